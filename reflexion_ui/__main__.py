@@ -1,0 +1,3 @@
+from reflexion_ui.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Actors write an attempt, as a stream of events."""

@@ -1,0 +1,1 @@
+"""Measurements. None of them touches a person's own data."""

@@ -1,0 +1,139 @@
+"""Does a correction carry over to the same question in other words, and stay out of a different one?"""
+
+import contextlib
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from tqdm import tqdm
+
+from reflexion_ui import trial
+from reflexion_ui.bench.cases import Case, mentions
+from reflexion_ui.bench.replay import Replay
+from reflexion_ui.bench.statistics import share
+from reflexion_ui.events import Answered, Event, Reflected
+from reflexion_ui.memory.book import taught
+from reflexion_ui.records import Lesson
+from reflexion_ui.run import Run
+from reflexion_ui.settings import Settings
+from reflexion_ui.system import ReflexionSystem
+
+T = TypeVar("T")
+Result = dict[str, Any]
+
+MEMORY, NO_MEMORY, RECENT = "this memory", "no memory", "five most recent"
+REFLECTION, CEILING = "reflection alone", "right lesson forced in"
+CONDITIONS = (MEMORY, NO_MEMORY, RECENT, REFLECTION, CEILING)
+ANSWER_TOKENS = 40
+
+
+@contextlib.contextmanager
+def scratch_system(settings: Settings, others: Sequence[Case]) -> Iterator[ReflexionSystem]:
+    """A system in a temporary folder, which already knows the other cases."""
+    with tempfile.TemporaryDirectory() as folder:
+        given: dict[str, Any] = settings.model_dump() | {"data_dir": folder, "temperature": 0, "memory": True}
+        given |= {"max_tokens": ANSWER_TOKENS} | settings.model_dump(include=settings.model_fields_set & {"max_tokens"})
+        with ReflexionSystem(**given) as system:
+            with system.memory.editing() as book:
+                for other in others:
+                    book.add(taught(other.question, other.expect))
+            system.memory.consolidate()
+            yield system
+
+
+def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence[str], jobs: int) -> list[Result]:
+    """Every case is corrected first. Then each is asked about in new conversations, under each condition."""
+    replies = system.settings.cache_dir / "bench-replies.jsonl"
+    replies.parent.mkdir(parents=True, exist_ok=True)
+    model = system.engine.model.value = Replay(system.engine.model(), replies)
+
+    def correct(case: Case) -> Lesson:
+        turn = _until(system.ask_stream(case.question), Answered).turn
+        turn = _until(system.feedback_stream(turn.best.id, comment=case.comment), Reflected).turn
+        return system.memory.taught_by(turn)[turn.best.id]
+
+    lessons = _each(correct, cases, jobs, "correcting")
+    recalled = _each(lambda case: [system.recall(case.reworded), system.recall(case.near_miss)], cases, 1, "recalling")
+
+    def ask(number: int) -> Result:
+        case, lesson = cases[number], lessons[number]
+        fixed = {
+            NO_MEMORY: [],
+            # At its best: as if asked right after the correction.
+            RECENT: [lessons[(number - back) % len(lessons)] for back in range(min(5, len(lessons)))],
+            REFLECTION: [Lesson(question=case.question, reflection=lesson.reflection)],
+            CEILING: [lesson],
+        }
+        answers = {
+            name: [
+                "".join(trial.answering(model, system.options, question, fixed.get(name, found)))
+                for question, found in zip((case.reworded, case.near_miss), recalled[number], strict=True)
+            ]
+            for name in dict.fromkeys([NO_MEMORY, *conditions])
+        }
+        own = [lesson.id in {other.id for other in found} for found in recalled[number]]
+        return vars(case) | {"reflection": lesson.reflection, "recalled": own, "answers": answers}
+
+    return _each(ask, range(len(cases)), jobs, "asking")
+
+
+def report(results: Sequence[Result]) -> str:
+    def says(result: Result, condition: str, question: int) -> bool:
+        return mentions(result["answers"][condition][question], result["expect"])
+
+    lines = ["| the actor is given | transfer (95% interval) | leak (95% interval) |", "|---|---|---|"]
+    for name in (name for name in CONDITIONS if name in results[0]["answers"]):
+        transfer = [says(result, name, 0) for result in results]
+        leak = [says(result, name, 1) and not says(result, NO_MEMORY, 1) for result in results]
+        lines.append(f"| {name} | {share(transfer)} | {share(leak)} |")
+    reworded, near_miss = zip(*(result["recalled"] for result in results), strict=True)
+    lines += [
+        "",
+        f"The lesson was recalled for the rewording in {share(reworded)}, for the near miss in {share(near_miss)}.",
+    ]
+    return "\n".join(lines)
+
+
+def measure_applying(system: ReflexionSystem, rows: Sequence[dict[str, Any]]) -> list[Result]:
+    """Recall alone, for questions that use a lesson without repeating its question."""
+    with system.memory.editing() as book:
+        ids = [
+            {book.add(taught(one["question"], "", comment=one["comment"])).sources[-1].id for one in row["lessons"]}
+            for row in rows
+        ]
+
+    def sources(question: str) -> set[str]:
+        return {source.id for lesson in system.recall(question) for source in lesson.sources}
+
+    return [
+        row
+        | {
+            "recalled": own <= sources(row["question"]),
+            "strayed": [bool(own & sources(q)) for q in row.get("unrelated", [])],
+        }
+        for row, own in zip(rows, ids, strict=True)
+    ]
+
+
+def report_applying(results: Sequence[Result]) -> str:
+    lines = [f"All the right lessons were recalled in {share([result['recalled'] for result in results])}."]
+    if strayed := [hit for result in results for hit in result["strayed"]]:
+        lines.append(f"They were also recalled for {share(strayed)} questions that they do not bear on.")
+    return "\n".join(lines)
+
+
+def _until(run: Run, last: type[Event]) -> Run:
+    """Scores and retries cost time and change no lesson."""
+    for event in run:
+        if isinstance(event, last):
+            run.stop()
+    return run
+
+
+def _each(work: Callable[[Any], T], items: Sequence[Any], jobs: int, label: str) -> list[T]:
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        return list(tqdm(pool.map(work, items), label, len(items)))
+    finally:
+        pool.shutdown(cancel_futures=True)

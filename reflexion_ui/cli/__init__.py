@@ -1,0 +1,106 @@
+"""The command line. Only what the chosen command needs is imported."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from reflexion_ui.errors import InputError, ReflexionError
+from reflexion_ui.settings import Settings
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows console may not know every letter
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        args = parser().parse_args(argv)
+        settings = Settings.load(**{name: getattr(args, name, None) for name in Settings.model_fields})
+
+        from reflexion_ui.cli import commands
+
+        return commands.COMMANDS[args.command or "serve"](settings, args) or 0
+    except ReflexionError as error:
+        print(f"reflexion-ui: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def parser() -> Parser:
+    # With no default, a flag counts the same before the command as after it.
+    settings = Parser(add_help=False, argument_default=argparse.SUPPRESS)
+    group = settings.add_argument_group("settings (each is also a variable, as in REFLEXION_DATA_DIR)")
+    for name, field in Settings.model_fields.items():
+        action = argparse.BooleanOptionalAction if field.annotation is bool else "store"
+        group.add_argument(f"--{name.replace('_', '-')}", action=action, help=field.description)
+
+    address = Parser(add_help=False, argument_default=argparse.SUPPRESS)
+    address.add_argument("--host", help="the address to listen on (default: this computer only)")
+    address.add_argument("--port", type=_port, help="(default: 7860, or the next free one)")
+
+    root = Parser(
+        prog="reflexion-ui", description="Correct it once and it stays corrected.", parents=[address, settings]
+    )
+    commands = root.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+
+    def command(name: str, summary: str, *parents: Parser, json: bool = True) -> Parser:
+        made = commands.add_parser(name, help=summary, description=summary, parents=[*parents, settings])
+        if json:
+            made.add_argument("--json", action="store_true", help="print the result as JSON")
+        return made
+
+    command("serve", "open the page (the default)", address, json=False)
+
+    ask = command("ask", "answer a question")
+    ask.add_argument("question", help="the question, or - to read it from standard input")
+    ask.add_argument("--conversation", "--conversation-id", metavar="ID", help="go on with this conversation")
+    ask.add_argument("--method", default="reflexion", help="reflexion (the default), single or retry")
+
+    feedback = command("feedback", "rate or correct an attempt")
+    feedback.add_argument("attempt", help="the attempt's id, as `ask` printed it")
+    feedback.add_argument("--rating", choices=["up", "down", "none"])
+    feedback.add_argument("--comment", help="what was wrong or missing")
+    feedback.add_argument("--better-answer", help="the answer as it should be")
+    feedback.add_argument("--withdraw", action="store_true", help="take back the feedback and what it taught")
+
+    command("lessons", "list the active lessons").add_argument("--forget", metavar="ID", help="delete one first")
+
+    importing = command("import", "teach the questions and answers in a CSV, TSV, xlsx, JSON or JSONL file")
+    importing.add_argument("file", type=Path)
+    importing.add_argument("--question-column", metavar="NAME")
+    importing.add_argument("--answer-column", metavar="NAME")
+
+    bench = command("bench", "measure how well corrections stick", json=False)
+    bench.add_argument("benchmark", choices=["corrections"])
+    bench.add_argument("file", type=Path, help="cases as JSONL")
+    bench.add_argument("--cases", type=_count, default=100, help="how many to run (default: 100)")
+    bench.add_argument(
+        "--split", choices=["all", "tuning", "test"], default="all", help="a half of the file, by subject"
+    )
+    bench.add_argument("--others", type=Path, metavar="FILE", help="cases that fill the memory (default: the rest)")
+    bench.add_argument("--no-baselines", action="store_true", help="run only this memory, against none")
+    bench.add_argument("--jobs", type=_count, default=1, help="cases to run at once, for a server")
+    bench.add_argument("-o", "--output", type=Path, help="write every answer to this file, as JSONL")
+
+    command("doctor", "say what would run here, and what stands in the way", json=False)
+    return root
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _port(text: str) -> int:
+    if _count(text) > 65535:
+        raise argparse.ArgumentTypeError("ports end at 65535")
+    return int(text)

@@ -1,0 +1,126 @@
+"""What each command does. Results go to standard output, and everything else to standard error."""
+
+import contextlib
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from reflexion_ui import doctor
+from reflexion_ui.bench import cases, corrections
+from reflexion_ui.cli import output
+from reflexion_ui.errors import InputError, ModelError
+from reflexion_ui.exchange.lessons import teach_rows, totals
+from reflexion_ui.exchange.tables import read_table
+from reflexion_ui.settings import Settings
+from reflexion_ui.system import ReflexionSystem
+
+OTHER_LESSONS = 1000
+
+
+def serve(settings: Settings, args: Namespace) -> None:
+    from reflexion_ui import ui
+
+    host = getattr(args, "host", None)
+    if host not in (None, "127.0.0.1", "localhost", "::1"):
+        print("Anyone who can reach this address can read and change your conversations and lessons.", file=sys.stderr)
+    system = _system(settings)
+    try:
+        ui.launch(system, host, getattr(args, "port", None))
+    finally:
+        system.close()
+
+
+def ask(settings: Settings, args: Namespace) -> None:
+    question = sys.stdin.read() if args.question == "-" else args.question
+    with _system(settings) as system:
+        run = system.ask_stream(question, conversation_id=args.conversation, method=args.method)
+        output.show_turn(output.follow(run), args.json)
+
+
+def feedback(settings: Settings, args: Namespace) -> None:
+    given = (args.rating, args.comment, args.better_answer)
+    if args.withdraw and given != (None, None, None):
+        raise InputError("--withdraw takes back all the feedback. Give it alone.")
+    with _system(settings) as system:
+        try:
+            turn = (
+                system.withdraw(args.attempt)
+                if args.withdraw
+                else output.follow(system.feedback_stream(args.attempt, *given))
+            )
+        except ModelError as error:
+            raise ModelError(f"{error} Your feedback is saved.") from error
+        output.show_turn(turn, args.json)
+
+
+def lessons(settings: Settings, args: Namespace) -> None:
+    with _system(settings) as system:
+        if args.forget:
+            system.forget(args.forget)
+        output.show_lessons(system.lessons(), args.json)
+
+
+def import_file(settings: Settings, args: Namespace) -> None:
+    rows = read_table(args.file, args.question_column, args.answer_column)
+    with _system(settings) as system:
+        outcomes = teach_rows(system, rows)
+    if args.json:
+        print(json.dumps([asdict(outcome) for outcome in outcomes]))
+        return
+    for outcome in outcomes:
+        print(f"{outcome.place}: {outcome.result}" + (f" ({outcome.note})" if outcome.note else ""))
+    print(totals(outcomes))
+
+
+def bench(settings: Settings, args: Namespace) -> None:
+    rows = cases.read_rows(args.file)
+    applying = bool(rows) and "lessons" in rows[0]
+    usable = [] if applying else cases.read_cases(args.file)
+    chosen = [case for case in usable if case.within(args.split)][: args.cases]
+    if not applying and not chosen:
+        raise InputError(f"{args.file} has no usable case. Each needs questions that do not name their answer.")
+    asked = {case.question for case in chosen}
+    pool = cases.read_cases(args.others) if args.others else usable
+    others = [case for case in pool if case.question not in asked][:OTHER_LESSONS]
+
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(output.opened(args.output)) if args.output else None
+        system = stack.enter_context(corrections.scratch_system(settings, others))
+        print(f"Other lessons stored: {len(system.lessons()):,}.", end=" ")
+        if applying:
+            results = corrections.measure_applying(system, rows[: args.cases])
+            print(corrections.report_applying(results))
+        else:
+            conditions = [corrections.MEMORY] if args.no_baselines else corrections.CONDITIONS
+            results = corrections.measure(system, chosen, conditions, args.jobs)
+            print(f"Model: {system.engine.model().info.label}.\n\n{corrections.report(results)}")
+        if file:
+            file.writelines(json.dumps(result, ensure_ascii=False) + "\n" for result in results)
+
+
+def examine(settings: Settings, _: Namespace) -> int:
+    problems = 0
+    for fine, finding in doctor.examine(settings):
+        print("ok     " if fine else "PROBLEM", finding)
+        problems += not fine
+    return min(problems, 1)
+
+
+def _system(settings: Settings) -> ReflexionSystem:
+    system = ReflexionSystem(**settings.model_dump(exclude_unset=True))
+    system.engine.listener = output.Steps()
+    return system
+
+
+COMMANDS: dict[str, Callable[[Settings, Namespace], Any]] = {
+    "serve": serve,
+    "ask": ask,
+    "feedback": feedback,
+    "lessons": lessons,
+    "import": import_file,
+    "bench": bench,
+    "doctor": examine,
+}

@@ -1,0 +1,101 @@
+"""How the command line shows turns, lessons and progress."""
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from reflexion_ui.engine import Progress
+from reflexion_ui.errors import InputError
+from reflexion_ui.events import Answered, Recalled, Reflected, Scored, Working
+from reflexion_ui.records import Attempt, Lesson, Score, Turn
+from reflexion_ui.run import Run
+
+
+class Steps:
+    """Prints each step of loading once, and each further tenth of a long one."""
+
+    def __init__(self) -> None:
+        self._last: object = None
+
+    def __call__(self, progress: Progress) -> None:
+        step = progress.text.partition(":")[0], int((progress.share or 0) * 10)
+        if step != self._last and sys.stderr.isatty():
+            _aside(progress.text + ("…" if progress.share is None else f" ({progress.share:.0%})"))
+        self._last = step
+
+
+def follow(run: Run) -> Turn:
+    """Show the work as it happens, to someone who is watching."""
+    for event in run:
+        if not sys.stderr.isatty():
+            continue
+        if isinstance(event, Recalled):
+            for lesson in event.lessons:
+                _aside(f"Lesson: {lesson.question} {lesson.text}")
+        elif isinstance(event, Working):
+            _aside(event.text, end="")
+        elif isinstance(event, Answered | Reflected):
+            _aside("")
+        elif isinstance(event, Scored):
+            _aside(f"[{_score(event.score)}]\n")
+    return run.turn
+
+
+def show_turn(turn: Turn, as_json: bool) -> None:
+    if as_json:
+        parts = {
+            "answer": turn.answer,
+            "best": _attempt(turn.best),
+            "attempts": [_attempt(attempt) for attempt in turn.attempts],
+            "lessons": [_lesson(lesson) for lesson in turn.lessons],
+        }
+        print(json.dumps(turn.model_dump(mode="json") | parts))
+        return
+    print(_printable(turn.answer))
+    if turn.best.finish != "complete":
+        _aside(f"The answer was {turn.best.finish}.")
+    if turn.best.ignores_correction:
+        _aside("The answer still seems to ignore your feedback. You can give your own with --better-answer.")
+    _aside(f"{_score(turn.best.score)}\nAttempt {turn.best.id}, conversation {turn.conversation_id}")
+
+
+def show_lessons(lessons: Sequence[Lesson], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps([_lesson(lesson) for lesson in lessons]))
+    elif not lessons:
+        _aside("No lessons yet. Correct an answer, or import a file.")
+    else:
+        for lesson in lessons:
+            print(lesson.id, _printable(" ".join(f"{lesson.question} → {lesson.text}".split())))
+
+
+def opened(path: Path) -> TextIO:
+    try:
+        return path.open("w", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another path.") from None
+
+
+def _attempt(attempt: Attempt) -> dict[str, Any]:
+    shown = attempt.model_dump(mode="json", exclude={"own_reflection"})
+    return shown | {"score": attempt.score.model_dump(), "reflection": attempt.reflection}
+
+
+def _lesson(lesson: Lesson) -> dict[str, Any]:
+    return lesson.model_dump(mode="json", exclude={"reach_known", "shelf", "rivals"}) | {"text": lesson.text}
+
+
+def _score(score: Score) -> str:
+    return f"{'Unscored' if score.value is None else f'{score.value:g}/10'} ({score.source}). {score.reason}"
+
+
+def _printable(text: str) -> str:
+    """A terminal would obey control characters."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)
+
+
+def _aside(text: str, end: str = "\n") -> None:
+    print(_printable(text), end=end, file=sys.stderr, flush=True)

@@ -1,0 +1,107 @@
+"""Loads the models once, on first need, and tells how far that has come."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
+
+from reflexion_ui import models
+from reflexion_ui.errors import ReflexionError
+from reflexion_ui.evaluators import judge
+from reflexion_ui.request import Calibration
+from reflexion_ui.settings import Settings
+from reflexion_ui.store import Store
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Progress:
+    text: str
+    share: float | None = None
+
+
+class Lazy(Generic[T]):
+    """Something slow to make. A failure is reported, and the next call tries again."""
+
+    def __init__(self, make: Callable[[models.Report], T], listener: Callable[[Progress], None]) -> None:
+        self.value: T | None = None
+        self.progress: Progress | None = None
+        self.error = ""
+        self._make = make
+        self._listener = listener
+        self._lock = threading.Lock()
+
+    def __call__(self) -> T:
+        with self._lock:
+            if self.value is None:
+                self.error = ""
+                try:
+                    self.value = self._make(self._report)
+                except ReflexionError as error:
+                    self.error = str(error)
+                    raise
+                finally:
+                    self.progress = None
+            return self.value
+
+    def _report(self, text: str, share: float | None) -> None:
+        self.progress = Progress(text, share)
+        self._listener(self.progress)
+
+
+class Engine:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self.listener: Callable[[Progress], None] = lambda _: None
+        self.model = Lazy(partial(models.load_model, settings), self._tell)
+        self.encoder = Lazy(partial(models.load_encoder, settings), self._tell)
+        self._calibrations = Lazy(self._calibrate, self._tell)
+        self._parts = (self.model, self._calibrations, self.encoder)
+        self._store = store
+        self.warming = False
+
+    @property
+    def progress(self) -> Progress | None:
+        return next((part.progress for part in self._parts if part.progress), None)
+
+    @property
+    def error(self) -> str:
+        return next((part.error for part in self._parts if part.error), "")
+
+    def calibration(self) -> Calibration | None:
+        return next(iter(self._calibrations()), None)
+
+    def warm_up(self) -> None:
+        """Load everything in the background. A failure shows in `error`."""
+
+        def load() -> None:
+            try:
+                with contextlib.suppress(ReflexionError):
+                    for part in self._parts:
+                        part()
+            finally:
+                self.warming = False
+
+        self.warming = True
+        threading.Thread(target=load, daemon=True).start()
+
+    def release(self) -> None:
+        for part in self._parts:
+            part.value = None
+
+    def _tell(self, progress: Progress) -> None:
+        self.listener(progress)
+
+    def _calibrate(self, report: models.Report) -> list[Calibration]:
+        """Empty for a model that gives no probabilities. That is not saved, since a server may be upgraded."""
+        model = self.model()
+        key = f"{model.info.label} {judge.fingerprint()}"
+        if saved := self._store.values("calibrations").get(key):
+            return [Calibration.model_validate(saved)]
+        calibration = judge.calibrate(model, report)
+        if calibration is None:
+            return []
+        self._store.save_values("calibrations", {key: calibration.model_dump()})
+        return [calibration]

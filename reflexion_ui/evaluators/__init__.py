@@ -1,0 +1,1 @@
+"""Evaluators score an attempt."""

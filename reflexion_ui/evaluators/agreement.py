@@ -1,0 +1,29 @@
+"""Compares an answer with a correction word by word. Small models miss what this plain check sees."""
+
+from reflexion_ui import words
+from reflexion_ui.records import Lesson
+
+
+def claim(correction: Lesson) -> set[str]:
+    """What the correction says that neither its question nor the wrong answer did; its figures or names, if any."""
+    new = words.asserted(correction.text) - words.terms(correction.question) - words.asserted(correction.wrong_answer)
+    return set(filter(words.is_number, new)) or (new & words.names(correction.text)) or new
+
+
+def agrees(answer: str, correction: Lesson) -> bool:
+    wanted = claim(correction)
+    share = 1 if any(map(words.is_number, wanted)) else 0.5
+    return bool(wanted) and len(wanted & words.asserted(answer)) >= share * len(wanted)
+
+
+def contradicts(answer: str, correction: Lesson) -> bool:
+    """The answer says what the person denied, or gives another figure."""
+    if agrees(answer, correction):
+        return False
+    asked = words.terms(correction.question)
+    said, wrong = words.asserted(answer) - asked, words.asserted(correction.wrong_answer) - asked
+    if said & wrong & words.denied(correction.text):
+        return True
+    other_figures = set(filter(words.is_number, said)) - words.terms(correction.text)
+    gives_figure = correction.reach == "question" and any(map(words.is_number, claim(correction)))
+    return gives_figure and bool(other_figures)

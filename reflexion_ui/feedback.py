@@ -1,0 +1,73 @@
+"""How a person's feedback changes a turn."""
+
+from typing import Any
+
+from reflexion_ui.errors import InputError
+from reflexion_ui.records import Attempt, Feedback, Turn
+from reflexion_ui.text import clean
+
+
+def fields(rating: str | None, comment: str | None, better_answer: str | None) -> dict[str, Any]:
+    """What was given, ready for `give`."""
+    if rating not in ("up", "down", "none", None):
+        raise InputError(f'The rating cannot be {rating!r}. Use "up", "down" or "none".')
+    texts = {"comment": comment, "better_answer": better_answer}
+    given: dict[str, Any] = {name: clean(text) for name, text in texts.items() if text is not None}
+    if rating:
+        given["rating"] = None if rating == "none" else rating
+    if not given:
+        raise InputError("The feedback is empty. Give a rating, a comment or a better answer.")
+    return given
+
+
+def give(turn: Turn, attempt_id: str, **fields: Any) -> Turn:
+    """Fields left out stay as they were. Saying the same again changes nothing."""
+    attempt = turn.attempt(attempt_id)
+    if attempt is None:
+        raise InputError("That attempt was stopped before its first word. Choose another.")
+    old = attempt.feedback or Feedback()
+    new = Feedback(**{"rating": old.rating, "comment": old.comment, "better_answer": old.better_answer, **fields})
+    if new.better_answer.strip() == attempt.text.strip() and new.better_answer:
+        if not new.comment:
+            raise InputError("The better answer is the same as the old one. Edit it, or give a thumbs-up.")
+        new = new.but(better_answer="")
+    if new.content == old.content:
+        return turn
+
+    turn = turn.with_attempt(attempt.but(feedback=new if any(new.content) else None))
+    if new.better_answer == old.better_answer:
+        return turn
+    for rewrite in rewrites(turn, attempt):
+        if rewrite.approved:
+            turn = turn.with_attempt(rewrite.but(feedback=None))
+    if new.better_answer:
+        approval = Feedback(rating="up")
+        turn = turn.with_attempt(
+            Attempt(text=new.better_answer, author="person", follows=attempt.id, finish="complete", feedback=approval)
+        )
+    return turn
+
+
+def withdraw(turn: Turn, attempt_id: str) -> Turn:
+    attempt = turn.attempt(attempt_id)
+    if attempt and attempt.author == "person":
+        if attempt.rejected:  # back to how the person wrote it
+            return give(turn, attempt_id, rating="up", comment="", better_answer="")
+        if attempt.approved and attempt.follows:
+            return give(give(turn, attempt_id, comment=""), attempt.follows, better_answer="")
+    return give(turn, attempt_id, rating=None, comment="", better_answer="")
+
+
+def unanswered(turn: Turn, attempt: Attempt) -> bool:
+    """The attempt was rejected, and the reflection or retry that this calls for never came."""
+    feedback = attempt.feedback
+    if not feedback or feedback.approves:
+        return False
+    if feedback.better_answer:
+        return not feedback.reflection
+    return not any(other.follows == attempt.id and other.created_at > feedback.given_at for other in turn.attempts)
+
+
+def rewrites(turn: Turn, attempt: Attempt) -> list[Attempt]:
+    """The person's own attempts that replace this one."""
+    return [other for other in turn.attempts if other.author == "person" and other.follows == attempt.id]

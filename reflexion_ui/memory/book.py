@@ -1,0 +1,183 @@
+"""The life of a lesson, as plain changes to a set of them. No model takes part, and each change can be undone."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, get_args
+
+from reflexion_ui.errors import InputError
+from reflexion_ui.memory.derive import lessons_in
+from reflexion_ui.records import Lesson, Reach, Source, Status, Turn, new_id, now
+
+
+def taught(question: str, answer: str, **fields: Any) -> Lesson:
+    lesson = Lesson(question=question, answer=answer, **fields)
+    return lesson.but(sources=(Source(id=new_id(), at=now(), question=question, text=lesson.text),))
+
+
+def wording(question: str, text: str) -> tuple[str, str]:
+    return " ".join(question.casefold().split()).rstrip("?"), " ".join(text.casefold().split()).rstrip(".")
+
+
+class Book:
+    """A draft of the lessons. `settle` says what has to be saved."""
+
+    def __init__(self, lessons: Mapping[str, Lesson]) -> None:
+        self._before = lessons
+        self.lessons = dict(lessons)
+        self._touched: set[str] = set()
+
+    def __getitem__(self, lesson_id: str) -> Lesson:
+        if lesson_id not in self.lessons:
+            raise InputError(f"There is no lesson {lesson_id!r}. `reflexion-ui lessons` lists them.")
+        return self.lessons[lesson_id]
+
+    def change(self, lesson_id: str, **changes: Any) -> Lesson:
+        return self.put(self[lesson_id].but(**changes))
+
+    def add(self, new: Lesson) -> Lesson:
+        """The very same words only add a source to the lesson that has them."""
+        twin = self.twin(new)
+        if twin is None:
+            self._by_question.setdefault(wording(new.question, "")[0], []).append(new.id)
+            return self.put(new)
+        return self.change(
+            twin.id, sources=twin.sources + new.sources, shelf=None, reflection=twin.reflection or new.reflection
+        )
+
+    def twin(self, new: Lesson) -> Lesson | None:
+        said = wording(new.question, new.text)
+        same_question = (self.lessons[key] for key in self._by_question.get(said[0], []) if key in self.lessons)
+        return next(
+            (old for old in same_question if old.origin == new.origin and wording(old.question, old.text) == said), None
+        )
+
+    def learn(self, turns: Sequence[Turn]) -> None:
+        """Make the lessons agree with these turns."""
+        turn_ids = {turn.id for turn in turns}
+        due = {lesson.sources[0].id: lesson for turn in turns for lesson in lessons_in(turn)}
+        for lesson in [old for old in self.lessons.values() for s in old.sources if s.turn_id in turn_ids]:
+            if lesson.id in self._touched:
+                continue
+            kept = tuple(source for source in lesson.sources if source.turn_id not in turn_ids or source.id in due)
+            current = [due.pop(source.id) for source in kept if source.id in due]
+            reflection = next((other.reflection for other in current if other.reflection), lesson.reflection)
+            self.change(lesson.id, sources=kept, reflection=reflection)
+        for lesson in due.values():
+            self.add(lesson)
+
+    def merge(self, new_id: str, into: str) -> None:
+        new, old = self.lessons.pop(new_id), self[into]
+        self._touched.add(new_id)
+        self.change(into, sources=old.sources + new.sources, reflection=old.reflection or new.reflection)
+
+    def split(self, lesson_id: str, source_id: str) -> None:
+        """Undo a merge."""
+        lesson = self[lesson_id]
+        for source in lesson.sources[1:]:
+            if source.id == source_id and source.text:
+                self.change(lesson_id, sources=tuple(other for other in lesson.sources if other != source))
+                self.put(
+                    Lesson(
+                        question=source.question,
+                        comment=source.text,
+                        reach=lesson.reach,
+                        reach_known=True,
+                        sources=(source,),
+                        rivals=(),
+                    )
+                )
+
+    def oppose(self, one: str, other: str) -> None:
+        for key, rival in ((one, other), (other, one)):
+            if rival not in (rivals := self[key].rivals or ()):
+                self.change(key, rivals=(*rivals, rival))
+
+    def rewrite(self, lesson_id: str, question: str, text: str, reach: str) -> None:
+        """A person's edit. The lesson then has to be compared with the others anew."""
+        if reach not in get_args(Reach):
+            raise InputError(f"The reach cannot be {reach!r}. Use question, kind or always.")
+        lesson = self[lesson_id]
+        self.part(lesson_id)
+        self.change(lesson_id, question=question, reach=reach, reach_known=True, rivals=None)
+        if text != lesson.text:
+            is_comment = bool(lesson.comment and not lesson.answer)
+            edit = Source(id=new_id(), at=now())
+            self.change(lesson_id, comment=text if is_comment else "", answer="" if is_comment else text)
+            self.change(lesson_id, origin="person", sources=(*lesson.sources, edit))
+
+    def part(self, lesson_id: str) -> None:
+        """It contradicts nothing after all."""
+        for key in self[lesson_id].rivals or ():
+            if key in self.lessons:
+                self.change(key, rivals=tuple(rival for rival in self[key].rivals or () if rival != lesson_id))
+        self.change(lesson_id, rivals=())
+
+    def affirm(self, lesson_id: str) -> Lesson:
+        """Approve or restore it, which also makes it the newest word on its question."""
+        lesson = self.change(lesson_id, shelf=None)
+        if self._status(lesson) == "active":
+            return lesson
+        outranked = any(self.lessons[key].origin == "person" for key in lesson.rivals or () if key in self.lessons)
+        return self.change(
+            lesson_id,
+            sources=(*lesson.sources, Source(id=new_id(), at=now())),
+            origin="person" if outranked else lesson.origin,
+            sums_up={key: self.lessons[key].fingerprint for key in lesson.sums_up if self._stands(key)},
+        )
+
+    def settle(self) -> tuple[list[Lesson], list[str]]:
+        """Work out each status that may have changed. Returns the lessons to save and the ids to drop."""
+        if not self._touched:
+            return [], []
+        rivals = {rival for key in self._touched if key in self.lessons for rival in self.lessons[key].rivals or ()}
+        insights = sorted((lesson for lesson in self.lessons.values() if lesson.sums_up), key=lambda i: i.created_at)
+        self._restate([*self._touched, *rivals, *(insight.id for insight in insights)])
+        changed = [key for key in self._touched if self.lessons.get(key) != self._before.get(key)]
+        put = sorted(
+            (self.lessons[key] for key in changed if key in self.lessons), key=lambda lesson: lesson.created_at
+        )
+        return put, [key for key in changed if key not in self.lessons]
+
+    def _restate(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            if lesson := self.lessons.get(key):
+                if not lesson.sources and lesson.origin != "person":  # a person's words stay, and can be restored
+                    del self.lessons[key]
+                elif (status := self._status(lesson)) != lesson.status:
+                    self.change(key, status=status)
+
+    def _status(self, lesson: Lesson) -> Status:
+        if lesson.shelf:
+            return lesson.shelf
+        if not lesson.sources:
+            return "retired"
+        if any(not self._stands(key) or self[key].fingerprint != then for key, then in lesson.sums_up.items()):
+            return "stale"
+        if not _in_force(lesson):
+            return "provisional"
+        rivals = [self.lessons[key] for key in lesson.rivals or () if key in self.lessons]
+        beaten = any(_in_force(rival) and _precedence(rival) > _precedence(lesson) for rival in rivals)
+        return "superseded" if beaten else "active"
+
+    def _stands(self, lesson_id: str) -> bool:
+        return lesson_id in self.lessons and self[lesson_id].status in ("active", "provisional")
+
+    def put(self, lesson: Lesson) -> Lesson:
+        self.lessons[lesson.id] = lesson
+        self._touched.add(lesson.id)
+        return lesson
+
+    @cached_property
+    def _by_question(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for lesson in self.lessons.values():
+            found.setdefault(wording(lesson.question, "")[0], []).append(lesson.id)
+        return found
+
+
+def _in_force(lesson: Lesson) -> bool:
+    return not lesson.shelf and any(source.confirmed for source in lesson.sources)
+
+
+def _precedence(lesson: Lesson) -> tuple[bool, Any]:
+    return lesson.origin == "person", lesson.affirmed_at

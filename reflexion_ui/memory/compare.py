@@ -1,0 +1,88 @@
+"""Whether a new lesson repeats or contradicts an older one. In doubt it does neither, and both stay."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from reflexion_ui import words
+from reflexion_ui.memory.index import Index
+from reflexion_ui.records import Lesson
+
+Relation = Literal["repeats", "contradicts"]
+
+NEAR = 0.55
+SURE = 0.8
+
+
+def relations(index: Index, new: Lesson, others: Sequence[Lesson]) -> list[tuple[Lesson, Relation]]:
+    if new.reach == "question":
+        found = [(old, _between_facts(index, old, new)) for old in _same_question(index, new, others)]
+    else:
+        found = [
+            (old, _between_rules(index, old, new))
+            for old in _nearest(index, new.text, [o.text for o in others], others)[:3]
+        ]
+    return [(old, relation) for old, relation in found if relation]
+
+
+def _nearest(index: Index, text: str, texts: Sequence[str], lessons: Sequence[Lesson]) -> list[Lesson]:
+    similarity, shared = index.search(text, index.vectors([text])[0], texts)
+    return [lessons[row] for row in np.argsort(-similarity - shared / 2)[:30] if similarity[row] >= NEAR]
+
+
+def _same_question(index: Index, new: Lesson, others: Sequence[Lesson]) -> list[Lesson]:
+    near = _nearest(index, new.question, [other.question for other in others], others)
+    asked = words.tokens(new.question)
+    same = [old for old in near if words.tokens(old.question) == asked]
+    reworded = [old for old in near if old not in same and _same_particulars(old.question, new.question)]
+    for old in reworded[:3]:
+        contradiction, entailment = _both_ways(index, old.question, new.question).T
+        if contradiction.max() < 0.1 and entailment.max() >= SURE and entailment.min() >= 0.05:
+            same.append(old)
+    return same
+
+
+def _same_particulars(one: str, other: str) -> bool:
+    """The same figures, and no name that the other lacks. Swapped names ask about another direction."""
+    names = words.names(one) | words.names(other)
+    in_order = [[token for token in words.tokens(text) if token in names] for text in (one, other)]
+    return (
+        words.figures(one) == words.figures(other)
+        and words.codes(one) == words.codes(other)
+        and in_order[0] == in_order[1]
+    )
+
+
+def _between_facts(index: Index, old: Lesson, new: Lesson) -> Relation | None:
+    asked = words.terms(f"{old.question} {new.question}")
+    before, after = (words.asserted(lesson.text) - asked for lesson in (old, new))
+    figures_before, figures_after = (set(filter(words.is_number, said)) for said in (before, after))
+    if (figures_before - figures_after and figures_after - figures_before) or before & words.denied(new.text) - after:
+        return "contradicts"
+    if before and before == after and words.denied(old.text) == words.denied(new.text):
+        return "repeats"
+    contradiction, entailment = _both_ways(index, words.without_verdict(old.text), words.without_verdict(new.text)).T
+    says_little_more = figures_after == figures_before and before & after and len(after - before) <= 2
+    if contradiction.max() < 0.5 and says_little_more and (figures_before or before <= after or after <= before):
+        return "repeats"
+    if entailment[0] >= SURE and figures_after <= figures_before:
+        return "repeats"
+    # A question has one answer, however many comments it has.
+    return "contradicts" if contradiction.min() >= 0.5 or (old.answer and new.answer) else None
+
+
+def _between_rules(index: Index, old: Lesson, new: Lesson) -> Relation | None:
+    contradiction, entailment = _both_ways(index, old.text, new.text).T
+    if entailment.min() >= 0.5:
+        return "repeats"
+    same_scope = (
+        new.reach == "always"
+        or words.tokens(old.question) == words.tokens(new.question)
+        or len(words.terms(old.text) & words.terms(new.text)) >= 2
+    )
+    return "contradicts" if same_scope and contradiction.min() >= SURE else None
+
+
+def _both_ways(index: Index, one: str, other: str) -> np.ndarray:
+    return index.encoder.relate([(one, other), (other, one)])

@@ -1,0 +1,46 @@
+"""How each lesson has fared. It is counted from the saved turns, so it can never drift from the votes."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from reflexion_ui.records import Conversation
+from reflexion_ui.store import Store
+
+Counts = Counter[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    uses: int = 0
+    up: int = 0
+    down: int = 0
+
+    @property
+    def flagged(self) -> bool:
+        return self.down >= 2 and self.down > self.up
+
+
+class Tally:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.latest: dict[str, Evidence] = {}
+        self._counted: dict[str, tuple[Conversation, Counts]] = {}
+
+    def __call__(self) -> dict[str, Evidence]:
+        counted, total = {}, Counts()
+        for conversation in self._store.conversations():
+            known, counts = self._counted.get(conversation.id, (None, Counts()))
+            counted[conversation.id] = conversation, counts if known is conversation else _count(conversation)
+            total.update(counted[conversation.id][1])
+        self._counted = counted
+        self.latest = {key: Evidence(total[key, "uses"], total[key, "up"], total[key, "down"]) for key, _ in total}
+        return self.latest
+
+
+def _count(conversation: Conversation) -> Counts:
+    counts = Counts()
+    for turn in conversation.turns:
+        shaped = [(key, attempt) for attempt in turn.attempts if attempt.saw for key in attempt.saw.lessons]
+        counts.update({(key, "uses") for key, _ in shaped})
+        counts.update((key, "up" if attempt.approved else "down") for key, attempt in shaped if attempt.feedback)
+    return counts

@@ -1,0 +1,51 @@
+"""Puts a follow-up so that it stands alone, since lessons are kept and found without their conversation."""
+
+import re
+from collections.abc import Generator
+from contextlib import closing
+
+from reflexion_ui import prompts, words
+from reflexion_ui.events import Event, Rephrased, Working
+from reflexion_ui.models import Model
+from reflexion_ui.records import Turn
+
+LEANS_ON_EARLIER = re.compile(
+    r"""^\W*(and|but|also|what\ about|how\ about|same|und|et|y)\b
+    | \b(it|its|they|them|their|he|she|him|his|her|these|those|(that|this|the\ other|which)\ one|dafür|davon|das\?)\b
+    | \b(that|this|there)\W*$ | ^\W*(why|how|when|where|who)(\ \w+)?\W*$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+LONGEST = 14  # words; a longer message says what it is about
+
+
+def is_follow_up(question: str) -> bool:
+    found = LEANS_ON_EARLIER.search(question)
+    if not found or len(question.split()) > LONGEST:
+        return False
+    # In "My X200 broke, is it covered?" the pronoun points inside the message.
+    before = question[: found.start()]
+    return not (words.codes(before) or words.names(before))
+
+
+def rephrase(model: Model, earlier: Turn, question: str) -> Generator[Event, None, None]:
+    before = (earlier.standalone or earlier.question)[-200:]
+    prompt = prompts.instructed("follow_up", before=before, question=question)
+    text = ""
+    with closing(model.stream(prompt, max_tokens=40, temperature=0)) as pieces:
+        for piece in pieces:
+            text += piece.text
+            if "?" in text:
+                break
+            yield Working(part="recall")
+    rewritten = text.strip(' \n"').partition("?")[0].splitlines()[-1:] or [""]
+    yield Rephrased(
+        standalone=f"{rewritten[0]}?" if _faithful(rewritten[0], before, question) else f"{before} {question}"
+    )
+
+
+def _faithful(rewritten: str, before: str, question: str) -> bool:
+    """It takes something from the earlier question, keeps the follow-up's point, and invents no figure."""
+    said, earlier, asked = words.terms(rewritten), words.terms(before), words.terms(question) - {"1"}
+    particulars = (words.figures(question) | words.names(question)) & asked
+    keeps_point = particulars <= said and (not asked or bool(asked & said))
+    return keeps_point and bool(said & earlier - asked) and words.figures(rewritten) <= earlier | asked

@@ -1,0 +1,77 @@
+"""The reflection tree: related lessons are summed up as an insight, and related insights as a higher one."""
+
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
+
+import numpy as np
+
+from reflexion_ui import prompts
+from reflexion_ui.memory import Memory
+from reflexion_ui.models import Model, Prompt
+from reflexion_ui.records import Lesson, Source, new_id, now
+
+RELATED = 0.4
+ON_REQUEST, UNASKED = 2, 5  # the smallest group worth an insight
+LARGEST_GROUP = 8
+NEWEST = 1000  # lessons of one height that are searched for a group
+
+
+def heights(lessons: Mapping[str, Lesson]) -> dict[str, int]:
+    """Of the insights. An insight is younger than all that it sums up, and a plain lesson's height is 0."""
+    found: dict[str, int] = {}
+    for insight in sorted((one for one in lessons.values() if one.sums_up), key=lambda one: one.created_at):
+        found[insight.id] = 1 + max(found.get(key, 0) for key in insight.sums_up)
+    return found
+
+
+def next_group(memory: Memory, smallest: int) -> list[Lesson]:
+    """Related lessons of one height that no insight covers yet. A deleted insight is not offered again."""
+    lessons = memory.all()
+    covered = {key for one in lessons.values() if one.status != "stale" for key in one.sums_up}
+    standing = [
+        one for one in lessons.values() if one.status == "active" or (one.sums_up and one.status == "provisional")
+    ]
+    free = [one for one in standing if one.id not in covered and one.reach != "always"]
+    height = heights(lessons)
+    for level in range(max(height.values(), default=0) + 1):
+        peers = [one for one in free if height.get(one.id, 0) == level][-NEWEST:]
+        if len(peers) >= smallest:
+            with memory.lock:
+                vectors = memory.index().vectors([f"{one.question} {one.text}" for one in peers])
+                similarity = memory.index().similarity(vectors @ vectors.T)
+            centre = np.where(similarity >= RELATED, similarity, 0).sum(axis=1).argmax()
+            nearest = np.argsort(-similarity[centre])[:LARGEST_GROUP]
+            if len(group := [peers[row] for row in nearest if similarity[centre, row] >= RELATED]) >= smallest:
+                return group
+    return []
+
+
+def grow(memory: Memory, model: Model, smallest: int, most: int) -> Generator[Lesson | None, None, None]:
+    """Yields each new insight, and None at every chance to stop. The leaves stay as they are."""
+
+    def build(lessons: Sequence[Lesson]) -> Prompt:
+        return prompts.instructed("insight", lessons=lessons)
+
+    for _ in range(most):
+        if not (group := next_group(memory, smallest)):
+            return
+        fitted = prompts.fit(model, build, 80, lessons=group)
+        text = ""
+        with closing(model.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=0)) as pieces:
+            for piece in pieces:
+                text += piece.text + "…" * piece.cut_off
+                yield None
+        if not text.strip() or len(fitted.kept["lessons"]) < 2:
+            return
+        insight = Lesson(
+            question="",
+            reflection=text.strip(),
+            origin="insight",
+            reach="kind",
+            sources=(Source(id=new_id(), at=now(), confirmed=False),),
+            rivals=(),
+            sums_up={lesson.id: lesson.fingerprint for lesson in fitted.kept["lessons"]},
+        )
+        with memory.editing() as book:
+            book.put(insight)
+        yield insight

@@ -1,0 +1,72 @@
+"""What the rest of the program may ask of a model."""
+
+import re
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Protocol, TypedDict
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Report = Callable[[str, float | None], None]
+"""Tells what a slow start is doing, and which share of that is done if it is known."""
+
+
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+Prompt = Sequence[Message]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some streamed text. It may be empty, which only gives the caller a chance to stop."""
+
+    text: str = ""
+    cut_off: bool = False
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    precision: str
+    device: str
+    context: int
+    advice: str = ""
+
+    @property
+    def label(self) -> str:
+        return " · ".join(filter(None, [self.name, self.precision, self.device]))
+
+    @property
+    def attribution(self) -> str:
+        """The words that Meta's licences ask for."""
+        found = re.search(r"(?<![a-z])llama[-_ ]?v?([34])([._p]\d(?![\db]))?", self.name.lower())
+        if not found:
+            return ""
+        return "Built with Meta Llama 3" if found.groups() == ("3", None) else "Built with Llama"
+
+
+class Model(Protocol):
+    info: ModelInfo
+
+    def count(self, prompt: Prompt) -> int:
+        """The prompt's length in tokens."""
+
+    def stream(self, prompt: Prompt, *, max_tokens: int, temperature: float) -> Generator[Piece, None, None]:
+        """The reply. Closing the generator stops the work."""
+
+    def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]] | None:
+        """For each prompt, the log-probability that the reply starts with each choice; None if it can't be known."""
+
+
+class Encoder(Protocol):
+    name: str
+
+    def embed(self, texts: Sequence[str]) -> "np.ndarray":
+        """One row of unit length for each text."""
+
+    def relate(self, pairs: Sequence[tuple[str, str]]) -> "np.ndarray":
+        """For each pair, the probabilities that the first text contradicts the second, and that it entails it."""

@@ -1,0 +1,37 @@
+"""Everything that the loop is given. It is picklable, so the loop can run in another process."""
+
+from reflexion_ui.records import Lesson, Record, Turn
+from reflexion_ui.settings import Options
+
+
+class Exchange(Record, frozen=True):
+    """An earlier turn as the model sees it."""
+
+    question: str
+    answer: str
+
+
+class Calibration(Record, frozen=True):
+    """Where one model's log-odds of Yes lie on the scale of scores."""
+
+    passing: float
+    """The log-odds that score 7."""
+    good: float
+    """The mean log-odds of good answers."""
+    accuracy: float
+    """The share of (good, bad) pairs of examples that the model put in the right order."""
+
+
+class Request(Record, frozen=True):
+    turn: Turn
+    options: Options
+    history: tuple[Exchange, ...] = ()
+    lessons: tuple[Lesson, ...] = ()
+    """Recalled from other turns, the strongest first."""
+    corrections: tuple[Lesson, ...] = ()
+    """Given in this turn, the newest first."""
+    calibration: Calibration | None = None
+    """None for a model that gives no probabilities."""
+    reflect_on: str | None = None
+    """The attempt to start from. None starts with a first answer."""
+    retry: bool = True

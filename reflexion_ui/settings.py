@@ -1,0 +1,74 @@
+"""Every setting. Each is a flag (`--max-attempts`) and a variable (`REFLEXION_MAX_ATTEMPTS`)."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import platformdirs
+from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from reflexion_ui.errors import bad_setting
+
+Precision = Literal["4bit", "int8", "bfloat16", "float16", "float32"]
+Device = Literal["cuda", "mps", "cpu"]
+
+
+class Options(BaseModel, frozen=True):
+    """The settings that a person may change between two questions."""
+
+    threshold: float = Field(7, ge=0, le=10, description="scores under this are sent back")
+    max_attempts: int = Field(3, ge=1, le=10, description="most attempts for a question or a correction")
+    temperature: float = Field(0.3, ge=0, le=2, description="0 always picks the likeliest word")
+    max_tokens: int = Field(384, ge=1, le=8192, description="longest answer, in tokens")
+    system_prompt: str = Field(
+        "You are a helpful assistant. Answer directly and concisely.", description="the actor's instructions"
+    )
+    memory: bool = Field(True, description="recall lessons for new questions")
+    auto_reflect: bool = Field(True, description="reflect and retry when the judge scores low")
+
+    def changed(self, **changes: Any) -> "Options":
+        try:
+            return Options(**{**{name: getattr(self, name) for name in Options.model_fields}, **changes})
+        except ValidationError as error:
+            raise bad_setting(error) from None
+
+
+class Settings(BaseSettings, Options):
+    """The options, and what is fixed at start."""
+
+    model_config = SettingsConfigDict(env_prefix="REFLEXION_", env_ignore_empty=True, frozen=True)
+
+    model: str | None = Field(None, description="Hub id or folder, or the server's name for the model")
+    base_url: str | None = Field(None, description="an OpenAI-compatible server, as in http://localhost:8080/v1")
+    api_key: SecretStr | None = Field(None, description="that server's key")
+    precision: Precision | None = Field(None, description="4bit, int8, bfloat16, float16 or float32")
+    device: Device | None = Field(None, description="cuda, mps or cpu")
+    context: int = Field(4096, ge=256, description="most tokens in a prompt and its answer")
+    embedder: str = Field(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", description="finds lessons by meaning"
+    )
+    data_dir: Path = Field(
+        default_factory=lambda: platformdirs.user_data_path("reflexion-ui", appauthor=False),
+        description="where conversations and lessons are kept",
+    )
+    cache_dir: Path = Field(
+        default_factory=lambda: platformdirs.user_cache_path("reflexion-ui", appauthor=False),
+        description="where quantized weights are kept",
+    )
+    user: str = Field("owner", min_length=1, description="whose conversations and lessons to use")
+
+    @field_validator("data_dir", "cache_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().absolute()
+
+    @classmethod
+    def load(cls, **given: Any) -> Self:
+        """What is given, over the environment, over the defaults. `None` means not given."""
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            raise bad_setting(error) from None
+
+    def explicit_options(self) -> dict[str, Any]:
+        return self.model_dump(include=self.model_fields_set & Options.model_fields.keys())

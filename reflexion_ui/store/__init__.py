@@ -1,0 +1,152 @@
+"""One person's data: a file for each conversation, and one each for lessons, settings and calibrations."""
+
+import contextlib
+import hashlib
+import logging
+import re
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from reflexion_ui.errors import InputError, StoreError
+from reflexion_ui.records import Attempt, Conversation, Entity, Lesson, Turn, new_id
+from reflexion_ui.store.files import E, RecordFile, write_atomically
+
+log = logging.getLogger(__name__)
+
+
+class Value(Entity, frozen=True):
+    value: Any
+
+
+class Store:
+    def __init__(self, data_dir: Path, user: str) -> None:
+        self.folder = data_dir / "users" / _folder_name(user)
+        self._threads = threading.RLock()
+        self._processes = filelock.FileLock(self.folder / ".lock", timeout=30)
+        self._files: dict[str, RecordFile[Any]] = {}
+        with self._explained():
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold this from a read to the write that depends on it."""
+        with self._threads, self._explained(), self._processes:
+            yield
+
+    def conversations(self) -> list[Conversation]:
+        """Newest first."""
+        with self.locked():
+            found = [self.find_conversation(path.stem) for path in self.folder.glob("conversations/*.json")]
+        return sorted(filter(None, found), key=lambda conversation: conversation.updated_at, reverse=True)
+
+    def find_conversation(self, conversation_id: str | None) -> Conversation | None:
+        if not re.fullmatch(r"[0-9a-f]{16}", conversation_id or ""):  # it becomes a file's name
+            return None
+        return next(iter(self._read(f"conversations/{conversation_id}", Conversation).values()), None)
+
+    def conversation(self, conversation_id: str) -> Conversation:
+        if conversation := self.find_conversation(conversation_id):
+            return conversation
+        raise InputError(f"There is no conversation {conversation_id!r}. It may have been deleted; start a new one.")
+
+    def save_conversation(self, conversation: Conversation) -> None:
+        self._write(f"conversations/{conversation.id}", Conversation, [conversation])
+
+    def delete_conversation(self, conversation_id: str) -> None:
+        with self.locked():
+            self._files.pop(f"conversations/{self.conversation(conversation_id).id}").path.unlink()
+
+    def turns(self) -> list[Turn]:
+        return [turn for conversation in self.conversations() for turn in conversation.turns]
+
+    def turn(self, turn_id: str) -> Turn:
+        if turn := next((turn for turn in self.turns() if turn.id == turn_id), None):
+            return turn
+        raise InputError(f"There is no turn {turn_id!r}. Check the id, and the data folder.")
+
+    def attempt(self, attempt_id: str) -> tuple[Turn, Attempt]:
+        for turn in self.turns():
+            if attempt := turn.attempt(attempt_id):
+                return turn, attempt
+        raise InputError(f"There is no attempt {attempt_id!r}. Use an id that `ask` gave, with the same data folder.")
+
+    def update_turn(self, turn: Turn, change: Callable[[Turn], Turn]) -> Turn:
+        """Change the turn as it now stands on disk, so that nobody else's write is lost."""
+        with self.locked():
+            conversation = self.conversation(turn.conversation_id)
+            current = conversation.turn(turn.id) or self.turn(turn.id)
+            if (changed := change(current)) != current:
+                self.save_conversation(conversation.with_turn(changed))
+            return changed
+
+    def remove_turn(self, turn: Turn) -> None:
+        with self.locked():
+            conversation = self.conversation(turn.conversation_id)
+            if rest := tuple(other for other in conversation.turns if other.id != turn.id):
+                self.save_conversation(conversation.but(turns=rest))
+            else:
+                self.delete_conversation(conversation.id)
+
+    def lessons(self) -> Mapping[str, Lesson]:
+        return self._read("lessons", Lesson)
+
+    def save_lessons(self, put: Iterable[Lesson], drop: Iterable[str] = ()) -> None:
+        self._write("lessons", Lesson, put, drop)
+
+    def values(self, name: str) -> dict[str, Any]:
+        return {key: record.value for key, record in self._read(name, Value).items()}
+
+    def save_values(self, name: str, values: Mapping[str, Any]) -> None:
+        self._write(name, Value, [Value(id=key, value=value) for key, value in values.items()])
+
+    def cached(self, name: str) -> bytes | None:
+        with contextlib.suppress(OSError):
+            return (self.folder / "cache" / name).read_bytes()
+        return None
+
+    def cache(self, name: str, content: bytes) -> None:
+        """Keep something that can be made again, so failing to is no error."""
+        with contextlib.suppress(StoreError), self.locked():
+            write_atomically(self.folder / "cache" / name, content)
+
+    def damaged_files(self) -> list[Path]:
+        return sorted(self.folder.rglob("*.damaged"))
+
+    def _read(self, name: str, kind: type[E]) -> Mapping[str, E]:
+        with self.locked():
+            if name not in self._files:
+                self._files[name] = RecordFile(self.folder / f"{name}.json", kind)
+            file = self._files[name]
+            try:
+                return file.read()
+            except ValueError:
+                aside = file.path.rename(file.path.with_suffix(f".{new_id()}.damaged"))
+                log.warning("%s is damaged. It was set aside as %s.", file.path, aside.name)
+                return file.read()
+
+    def _write(self, name: str, kind: type[E], put: Iterable[E], drop: Iterable[str] = ()) -> None:
+        with self.locked():
+            self._read(name, kind)
+            self._files[name].write(put, drop)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except filelock.Timeout as error:
+            raise StoreError(f"Another program keeps {self.folder} locked. Close it and try again.") from error
+        except OSError as error:
+            raise StoreError(
+                f"{self.folder} cannot be used: {error.strerror}. Free some space, fix its permissions, "
+                "or choose another folder with --data-dir."
+            ) from error
+
+
+def _folder_name(user: str) -> str:
+    """Safe on every file system, and distinct even where case is ignored."""
+    readable = re.sub(r"[^a-z0-9]+", "-", user.lower())[:32].strip("-")
+    return f"{readable}-{hashlib.sha256(user.encode(errors='replace')).hexdigest()[:12]}"

@@ -1,0 +1,67 @@
+"""Figures on how answers have fared. Scores from different sources are never mixed."""
+
+from collections.abc import Iterable, Sequence
+
+from reflexion_ui.records import Attempt, Lesson, Record, ScoreSource, Turn
+
+SOURCES: tuple[ScoreSource, ...] = ("human", "check", "judge")
+
+
+class Effect(Record, frozen=True):
+    """How retries after a reflection fared, where one source scored both attempts."""
+
+    retries: int
+    fixed: int
+    broke: int
+
+
+class Summary(Record, frozen=True):
+    conversations: int
+    turns: int
+    reflections: int
+    lessons: int
+    """The active ones."""
+    first_tries_rated: int
+    first_tries_approved: int
+    reflection: dict[ScoreSource, Effect]
+
+    @property
+    def first_try_approval(self) -> float | None:
+        return self.first_tries_approved / self.first_tries_rated if self.first_tries_rated else None
+
+
+def summarize(turns: Sequence[Turn], active: Sequence[Lesson]) -> Summary:
+    rated = [turn.attempts[0] for turn in turns if turn.attempts and turn.attempts[0].feedback]
+    retries = [
+        (before, after)
+        for turn in turns
+        for after in turn.attempts[1:]
+        if after.author == "model" and (before := turn.attempt(after.follows)) and before.reflection
+    ]
+    return Summary(
+        conversations=len({turn.conversation_id for turn in turns}),
+        turns=len(turns),
+        reflections=sum(bool(attempt.reflection) for turn in turns for attempt in turn.attempts),
+        lessons=len(active),
+        first_tries_rated=len(rated),
+        first_tries_approved=sum(attempt.approved for attempt in rated),
+        reflection={source: _effect(retries, source) for source in SOURCES},
+    )
+
+
+def value(attempt: Attempt, source: ScoreSource) -> float | None:
+    score = attempt.score_from(source)
+    return score.value if score else None
+
+
+def _effect(retries: Iterable[tuple[Attempt, Attempt]], source: ScoreSource) -> Effect:
+    outcomes = [(_passed(before, source), _passed(after, source)) for before, after in retries]
+    known = [pair for pair in outcomes if None not in pair]
+    return Effect(retries=len(known), fixed=known.count((False, True)), broke=known.count((True, False)))
+
+
+def _passed(attempt: Attempt, source: ScoreSource) -> bool | None:
+    if source == "human":
+        return attempt.approved if attempt.feedback else None
+    score = value(attempt, source)
+    return None if score is None else score >= attempt.threshold

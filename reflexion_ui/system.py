@@ -1,0 +1,270 @@
+"""ReflexionSystem: recalls, runs the loop, and saves what it yields."""
+
+import os
+import threading
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, Literal, Self
+
+from reflexion_ui import feedback, loop, methods, trial
+from reflexion_ui.engine import Engine
+from reflexion_ui.errors import ReflexionError
+from reflexion_ui.events import AnsweredWithout, Event, Recalled, Reflected, Scored, Working
+from reflexion_ui.memory import Memory, followups
+from reflexion_ui.memory.book import taught
+from reflexion_ui.records import Conversation, Lesson, Rating, Turn
+from reflexion_ui.request import Exchange, Request
+from reflexion_ui.run import Run
+from reflexion_ui.settings import Options, Settings
+from reflexion_ui.store import Store
+from reflexion_ui.summary import Summary, summarize
+from reflexion_ui.text import clean, required, title_from
+
+
+class ReflexionSystem:
+    """A model that learns from one person. Models load on first need. Any setting may be given by name."""
+
+    def __init__(
+        self,
+        model: str | None = None,
+        base_url: str | None = None,
+        data_dir: str | os.PathLike[str] | None = None,
+        user: str | None = None,
+        **settings: Any,
+    ) -> None:
+        self.settings = Settings.load(model=model, base_url=base_url, data_dir=data_dir, user=user, **settings)
+        self.store = Store(self.settings.data_dir, self.settings.user)
+        self.options = Options().changed(**self.store.values("settings") | self.settings.explicit_options())
+        self.engine = Engine(self.settings, self.store)
+        self.memory = Memory(self.store, self.engine.encoder)
+        self.memory.mend()
+        self._runs: dict[str, Run] = {}
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for run in self.runs():
+            run.stop()
+        self.memory.close()
+        self.engine.release()
+
+    def ask(
+        self,
+        question: str,
+        *,
+        conversation_id: str | None = None,
+        method: str = "reflexion",
+        max_attempts: int | None = None,
+    ) -> Turn:
+        """Answer, in a new conversation unless one is named."""
+        run = self.ask_stream(question, conversation_id=conversation_id, method=method, max_attempts=max_attempts)
+        return run.finish()
+
+    def ask_stream(
+        self,
+        question: str,
+        *,
+        conversation_id: str | None = None,
+        method: str = "reflexion",
+        max_attempts: int | None = None,
+    ) -> Run:
+        """Like `ask`, event by event. It interrupts whatever is under way in the conversation."""
+        question = required(question, "question")
+        methods.named(method)
+        options = self.options if max_attempts is None else self.options.changed(max_attempts=max_attempts)
+        with self._lock:
+            self.stop(conversation_id)
+            with self.store.locked():
+                if conversation_id is None:
+                    conversation = Conversation(title=title_from(question))
+                else:
+                    conversation = self.store.conversation(conversation_id)
+                turn = Turn(conversation_id=conversation.id, question=question, method=method)
+                self.store.save_conversation(conversation.with_turn(turn))
+            return self._start(turn, self._first_answer(turn, options))
+
+    def feedback(
+        self,
+        attempt_id: str,
+        rating: Rating | Literal["none"] | None = None,
+        comment: str | None = None,
+        better_answer: str | None = None,
+    ) -> Turn:
+        """Rate or correct an attempt. A field left out stays as it was; "none" or an empty text clears it."""
+        return self.feedback_stream(attempt_id, rating, comment, better_answer).finish()
+
+    def feedback_stream(
+        self,
+        attempt_id: str,
+        rating: Rating | Literal["none"] | None = None,
+        comment: str | None = None,
+        better_answer: str | None = None,
+    ) -> Run:
+        """Like `feedback`, event by event. The feedback is on disk before this returns."""
+        fields = feedback.fields(rating, comment, better_answer)
+        with self._lock:
+            turn, attempt = self.store.attempt(attempt_id)
+            if feedback.give(turn, attempt_id, **fields) != turn:
+                turn = self._change(turn, lambda turn: feedback.give(turn, attempt_id, **fields))
+            elif turn.id in {run.turn.id for run in self.runs()} or not feedback.unanswered(turn, attempt):
+                return Run(turn, _nothing(), self._save)  # a double click counts once
+            return self._start(turn, self._follow_up(turn, attempt_id))
+
+    def withdraw(self, attempt_id: str) -> Turn:
+        """Take back the feedback on an attempt, and what it taught."""
+        with self._lock:
+            turn, attempt = self.store.attempt(attempt_id)
+            return self._change(turn, lambda turn: feedback.withdraw(turn, attempt_id)) if attempt.feedback else turn
+
+    def turn(self, turn_id: str) -> Turn:
+        return self.store.turn(turn_id)
+
+    def teach(self, question: str, answer: str) -> Lesson:
+        """Add a lesson, with no generation."""
+        new = taught(required(question, "question"), required(answer, "answer"))
+        with self.memory.editing() as book:
+            book.add(new)
+        self.memory.consolidate()
+        return next(lesson for lesson in reversed(list(self.memory.all().values())) if new.sources[0] in lesson.sources)
+
+    def recall(self, question: str) -> list[Lesson]:
+        """The lessons that `ask` would use."""
+        return self.memory.recall(clean(question)) if self.options.memory else []
+
+    def lessons(self) -> list[Lesson]:
+        """The active lessons, oldest first."""
+        return self.memory.active()
+
+    def forget(self, lesson_id: str) -> None:
+        """Delete a lesson. The Lessons tab can restore it."""
+        with self.memory.editing() as book:
+            book.change(lesson_id, shelf="deleted")
+
+    def summary(self) -> Summary:
+        return summarize(self.store.turns(), self.lessons())
+
+    # The rest serves the page, and is not part of the public interface.
+
+    def retry_stream(self, turn_id: str, attempt_id: str | None = None) -> Run:
+        """One more attempt, after reflecting on the given one."""
+        with self._lock:
+            turn = self.store.turn(turn_id)
+            self._stop_turn(turn)
+            return self._start(turn, self._loop(turn, self.options.changed(max_attempts=1), reflect_on=attempt_id))
+
+    def compare_stream(self, turn_id: str, lesson_id: str) -> Run:
+        """Answer the question again without one of its lessons, beside the attempts."""
+        turn = self.store.turn(turn_id)
+
+        def events() -> Generator[Event, None, None]:
+            history = _history(self.store.conversation(turn.conversation_id).before(turn))
+            others = [lesson for lesson in turn.lessons if lesson.id != lesson_id]
+            text = ""
+            for piece in trial.answering(self.engine.model(), self.options, turn.question, others, history):
+                text += piece
+                yield Working(part="comparison", text=piece)
+            yield AnsweredWithout(lesson_id=lesson_id, text=text.strip())
+
+        with self._lock:
+            self._stop_turn(turn)
+            return self._start(turn, events())
+
+    def configure(self, **changes: Any) -> None:
+        """Change options, for later starts too."""
+        options = self.options.changed(**changes)
+        self.store.save_values("settings", options.model_dump(include=set(changes)))
+        self.options = options
+
+    def rename(self, conversation_id: str, title: str) -> None:
+        title = title_from(required(title, "title"))
+        with self.store.locked():
+            self.store.save_conversation(self.store.conversation(conversation_id).but(title=title))
+
+    def delete(self, conversation_id: str) -> None:
+        """Its lessons stay."""
+        with self._lock:
+            self.stop(conversation_id)
+            self.store.delete_conversation(conversation_id)
+
+    def runs(self, conversation_id: str | None = None) -> list[Run]:
+        live = [run for run in list(self._runs.values()) if not run.stopped]
+        return [run for run in live if conversation_id in (None, run.turn.conversation_id)]
+
+    def stop(self, conversation_id: str | None) -> None:
+        for run in self.runs(conversation_id) if conversation_id else []:
+            run.stop()
+
+    def _stop_turn(self, turn: Turn) -> None:
+        if run := self._runs.get(turn.id):
+            run.stop()
+
+    def _start(self, turn: Turn, events: Generator[Event, None, None]) -> Run:
+        started = Run(turn, events, self._save)
+        self._runs = {run.turn.id: run for run in [*self.runs(), started]}
+        return started
+
+    def _change(self, turn: Turn, change: Callable[[Turn], Turn]) -> Turn:
+        self._stop_turn(turn)
+        with self.store.locked():
+            turn = self.store.update_turn(turn, change)
+            self.memory.learn(turn)
+        return turn
+
+    def _save(self, turn: Turn, event: Event) -> Turn:
+        with self.store.locked():
+            turn = self.store.update_turn(turn, event.apply)
+            if isinstance(event, Reflected) or (isinstance(event, Scored) and event.score.source == "check"):
+                self.memory.learn(turn)
+        return turn
+
+    def _first_answer(self, turn: Turn, options: Options) -> Generator[Event, None, None]:
+        try:
+            yield from self._loop(turn, options)
+        except ReflexionError:
+            # A question that got not one word goes back to whoever asked it.
+            self._stop_turn(turn)
+            saved = self.store.find_conversation(turn.conversation_id)
+            if saved and (current := saved.turn(turn.id)) and not current.attempts:
+                self.store.remove_turn(turn)
+            raise
+
+    def _follow_up(self, turn: Turn, attempt_id: str) -> Generator[Event, None, None]:
+        self.memory.consolidate()
+        attempt = turn.attempt(attempt_id)
+        if attempt and attempt.feedback and attempt.rejected:
+            yield from self._loop(turn, self.options, reflect_on=attempt_id, retry=not attempt.feedback.better_answer)
+
+    def _loop(self, turn: Turn, options: Options, **start: Any) -> Generator[Event, None, None]:
+        model, calibration = self.engine.model(), self.engine.calibration()
+        conversation = self.store.conversation(turn.conversation_id)
+        turn = conversation.turn(turn.id) or self.store.turn(turn.id)
+        earlier = [other for other in conversation.before(turn) if other.answer]
+        if earlier and not turn.attempts and followups.is_follow_up(turn.question):
+            for event in followups.rephrase(model, earlier[-1], turn.question):
+                turn = event.apply(turn)
+                yield event
+        lessons = self.memory.recall(turn.standalone or turn.question, but_for=turn) if options.memory else []
+        recalled = Recalled(lessons=tuple(lessons))
+        yield recalled
+        request = Request(
+            turn=recalled.apply(turn),
+            options=options,
+            history=_history(earlier),
+            lessons=recalled.lessons,
+            corrections=tuple(self.memory.corrections(turn)),
+            calibration=calibration,
+            **start,
+        )
+        yield from loop.run(model, request)
+
+
+def _history(turns: Iterable[Turn]) -> tuple[Exchange, ...]:
+    return tuple(Exchange(question=turn.question, answer=turn.answer) for turn in turns if turn.answer)
+
+
+def _nothing() -> Generator[Event, None, None]:
+    yield from ()

@@ -1,0 +1,132 @@
+"""The Plotly figures. They are transparent, and the style sheet colours their text, so both themes suit them."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from reflexion_ui.records import Attempt, ScoreSource, Turn
+from reflexion_ui.summary import SOURCES, value
+
+NAMES = {"human": "you", "check": "check", "judge": "judge"}
+TITLES = {"human": "Your votes", "check": "Checks", "judge": "The judge"}
+COLOURS = {"human": "#d97706", "check": "#059669", "judge": "#6366f1"}
+SYMBOLS = {"human": "diamond", "check": "square", "judge": "circle"}
+GREY, GRID = "#8b93a1", "rgba(128,128,128,0.18)"
+MOST_POINTS = 300
+
+
+def conversation_scores(turns: Sequence[Turn], threshold: float) -> go.Figure:
+    """Every attempt in order, labelled turn.attempt."""
+    rows = [
+        (f"{t}.{a}", turn, attempt) for t, turn in enumerate(turns, 1) for a, attempt in enumerate(turn.attempts, 1)
+    ]
+    figure = go.Figure()
+    for source in SOURCES:
+        scores = [value(attempt, source) for _, _, attempt in rows]
+        if source != "check" or any(score is not None for score in scores):
+            figure.add_scatter(
+                x=list(range(len(rows) or 1)),
+                y=scores or [None],
+                text=[f"{label}: {_plain(turn.question)}" for label, turn, _ in rows],
+                name=NAMES[source],
+                mode="markers" if source == "human" else "lines+markers",
+                marker={"color": COLOURS[source], "symbol": SYMBOLS[source], "size": 10},
+                hovertemplate="%{y:.1f} · %{text}",
+            )
+    # A comment carries no score, so it is marked above the scale.
+    if corrected := [x for x, (_, _, a) in enumerate(rows) if a.rejected and a.score.value is None]:
+        marker = {"color": COLOURS["human"], "symbol": "x", "size": 9}
+        figure.add_scatter(
+            x=corrected, y=[11.3] * len(corrected), name="corrected", mode="markers", marker=marker, hoverinfo="name"
+        )
+    ends = [-0.5, max(len(rows), 2) - 0.5]
+    line = {"color": GREY, "dash": "dash", "width": 1}
+    figure.add_scatter(
+        x=ends, y=[threshold] * 2, name=f"passes at {threshold:g}", mode="lines", line=line, hoverinfo="skip"
+    )
+    ticks = list(range(0, len(rows), len(rows) // 12 + 1))
+    figure.update_xaxes(range=ends, tickvals=ticks, ticktext=[rows[x][0] for x in ticks], showgrid=False)
+    figure.update_yaxes(range=[-1, 12.2], tickvals=sorted({0, threshold, 10}))
+    figure.update_layout(legend_title_text="<b>Scores by turn.attempt</b> ")
+    return _styled(figure)
+
+
+def trajectories(turns: Sequence[Turn], by_date: bool) -> go.Figure:
+    """First attempt against final, in one panel for each source of scores."""
+    answered = sorted((turn for turn in turns if turn.attempts), key=lambda turn: turn.created_at)
+    places = (
+        [turn.created_at.astimezone().replace(tzinfo=None) for turn in answered]
+        if by_date
+        else range(1, len(answered) + 1)
+    )
+    stages = {"first attempt": [turn.attempts[0] for turn in answered], "final": [_final(turn) for turn in answered]}
+    sources = [s for s in SOURCES if any(value(a, s) is not None for attempts in stages.values() for a in attempts)]
+    if not sources:
+        figure = go.Figure().add_annotation(
+            text="Scores will appear here once you have asked something.", showarrow=False
+        )
+        return _styled(figure.update_xaxes(visible=False).update_yaxes(visible=False))
+
+    window = max(5, len(answered) // 20)
+    figure = make_subplots(
+        len(sources), shared_xaxes=True, subplot_titles=[TITLES[source] for source in sources], vertical_spacing=0.12
+    )
+    for row, source in enumerate(sources, 1):
+        for stage, attempts in stages.items():
+            points = [(x, y) for x, a in zip(places, attempts, strict=True) if (y := value(a, source)) is not None]
+            for trace in _series(points, stage, source, window):
+                figure.add_trace(trace, row=row, col=1)
+    figure.update_yaxes(range=[-0.8, 10.8], tickvals=[0, 5, 10])
+    figure.update_xaxes(dtick=1 if len(answered) < 12 and not by_date else None)
+    figure.update_xaxes(
+        title=f"{'Date' if by_date else 'Turn'} (lines: mean of the last {window} scores)", row=len(sources)
+    )
+    return _styled(figure).update_layout(legend_y=1.06)
+
+
+def _series(points: list[tuple[Any, float]], stage: str, source: ScoreSource, window: int) -> list[go.Scatter]:
+    if not points:
+        return []
+    places, scores = zip(*points, strict=True)
+    sums = np.convolve(scores, np.ones(window))[: len(scores)]
+    means = sums / np.minimum(np.arange(1, len(scores) + 1), window)
+    kept = np.linspace(0, len(scores) - 1, min(len(scores), MOST_POINTS)).round().astype(int)
+    first = stage == "first attempt"
+    name = f"{NAMES[source]}, {stage}"
+    common = {"name": name, "legendgroup": name, "hovertemplate": "%{y:.1f}"}
+    line = {"color": COLOURS[source], "dash": "dot" if first else "solid"}
+    traces = [go.Scatter(x=[places[i] for i in kept], y=means[kept].tolist(), mode="lines", line=line, **common)]
+    if len(scores) <= MOST_POINTS:  # more would only be a smear
+        marker = {"color": COLOURS[source], "symbol": "circle-open" if first else "circle", "size": 11 if first else 6}
+        traces.append(go.Scatter(x=places, y=scores, mode="markers", marker=marker, showlegend=False, **common))
+    return traces
+
+
+def _final(turn: Turn) -> Attempt:
+    """An answer that the person wrote is no credit to the model."""
+    by_model = [attempt for attempt in turn.attempts if attempt.author == "model"]
+    return turn.best if turn.best.author == "model" else by_model[-1]
+
+
+def _plain(text: str) -> str:
+    return html.escape(" ".join(text.split())[:50], quote=False)  # Plotly reads some tags
+
+
+def _styled(figure: go.Figure) -> go.Figure:
+    axis = {"gridcolor": GRID, "zeroline": False, "fixedrange": True, "automargin": True}
+    return (
+        figure.update_xaxes(axis)
+        .update_yaxes(axis)
+        .update_layout(
+            template="none",
+            paper_bgcolor="rgba(0,0,0,0)",
+            plot_bgcolor="rgba(0,0,0,0)",
+            margin={"l": 30, "r": 10, "t": 10, "b": 24},
+            font={"family": "system-ui, sans-serif", "size": 12},
+            legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        )
+    )

@@ -1,0 +1,220 @@
+"""The Chat tab. An action changes the store or the page; one stream then draws whatever changed."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import gradio as gr
+
+from reflexion_ui.errors import ReflexionError
+from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.ui import charts, html
+from reflexion_ui.ui.actions import Actions
+from reflexion_ui.ui.jobs import Jobs
+from reflexion_ui.ui.view import Page, View
+from reflexion_ui.ui.wiring import QUIET, Frame
+
+EXAMPLES = [
+    "What is the warranty on the X200?",
+    "How do black holes form?",
+    "Write a Python function that reverses a string.",
+]
+FRAME_SECONDS = 0.08
+
+
+class ChatTab:
+    def __init__(
+        self, system: ReflexionSystem, jobs: Jobs, page: gr.State, conversations: gr.HTML, status: gr.HTML
+    ) -> None:
+        self._system = system
+        self._actions = Actions(system, after_run=jobs.grow_when_idle)
+        self._page, self._conversations, self._status = page, conversations, status
+
+        with gr.Row(elem_id="chat"):
+            with gr.Column(scale=4, elem_id="talk"):
+                self._transcript = html.region("transcript")
+                self._notice = html.region("notice")
+                with gr.Row(elem_classes="controls"):
+                    self._question = html.box("question", "Your question", "Ask anything…", autofocus=True)
+                    self._stop = html.button("Stop", "stop", visible=False)
+                    self._send = html.button("Send", "primary")
+            with gr.Column(scale=6, elem_id="work"):
+                self._board = html.region("board")
+                with gr.Column(elem_id="correction"):
+                    self._heading = html.region("correction-heading")
+                    self._better = html.box("better", "A better answer", "The answer as it should be", visible=False)
+                    with gr.Row(elem_classes="controls"):
+                        self._comment = html.box("comment", "Your correction", "What was wrong or missing?")
+                        self._note = html.button("Save as note", visible=False)
+                        self._write = html.button("Write the answer")
+                        self._correct = html.button("Reflect and retry", "primary")
+                self._chart = gr.Plot(elem_id="chart", show_label=False)
+        self._writing = gr.State(False)
+
+    def connect(self, app: gr.Blocks, new_chat: gr.Button) -> None:
+        page, boxes = self._page, [self._comment, self._better, self._write, self._correct, self._writing]
+        words = [page, self._comment, self._better]
+        regions = [self._transcript.click, self._board.click, self._conversations.click]
+        once = QUIET | {"trigger_mode": "once"}
+        for event in [
+            app.load(self._load, page, **QUIET),
+            gr.on(regions, self._click, words, boxes, **QUIET),
+            new_chat.click(self._new_chat, page, boxes, **QUIET),
+            gr.on([self._question.submit, self._send.click], self._ask, [page, self._question], self._question, **once),
+            self._stop.click(lambda page: self._system.stop(page.conversation_id), page, **QUIET),
+            self._write.click(self._toggle_editor, [page, self._writing], boxes, **QUIET),
+            gr.on(
+                [self._comment.submit, self._better.submit, self._correct.click],
+                self._send_correction,
+                words,
+                boxes,
+                **once,
+            ),
+            self._note.click(self._send_note, words, boxes, **once),
+        ]:
+            self.redraw_after(event)
+
+    def open_turn(self, page: Page, event: gr.EventData) -> Any:
+        """For links from other tabs."""
+        if event._data["action"] != "open":
+            return gr.skip()
+        self._actions.click(page, event._data)
+        return gr.Tabs(selected="chat")
+
+    def redraw_after(self, event: Any) -> None:
+        outputs = [self._conversations, *self._frame_outputs()]
+        drawn = event.then(self._follow, self._page, outputs, **QUIET)
+        drawn.then(self._return_question, [self._page, self._question], self._question, **QUIET)
+
+    def _load(self, page: Page, request: gr.Request) -> None:
+        page.open(dict(request.query_params).get("chat"))
+
+    def _new_chat(self, page: Page) -> Frame:
+        with _reported(page):
+            page.open(None)
+        return self._editor(None)
+
+    def _click(self, page: Page, comment: str, better: str, event: gr.EventData) -> Any:
+        before, editing = View(self._system, page).target, page.editing_comment
+        with _reported(page):
+            self._actions.click(page, event._data)
+        after = View(self._system, page).target
+        frame: Frame = {}
+        if not (before and after and before.id == after.id):
+            if before and better.strip() == before.text.strip():  # untouched, and about another attempt
+                frame = self._editor(None)
+            if editing and before and before.feedback and comment == before.feedback.comment:
+                frame[self._comment] = comment = ""
+        else:
+            page.editing_comment = editing
+        if event._data["action"] == "correct" and after and after.feedback and not comment.strip():
+            page.editing_comment = True
+            frame[self._comment] = after.feedback.comment
+        return frame or gr.skip()
+
+    def _ask(self, page: Page, question: str) -> Any:
+        if question.strip():
+            with _reported(page):
+                self._actions.ask(page, {"question": question})
+                return ""
+        return gr.skip()
+
+    def _toggle_editor(self, page: Page, writing: bool) -> Frame:
+        attempt = View(self._system, page).target
+        if writing or not attempt:
+            return self._editor(None)
+        page.attempt_id = attempt.id
+        return self._editor((attempt.feedback and attempt.feedback.better_answer) or attempt.text)
+
+    def _send_correction(self, page: Page, comment: str, better: str, as_note: bool = False) -> Any:
+        with _reported(page):
+            self._actions.send_correction(page, comment, better, as_note)
+            return self._editor(None) | {self._comment: ""}
+        return gr.skip()
+
+    def _send_note(self, page: Page, comment: str, _: str) -> Any:
+        return self._send_correction(page, comment, "", as_note=True)
+
+    def _editor(self, text: str | None) -> Frame:
+        """Open the box for a better answer with this text, or close it."""
+        writing = text is not None
+        return {
+            self._better: gr.update(value=text or "", visible=writing),
+            self._write: "Cancel" if writing else "Write the answer",
+            self._correct: "Save" if writing else "Reflect and retry",
+            self._writing: writing,
+        }
+
+    def _return_question(self, page: Page, typed: str) -> Any:
+        unsent, page.unsent = page.unsent, ""
+        return f"{unsent}\n{typed}".strip() if unsent else gr.skip()
+
+    def _follow(self, page: Page) -> Iterator[Any]:
+        """Draw until nothing is under way, or until a later action's stream takes over."""
+        page.follower = me = object()
+        sent: Frame = {}
+        live = True
+        while live:
+            live = self._actions.busy(page) or self._system.engine.warming
+            self._actions.collect_failure(page)
+            view = View(self._system, page)
+            frame = self._frame(view)
+            if not sent or not live:
+                listed = self._system.store.conversations()
+                frame[self._conversations] = html.render("conversations", conversations=listed, page=page)
+            changed = {part: value for part, value in frame.items() if part not in sent or sent[part] != value}
+            sent |= frame
+            if self._chart in changed:
+                changed[self._chart] = charts.conversation_scores(view.turns, self._system.options.threshold)
+            if page.follower is not me:
+                break
+            # Yielding even when nothing changed lets Gradio end the stream of a closed tab.
+            yield {part: dict(v) if isinstance(v, dict) else v for part, v in changed.items()} or gr.skip()
+            time.sleep(FRAME_SECONDS if live else 0)
+        yield gr.skip()  # Gradio sends a stream's last value again, by when it may be stale
+
+    def _frame_outputs(self) -> list[Any]:
+        return [
+            self._status,
+            self._transcript,
+            self._notice,
+            self._board,
+            self._heading,
+            self._chart,
+            self._stop,
+            self._note,
+        ]
+
+    def _frame(self, view: View) -> Frame:
+        engine, target = self._system.engine, view.target
+        info = engine.model.value.info if engine.model.value else None
+        number = f"attempt {view.number(view.turn, target.id)}" if view.turn and target else "an answer"
+        return {
+            self._status: html.render("status", info=info, loading=engine.progress or engine.warming),
+            self._transcript: html.render("transcript", view=view, examples=EXAMPLES),
+            self._notice: html.render(
+                "notice",
+                progress=engine.progress,
+                error=view.page.error or engine.error,
+                advice=[info.advice] if info and info.advice and not view.turns else [],
+            ),
+            self._board: html.render("board", view=view),
+            self._heading: f"<h2>Correct {number}</h2>",
+            # What the chart depends on. It is built only when this changes.
+            self._chart: (
+                [(a.scores, a.feedback) for t in view.turns for a in t.attempts],
+                self._system.options.threshold,
+            ),
+            self._stop: gr.update(visible=bool(view.runs)),
+            self._note: gr.update(visible=bool(target and target.approved)),
+        }
+
+
+@contextlib.contextmanager
+def _reported(page: Page) -> Iterator[None]:
+    page.error = ""
+    try:
+        yield
+    except ReflexionError as error:
+        page.error = str(error)

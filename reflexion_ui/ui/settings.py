@@ -1,0 +1,57 @@
+"""The Settings tab. Each change is saved at once."""
+
+from functools import partial
+from typing import Any
+
+import gradio as gr
+
+from reflexion_ui.errors import ReflexionError
+from reflexion_ui.settings import Options
+from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.ui.wiring import QUIET
+
+
+def build(system: ReflexionSystem, tab: gr.Tab) -> None:
+    def slider(name: str, low: float, high: float, step: float, label: str, info: str) -> gr.Slider:
+        return gr.Slider(low, high, getattr(system.options, name), step=step, label=label, info=info, buttons=[])
+
+    controls: dict[str, Any] = {}
+    with gr.Column(elem_id="settings"):
+        with gr.Row():
+            controls["threshold"] = slider("threshold", 0, 10, 0.5, "Threshold", "A lower score is sent back.")
+            controls["max_attempts"] = slider(
+                "max_attempts", 1, 10, 1, "Most attempts", "For each question or correction."
+            )
+        with gr.Row():
+            controls["temperature"] = slider(
+                "temperature", 0, 2, 0.1, "Temperature", "Higher gives more varied answers."
+            )
+            controls["max_tokens"] = slider("max_tokens", 1, 8192, 1, "Answer length", "The most tokens in an answer.")
+        with gr.Row():
+            controls["memory"] = gr.Checkbox(
+                label="Memory", info="Off: no lesson is recalled. Corrections are still saved."
+            )
+            controls["auto_reflect"] = gr.Checkbox(
+                label="Automatic reflection", info="Off: only your feedback starts a reflection and a retry."
+            )
+        controls["system_prompt"] = gr.Textbox(label="System prompt", lines=3)
+        reset = gr.Button("Restore the defaults", size="md")
+
+    def save(name: str, value: Any) -> None:
+        try:
+            system.configure(**{name: value})
+        except ReflexionError as error:
+            if value is not None:  # a number being typed is empty for a moment
+                gr.Warning(str(error))
+
+    def current() -> list[Any]:
+        return [getattr(system.options, name) for name in controls]
+
+    def restore() -> list[Any]:
+        system.configure(**Options().model_dump())
+        return current()
+
+    for name, control in controls.items():
+        control.input(partial(save, name), control, **QUIET | {"trigger_mode": "always_last"})
+    tab.select(current, outputs=list(controls.values()), **QUIET)
+    reset.click(restore, outputs=list(controls.values()), **QUIET)

@@ -1,0 +1,13 @@
+() => {
+  // Keeps what is typed but not yet sent across a reload.
+  const boxes = () => ["question", "comment"].map((id) => [id, document.querySelector(`#${id} textarea`)]);
+  for (const [id, box] of boxes()) {
+    const draft = sessionStorage.getItem(`draft-${id}`);
+    if (!box || !draft) continue;
+    box.value = draft;
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  addEventListener("pagehide", () => {
+    for (const [id, box] of boxes()) sessionStorage.setItem(`draft-${id}`, box?.value ?? "");
+  });
+}

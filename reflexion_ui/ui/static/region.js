@@ -1,0 +1,72 @@
+// Runs once for each region, with Gradio's `element`, `trigger` and `watch` in scope.
+
+async function copy(button) {
+  try {
+    await navigator.clipboard.writeText(button.dataset.copy);
+  } catch {
+    // Browsers keep the clipboard from pages served over plain HTTP.
+    const box = Object.assign(document.createElement("textarea"), { value: button.dataset.copy });
+    document.body.append(box);
+    box.select();
+    document.execCommand("copy");
+    box.remove();
+  }
+  button.textContent = "Copied";
+  setTimeout(() => button.dataset.copy && (button.textContent = "Copy"), 1200);
+}
+
+element.addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  // By the second click of a double click, the button may already mean the opposite.
+  if (!button || event.detail > 1) return;
+  if (button.dataset.copy) copy(button);
+  if (!button.dataset.action) return;
+  trigger("click", { ...button.dataset });
+  if (button.dataset.focus) document.querySelector(button.dataset.focus)?.focus();
+});
+
+element.addEventListener("submit", (event) => {
+  event.preventDefault();
+  trigger("click", { ...event.target.dataset, ...Object.fromEntries(new FormData(event.target)) });
+});
+
+element.addEventListener("change", ({ target }) => {
+  if (target.dataset.action) trigger("click", { ...target.dataset, [target.name]: target.value });
+});
+
+element.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") element.querySelector("[data-action=cancel]")?.click();
+});
+
+let shown = null;
+let atEnd = true;
+element.addEventListener(
+  "scroll",
+  ({ target }) => {
+    if ("follow" in target.dataset) atEnd = target.scrollHeight - target.scrollTop - target.clientHeight < 40;
+  },
+  true,
+);
+
+watch("value", () => {
+  const scroller = element.querySelector("[data-follow]");
+  if (scroller && (atEnd || scroller.dataset.follow !== shown)) scroller.scrollTop = scroller.scrollHeight;
+  if (!scroller && shown) element.querySelector(".scroller")?.scrollTo(0, 0);
+  shown = scroller?.dataset.follow;
+
+  // Gradio reuses elements, and a list that was once picked from no longer heeds its markup.
+  for (const option of element.querySelectorAll("option")) option.selected = option.defaultSelected;
+
+  const wanted = element.querySelector("[data-autofocus]");
+  if (wanted && !wanted.closest("form, .confirm").contains(document.activeElement)) {
+    wanted.focus();
+    wanted.select?.();
+  }
+
+  // The address names the open conversation, so that a reload returns to it.
+  const chat = element.querySelector("[data-chat]")?.dataset.chat;
+  const url = new URL(location);
+  if (chat === undefined || chat === (url.searchParams.get("chat") ?? "")) return;
+  chat ? url.searchParams.set("chat", chat) : url.searchParams.delete("chat");
+  history.replaceState(null, "", url);
+});

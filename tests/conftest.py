@@ -1,0 +1,61 @@
+import os
+import socket
+
+import pytest
+
+from reflexion_ui import ReflexionSystem, models
+from reflexion_ui.settings import Settings
+from tests.fakes import FakeServer, RememberingEncoder, ScriptedModel
+
+WARRANTY = "What is the warranty on the X200?"
+REWORDED = "How long is the X200 covered for?"
+CORRECTION = "No, it's 37 months."
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+load_encoder = models.load_encoder
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    return RememberingEncoder(load_encoder(Settings.model_construct(), lambda *_: None))
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test reads or writes the person's own settings, data or cache."""
+    for name in [name for name in os.environ if name.startswith("REFLEXION_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("REFLEXION_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.setenv("REFLEXION_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def shared_encoder(monkeypatch, encoder):
+    monkeypatch.setattr(models, "load_encoder", lambda *_: encoder)
+
+
+@pytest.fixture
+def model(monkeypatch, shared_encoder):
+    scripted = ScriptedModel()
+    monkeypatch.setattr(models, "load_model", lambda *_: scripted)
+    yield scripted
+    scripted.released.set()
+
+
+@pytest.fixture
+def system(model):
+    with ReflexionSystem() as opened:
+        yield opened
+
+
+@pytest.fixture
+def server():
+    with FakeServer() as running:
+        yield running
+        running.shutdown()

@@ -1,0 +1,196 @@
+"""Scores, reflections and retries."""
+
+import pickle
+
+import pytest
+
+from reflexion_ui import ReflexionError, ReflexionSystem, loop
+from reflexion_ui.errors import InputError, ModelError
+from reflexion_ui.events import Finished, Working
+from reflexion_ui.models import ModelInfo
+from reflexion_ui.records import Attempt, Score, Seen, Turn
+from reflexion_ui.request import Request
+from tests.conftest import CORRECTION, WARRANTY
+
+
+def test_a_good_answer_passes_unverified(system, model):
+    turn = system.ask(WARRANTY)
+    assert turn.answer == "It is covered for 12 months."
+    assert (turn.best.score.source, turn.best.score.value, turn.best.verified) == ("judge", 9.5, False)
+    assert len(turn.attempts) == 1
+    assert not model.prompts["reflector"]
+
+
+def test_a_low_score_is_reflected_on_and_retried(system, model):
+    model.answers("Bananas.", "One year.")
+    model.doubts("Bananas.")
+    turn = system.ask(WARRANTY)
+    first, second = turn.attempts
+    assert first.score.value < 7
+    assert first.reflection in model.last("actor")
+    assert (turn.best, second.saw.attempts) == (second, (first.id,))
+    assert first.reflection not in model.last("judge")
+    assert "Bananas" not in model.last("judge")
+
+
+def test_attempts_are_limited_and_a_tie_goes_to_the_earliest(system, model):
+    model.answers("a", "b", "c")
+    model.doubts("a", "b", "c")
+    turn = system.ask(WARRANTY, max_attempts=2)
+    assert [attempt.text for attempt in turn.attempts] == ["a", "b"]
+    assert turn.answer == "a"
+
+
+def test_a_worse_retry_is_kept_but_not_shown(system, model):
+    model.answers("a", "b")
+    model.log_odds.update(a=-1, b=-2)
+    assert system.ask(WARRANTY, max_attempts=2).answer == "a"
+
+
+def test_a_check_outranks_the_judge():
+    saw = Seen(model="m", settings={"threshold": 7})
+    turn = Turn(conversation_id="", question="?")
+    judged = Attempt(saw=saw, finish="complete", scores=(Score(value=9.9, source="judge", reason=""),))
+    checked = Attempt(saw=saw, scores=(*judged.scores, Score(value=8, source="check", reason="")))
+    assert turn.but(attempts=(checked, judged)).best.score.value == 8
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "attempts", "reflections"),
+    [("single", {}, 1, 0), ("retry", {}, 2, 0), ("reflexion", {}, 2, 1), ("reflexion", {"auto_reflect": False}, 1, 0)],
+)
+def test_what_follows_a_low_score(system, model, method, options, attempts, reflections):
+    system.configure(**options)
+    model.answers("bad", "good")
+    model.doubts("bad")
+    turn = system.ask(WARRANTY, method=method)
+    assert (len(turn.attempts), len(model.prompts["reflector"])) == (attempts, reflections)
+    assert ("bad" in model.last("actor")) == bool(reflections)
+
+
+def test_the_threshold_is_a_setting(system):
+    system.configure(threshold=10)
+    assert len(system.ask(WARRANTY).attempts) == 3
+
+
+def test_an_empty_answer_fails(system, model):
+    model.answers("", "Something.")
+    turn = system.ask(WARRANTY)
+    assert (turn.attempts[0].score.value, turn.answer) == (0, "Something.")
+
+
+def test_reflect_anyway(system, model):
+    turn = system.ask(WARRANTY)
+    turn = system.retry_stream(turn.id, turn.best.id).finish()
+    assert (bool(turn.attempts[0].reflection), len(turn.attempts)) == (True, 2)
+
+
+def test_an_answer_cut_off_says_so(system):
+    system.configure(max_tokens=2)
+    best = system.ask(WARRANTY).best
+    assert (best.text, best.finish) == ("It is", "cut off")
+
+
+def test_history_holds_each_turns_best(system, model):
+    first = system.ask(WARRANTY)
+    system.feedback(first.best.id, comment=CORRECTION)
+    system.configure(memory=False)
+    system.ask("Name a colour.", conversation_id=first.conversation_id)
+    assert "37 months" in model.last("actor")
+    assert "12 months" not in model.last("actor")
+    assert WARRANTY in model.last("judge")
+
+
+def test_a_retry_sees_only_earlier_turns_and_later_ones_are_marked(system, model):
+    first = system.ask(WARRANTY)
+    later = system.ask("Name a colour.", conversation_id=first.conversation_id)
+    system.feedback(first.best.id, comment=CORRECTION)
+    conversation = system.store.conversation(first.conversation_id)
+    assert "colour" not in model.last("actor")
+    assert [conversation.predates_correction(turn) for turn in conversation.turns] == [False, True]
+    assert system.turn(later.id) == later
+
+
+def test_old_turns_are_dropped_before_lessons(system, model):
+    model.info = ModelInfo("scripted", "", "CPU", 200)
+    system.teach(WARRANTY, "37 months")
+    conversation = None
+    for number in range(4):
+        conversation = system.ask(f"marker{number} " + "word " * 20, conversation_id=conversation).conversation_id
+    saw = system.ask(WARRANTY, conversation_id=conversation).best.saw
+    assert (saw.turns_left_out, saw.lessons_left_out) == (2, 0)
+    assert ["marker0" in model.last("actor"), "marker3" in model.last("actor")] == [False, True]
+
+
+def test_lessons_are_dropped_before_the_question_or_the_correction(system, model):
+    model.info = ModelInfo("scripted", "", "CPU", 200)
+    system.teach(WARRANTY, "See the manual. " * 60)
+    turn = system.ask(WARRANTY)
+    assert turn.best.saw.lessons_left_out == 1
+    system.feedback(turn.best.id, comment="Wrong. " * 110)
+    assert model.last("actor").count("Wrong.") == 110
+    assert WARRANTY in model.last("actor")
+
+
+def test_a_question_that_cannot_fit_is_refused_and_leaves_nothing(system):
+    with pytest.raises(InputError, match="context holds 4,096"):
+        system.ask("word " * 5000)
+    assert system.store.conversations() == []
+
+
+@pytest.mark.parametrize("bad", [{"question": " \n"}, {"question": None}, {"method": "x"}, {"max_attempts": 0}, {"conversation_id": "../x"}])
+def test_bad_input_is_refused(system, bad):
+    with pytest.raises(InputError):
+        system.ask(**{"question": WARRANTY} | bad)
+    assert system.store.conversations() == []
+
+
+@pytest.mark.parametrize("question", ["{{ 7 * 7 }} {% raw %}", "    indented\n    code", "Größe 🙂 你好"])
+def test_a_question_reaches_the_model_as_typed(system, model, question):
+    turn = system.ask(question)
+    assert model.prompts["actor"][-1][-1]["content"].strip() == question.strip()
+    assert ReflexionSystem().turn(turn.id).question == question
+
+
+def test_half_an_emoji_is_replaced(system):
+    assert system.ask("Hi \ud83d").question == "Hi \ufffd"
+
+
+def test_stop_keeps_what_was_written(system, model):
+    model.answers("One two [wait] three")
+    run = system.ask_stream(WARRANTY)
+    for event in run:
+        if isinstance(event, Working) and event.text == " two":
+            run.stop()
+    assert isinstance(event, Finished)
+    best = system.turn(event.turn.id).best
+    assert (best.text, best.finish, best.score.value) == ("One two", "interrupted", None)
+
+
+def test_a_new_question_interrupts_a_retry(system, model):
+    turn = system.ask(WARRANTY)
+    model.answers("Half [wait] way")
+    retry = system.feedback_stream(turn.best.id, "down")
+    next(event for event in retry if isinstance(event, Working) and event.text == "Half")
+    system.ask("Name a colour.", conversation_id=turn.conversation_id)
+    assert [attempt.finish for attempt in retry.finish().attempts] == ["complete", "interrupted"]
+
+
+def test_a_failure_before_the_first_word_leaves_no_turn_and_one_after_it_keeps_the_text(system, model):
+    model.answers(ModelError("Out of memory."), ["Some words", ModelError("Out of memory.")])
+    for turns in (0, 1):
+        with pytest.raises(ReflexionError, match="Out of memory"):
+            system.ask(WARRANTY)
+        assert len(system.store.turns()) == turns
+    assert system.store.turns()[0].answer == "Some words"
+
+
+def test_the_request_and_the_events_can_be_pickled(system, model):
+    model.answers("bad")
+    model.doubts("bad")
+    turn = Turn(conversation_id="", question=WARRANTY)
+    request = Request(turn=turn, options=system.options, calibration=system.engine.calibration())
+    for event in loop.run(model, pickle.loads(pickle.dumps(request))):
+        turn = pickle.loads(pickle.dumps(event)).apply(turn)
+    assert turn.answer == "It is covered for 12 months."
+    assert system.store.turns() == []

@@ -1,0 +1,278 @@
+"""Recall and the life of a lesson, with the real encoders."""
+
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+from reflexion_ui import ReflexionSystem, memory, models, recheck
+from reflexion_ui.memory import followups, tree
+from reflexion_ui.memory.book import taught
+from tests.conftest import CORRECTION, REWORDED, WARRANTY
+
+
+def correct(system, question, comment):
+    first = system.ask(question, max_attempts=1).best
+    system.feedback(first.id, comment=comment)
+    return first.id
+
+
+def texts(lessons):
+    return [lesson.text for lesson in lessons]
+
+
+@pytest.mark.parametrize(
+    ("question", "recalled"),
+    [
+        (REWORDED, ["37 months."]),
+        ("Wie lange ist die Garantie für das X200?", ["37 months."]),
+        ("My X200 broke after 30 months, am I covered?", ["37 months."]),
+        ("Which has the longer warranty, the X200 or the X500?", ["37 months.", "6 months."]),
+        ("What is the warranty on the X300?", []),
+        ("What colour is the X200?", []),
+        ("When does the Leeds shop close on Saturdays?", []),
+        ("Hello!", []),
+    ],
+)
+def test_what_is_recalled(system, question, recalled):
+    system.teach(WARRANTY, "37 months.")
+    system.teach("What is the warranty on the X500?", "6 months.")
+    system.teach("When does the Leeds shop close on Sundays?", "At 3:45 pm.")
+    assert sorted(texts(system.recall(question))) == recalled
+
+
+def test_the_right_one_is_found_among_look_alikes_and_the_prompt_does_not_grow(system, model):
+    with system.memory.editing() as book:
+        for number in range(100, 300):
+            book.add(taught(f"What is the warranty on the X{number}?", f"{number} months."))
+    assert texts(system.ask(REWORDED).lessons) == ["200 months."]
+    assert len(system.lessons()) == 200
+
+
+def test_teaching_generates_nothing(system, model):
+    lesson = system.teach("When do we open?", "At nine.")
+    assert (system.recall("When do we open?"), dict(model.prompts)) == ([lesson], {})
+    system.forget(lesson.id)
+    assert system.recall("When do we open?") == ReflexionSystem().lessons() == []
+
+
+@pytest.mark.parametrize(("question", "comment"), [(WARRANTY, CORRECTION), (REWORDED, "The warranty lasts 37 months.")])
+def test_the_same_correction_twice_leaves_one_lesson_until_both_are_withdrawn(system, model, question, comment):
+    model.answers("A year.", "37 months.", "A year.", "37 months.")
+    attempts = [correct(system, WARRANTY, CORRECTION), correct(system, question, comment)]
+    assert [len(lesson.sources) for lesson in system.lessons()] == [2]
+    system.withdraw(attempts[0])
+    assert len(system.lessons()) == 1
+    system.withdraw(attempts[1])
+    assert system.lessons() == []
+
+
+def test_a_merge_can_be_undone(system):
+    system.teach(WARRANTY, "37 months.")
+    lesson = system.teach(REWORDED, "It lasts 37 months.")
+    with system.memory.editing() as book:
+        book.split(lesson.id, lesson.sources[1].id)
+    assert texts(system.lessons()) == ["37 months.", "It lasts 37 months."]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (CORRECTION, "No, it's 24 months."),
+        (CORRECTION, "No, it's 37 weeks."),
+        ("No, it's Canberra.", "No, it's Perth."),
+        ("It is covered.", "It is not covered."),
+    ],
+)
+def test_a_contradiction_supersedes_until_it_is_withdrawn(system, old, new):
+    correct(system, WARRANTY, old)
+    attempt = correct(system, REWORDED, new)
+    assert texts(system.lessons()) == texts(system.recall(WARRANTY)) == [new]
+    system.withdraw(attempt)
+    assert texts(system.lessons()) == [old]
+
+
+def test_a_chain_of_contradictions_and_a_restore(system):
+    first, second, _ = (system.teach(WARRANTY, f"{months} months.") for months in (37, 24, 18))
+    system.forget(second.id)
+    assert texts(system.lessons()) == ["18 months."]
+    with system.memory.editing() as book:
+        book.affirm(first.id)
+    assert texts(system.lessons()) == ["37 months."]
+    assert system.teach(WARRANTY, "18 months.").status == "active"
+    assert texts(system.lessons()) == ["18 months."]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (WARRANTY, "What is the warranty on the X300?"),
+        (WARRANTY, "What is the battery life of the X200?"),
+        ("How much is shipping from Lyon to Oslo?", "How much is shipping from Oslo to Lyon?"),
+        ("Which port does our staging database use?", "Which port does our production database use?"),
+    ],
+)
+def test_another_question_never_supersedes_or_merges(system, one, other):
+    for answer in ("37", "24"):
+        system.teach(one, "37")
+        system.teach(other, answer)
+        assert [(lesson.question, lesson.text) for lesson in system.lessons()] == [(one, "37"), (other, answer)]
+
+
+def test_comments_that_add_to_each_other_both_stay(system):
+    for comment in ("Right, but it leaves out the collapse of the core.", "Also mention the supernova."):
+        correct(system, "How do black holes form?", comment)
+    assert len(system.lessons()) == 2
+
+
+def test_being_recalled_or_approved_creates_no_lesson_and_counts_as_evidence(system):
+    lesson = system.teach(WARRANTY, "37 months.")
+    approved = system.ask(REWORDED).best.id
+    system.feedback(approved, "up")
+    system.ask(WARRANTY)
+    assert list(system.memory.all()) == [lesson.id]
+    assert vars(system.memory.evidence()[lesson.id]) == {"uses": 2, "up": 1, "down": 0}
+    system.withdraw(approved)
+    assert system.memory.evidence()[lesson.id].up == 0
+
+
+def test_a_lesson_that_keeps_being_voted_down_is_flagged_and_ranked_lower(system):
+    lesson = system.teach(WARRANTY, "37 months.")
+    before = system.memory.consider(WARRANTY)[0].rank
+    for _ in range(2):
+        system.feedback_stream(system.ask(WARRANTY).best.id, "down").stop()
+    assert system.memory.evidence()[lesson.id].flagged
+    assert system.memory.consider(WARRANTY)[0].rank < before - 0.2
+
+
+def test_newer_and_pinned_lessons_rank_higher(system):
+    old, new = taught("", "Use British spelling.", reach="always"), taught("", "Call me Sam.", reach="always")
+    long_ago = old.sources[0].but(at=old.created_at - timedelta(days=90))
+    with system.memory.editing() as book:
+        book.add(old.but(sources=(long_ago,)))
+        book.add(new)
+    assert texts(system.recall("Hi")) == [new.text, old.text]
+    with system.memory.editing() as book:
+        book.change(old.id, pinned=True)
+    assert texts(system.recall("Hi")) == [old.text, new.text]
+
+
+@pytest.mark.parametrize(
+    ("comment", "reach", "reached"),
+    [
+        ("No, it's 50 km/h.", "question", [False, False]),
+        ("Show the units in physics problems.", "kind", [True, False]),
+        ("Keep answers short.", "always", [True, True]),
+    ],
+)
+def test_the_three_reaches(system, model, comment, reach, reached):
+    correct(system, "A car travels 100 km in 2 hours. What is its speed?", comment)
+    assert [lesson.reach for lesson in system.lessons()] == [reach]
+    for question, expected in zip(["What force accelerates a 2 kg mass at 3 m/s²?", "Who wrote Emma?"], reached, strict=True):
+        system.ask(question)
+        assert (comment in model.last("actor")) == expected
+
+
+def test_a_newer_preference_supersedes_its_opposite(system):
+    for comment in ("Always answer in German.", "Never use emojis.", "Always answer in English."):
+        correct(system, "Name a colour.", comment)
+    assert texts(system.lessons()) == ["Never use emojis.", "Always answer in English."]
+
+
+def test_a_follow_up_is_learned_and_recalled_standing_alone(system, model):
+    model.replies["rephraser"] += ["How long is the warranty on the X200?"] * 2
+    for expected in ([], [CORRECTION]):
+        conversation = system.ask("Tell me about the X200.").conversation_id
+        turn = system.ask("and how long is the warranty on that one?", conversation_id=conversation)
+        assert texts(turn.lessons) == expected
+        system.feedback(turn.best.id, comment=CORRECTION)
+    assert [lesson.question for lesson in system.lessons()] == ["How long is the warranty on the X200?"]
+    assert texts(system.recall(REWORDED)) == [CORRECTION]
+
+
+def test_an_unfaithful_rephrasing_gives_way_to_the_persons_own_words(system, model):
+    model.replies["rephraser"].append("How tall is Big Ben?")
+    turn = system.ask("how long is it covered?", conversation_id=system.ask("I own an X200.").conversation_id)
+    assert turn.standalone == "I own an X200. how long is it covered?"
+
+
+@pytest.mark.parametrize("question", [REWORDED, "My X200 broke, is it covered?", "Write a poem about rain."])
+def test_questions_that_stand_alone_are_not_rephrased(question):
+    assert not followups.is_follow_up(question)
+
+
+def test_past_the_cap_only_machine_made_lessons_are_archived(system, model, monkeypatch):
+    monkeypatch.setattr(memory, "MACHINE_MADE_CAP", 2)
+    system.teach("When do we open?", "At nine.")
+    model.doubts("bad")
+    for number in range(3):
+        model.answers("bad")
+        system.ask(f"Question {number}")
+    assert [lesson.status for lesson in system.memory.all().values()] == ["active", "archived", "provisional", "provisional"]
+
+
+def test_vectors_are_cached_and_rebuilt_for_another_embedder(system, encoder, monkeypatch):
+    system.teach(WARRANTY, "37 months.")
+    system.recall(REWORDED)
+    system.close()
+
+    class Other:
+        name, relate, embedded, turn = encoder.name, encoder.relate, (), 0
+
+        def embed(self, batch):
+            self.embedded += tuple(batch)
+            return np.roll(encoder.embed(batch), self.turn, axis=1)
+
+    for turn, embeds_again in ((0, False), (1, True)):
+        other = Other()
+        other.turn = turn
+        monkeypatch.setattr(models, "load_encoder", lambda *_, other=other: other)
+        assert texts(ReflexionSystem().recall(REWORDED)) == ["37 months."]
+        assert (WARRANTY in other.embedded) == embeds_again
+
+
+def grow(system, model, smallest=2):
+    return [insight for insight in tree.grow(system.memory, model, smallest, most=10) if insight]
+
+
+def test_an_insight_is_provisional_keeps_its_leaves_and_goes_stale(system, model):
+    leaves = [system.teach(f"What is the warranty on the X{number}00?", f"{number}7 months.") for number in (2, 3, 4)]
+    system.teach("Who wrote Emma?", "Jane Austen.")
+    assert grow(system, model, smallest=4) == []
+    (insight,) = grow(system, model)
+    assert set(insight.sums_up) == {leaf.id for leaf in leaves}
+    assert (system.memory.all()[insight.id].status, len(system.lessons())) == ("provisional", 4)
+
+    with system.memory.editing() as book:
+        book.affirm(insight.id)
+    assert "Warranties differ." in texts(system.recall("Do all warranties last equally long?"))
+    system.forget(leaves[0].id)
+    assert system.memory.all()[insight.id].status == "stale"
+    with system.memory.editing() as book:
+        book.affirm(leaves[0].id)
+    assert system.memory.all()[insight.id].status == "active"
+
+
+def test_insights_gather_into_higher_ones_and_staleness_climbs(system, model):
+    for numbers in ((2, 3), (4, 5)):
+        leaves = [system.teach(f"What is the warranty on the X{number}00?", "A year.") for number in numbers]
+        grow(system, model)
+    assert sorted(tree.heights(system.memory.all()).values()) == [1, 1, 2]
+    with system.memory.editing() as book:
+        book.rewrite(leaves[0].id, leaves[0].question, "Two years.", "question")
+    assert [one.status for one in system.memory.all().values() if one.sums_up] == ["provisional", "stale", "stale"]
+
+
+def test_the_recheck_finds_what_no_longer_holds_and_writes_nothing(system, model):
+    correct(system, WARRANTY, CORRECTION)
+    system.teach("When do we open?", "At 9.")
+    before = system.memory.all(), system.store.turns()
+    results = [list(recheck.check(system, lesson))[-1] for lesson in recheck.corrections(system)]
+    assert [result.holds for result in results] == [True, False]
+    assert (system.memory.all(), system.store.turns()) == before
+
+
+def test_an_answer_without_a_lesson_is_no_attempt(system):
+    lesson = system.teach(WARRANTY, "37 months.")
+    turn = system.compare_stream(system.ask(REWORDED).id, lesson.id).finish()
+    assert (turn.answers_without, len(turn.attempts)) == ({lesson.id: "It is covered for 12 months."}, 1)
