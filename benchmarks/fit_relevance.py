@@ -21,8 +21,13 @@ from reflexion_ui.records import Lesson
 
 CASES = Path(__file__).parent / "cases"
 HALLUEDIT_CASES = 300
-# Every group counts alike, but for the one in which a wrong recall most often shows in the answer.
-EMPHASIS = {("halluedit", False): 2.0}
+AGAINST = {"particular_dropped", "particular_swapped", "negation_differs", "contradicts", "is_contradicted"}
+# How much each group of pairs counts for each model, where that is not 1.
+EMPHASIS = {
+    "cheap": {},
+    "rewords": {("halluedit", True): 1.5, ("halluedit", False): 2, ("hard", True): 3, ("apply", True): 0},
+    "applies": {("halluedit", False): 2, ("halluedit", True): 0, ("hard", True): 0, ("apply", True): 1.5},
+}
 
 
 def labelled_pairs(halluedit, hard_files):
@@ -33,6 +38,10 @@ def labelled_pairs(halluedit, hard_files):
         group = "hard" if case in hard else "halluedit"
         yield group, True, lesson, case.reworded
         yield group, False, lesson, case.near_miss
+        if group == "hard":  # either wording may be the one that was corrected
+            reverse = Lesson(question=case.reworded, comment=case.comment)
+            yield group, True, reverse, case.question
+            yield group, False, reverse, case.near_miss
     for row in read_rows(CASES / "apply-tuning.jsonl"):
         yield from (("apply", True, Lesson(**lesson), row["question"]) for lesson in row["lessons"])
         yield from (("apply", False, Lesson(**row["lessons"][0]), question) for question in row["unrelated"])
@@ -48,7 +57,15 @@ def strangers(index, pairs):
                 yield "strangers", False, lesson, question
 
 
-def fit(signs, labels, weights):
+def fit(signs, labels, weights, against):
+    """A sign that can only speak against a lesson is left out if the data would have it speak for one."""
+    used = np.ones(signs.shape[1], dtype=bool)
+    while (wrong := against & ((found := logistic(signs * used, labels, weights)) > 0)).any():
+        used &= ~wrong
+    return found
+
+
+def logistic(signs, labels, weights):
     found = np.zeros(signs.shape[1])
     for _ in range(25):  # Newton's method, with a little shrinkage
         chance = 1 / (1 + np.exp(-signs @ found))
@@ -68,18 +85,28 @@ def main(halluedit, *hard_files):
     groups = [pair[:2] for pair in pairs]
     sizes = Counter(groups)
     labels = np.array([label for _, label in groups], dtype=float)
-    weights = np.array([EMPHASIS.get(group, 1) * len(pairs) / len(sizes) / sizes[group] for group in groups])
-    folds = np.array([zlib.crc32(lesson.question.encode()) % 8 for *_, lesson, _ in pairs])
-    result = {}
-    for stage, rows in {"cheap": cheap, "all": [a | b for a, b in zip(cheap, inferred, strict=True)]}.items():
+    folds = np.array([zlib.crc32(lesson.comment.encode()) % 8 for *_, lesson, _ in pairs])
+    result, held_out = {}, {}
+    for name, emphasis in EMPHASIS.items():
+        rows = cheap if name == "cheap" else [a | b for a, b in zip(cheap, inferred, strict=True)]
+        if name == "rewords":  # how a question opens says nothing about whether it means the same
+            rows = [{sign: value for sign, value in row.items() if sign != "asks_for_a_thing"} for row in rows]
         signs = np.array([list(row.values()) for row in rows])
-        result[stage] = dict(zip(rows[0], fit(signs, labels, weights).round(2).tolist(), strict=True))
-        recalled = np.zeros(len(pairs), dtype=bool)
+        against = np.array([sign in AGAINST for sign in rows[0]])
+        weights = np.array([emphasis.get(group, 1) * len(pairs) / len(sizes) / sizes[group] for group in groups])
+        result[name] = dict(zip(rows[0], fit(signs, labels, weights, against).round(2).tolist(), strict=True))
+        held_out[name] = np.zeros(len(pairs))
         for held in (folds == fold for fold in range(8)):
-            recalled[held] = signs[held] @ fit(signs[~held], labels[~held], weights[~held]) > 0
-        for group, size in sizes.items():
-            count = sum(hit for hit, other in zip(recalled, groups, strict=True) if other == group)
-            print(f"{stage} signs, {group[0]}, should {'' if group[1] else 'not '}be recalled: {count} of {size} were")
+            held_out[name][held] = 1 / (
+                1 + np.exp(-signs[held] @ fit(signs[~held], labels[~held], weights[~held], against))
+            )
+
+    best = np.maximum(held_out["rewords"], held_out["applies"])
+    plausible = np.array([not relevance.plainly_other(lesson, question) for *_, lesson, question in pairs])
+    recalled = plausible & (held_out["cheap"] >= relevance.HOPELESS) & (best >= recall.RELEVANT)
+    for group, size in sizes.items():
+        count = sum(hit for hit, other in zip(recalled, groups, strict=True) if other == group)
+        print(f"{group[0]}, should {'' if group[1] else 'not '}be recalled: {count} of {size} were")
     Path(relevance.__file__).with_suffix(".json").write_text(json.dumps(result, indent=2) + "\n")
 
 

@@ -23,6 +23,7 @@ class Summary(Record, frozen=True):
     """The active ones."""
     first_tries_rated: int
     first_tries_approved: int
+    """Turns that the person approved without having rejected any attempt."""
     reflection: dict[ScoreSource, Effect]
 
     @property
@@ -31,7 +32,7 @@ class Summary(Record, frozen=True):
 
 
 def summarize(turns: Sequence[Turn], active: Sequence[Lesson]) -> Summary:
-    rated = [turn.attempts[0] for turn in turns if turn.attempts and turn.attempts[0].feedback]
+    rated = [turn for turn in turns if any(attempt.feedback for attempt in turn.attempts)]
     retries = [
         (before, after)
         for turn in turns
@@ -44,7 +45,7 @@ def summarize(turns: Sequence[Turn], active: Sequence[Lesson]) -> Summary:
         reflections=sum(bool(attempt.reflection) for turn in turns for attempt in turn.attempts),
         lessons=len(active),
         first_tries_rated=len(rated),
-        first_tries_approved=sum(attempt.approved for attempt in rated),
+        first_tries_approved=sum(turn.corrected_at is None for turn in rated),
         reflection={source: _effect(retries, source) for source in SOURCES},
     )
 

@@ -58,8 +58,10 @@ def asserted(text: str) -> set[str]:
     return terms(text) - denied(text)
 
 
-def without_verdict(text: str) -> str:
-    """Drops the "No," that opens a correction, which says nothing about the facts."""
+def without_verdict(text: str, question: str) -> str:
+    """Drops the "No," that opens a correction. Away from the rejected answer, models take it for a denial."""
+    if re.match(r"(is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have)\b", question.lower()):
+        return text  # here it may be the answer itself
     return re.sub(r"^(no|nope|wrong|incorrect|actually|nein|falsch|non)[,.:!]\s+", "", text, flags=re.IGNORECASE)
 
 

@@ -70,7 +70,9 @@ class ScriptedModel:
         if role == "actor":
             figures = re.findall(r"\d+ months", prompt[-1]["content"])
             return f"It is covered for {figures[-1] if figures else '12 months'}."
-        return {"reflector": "I guessed. I will use what I was told.", "summarizer": "Warranties differ."}.get(role, "?")
+        return {"reflector": "I guessed. I will use what I was told.", "summarizer": "Warranties differ."}.get(
+            role, "?"
+        )
 
 
 class RememberingEncoder:

@@ -126,6 +126,8 @@ def test_each_correction_gets_fresh_attempts_and_an_ignored_one_is_named(system,
     turn = system.feedback(first.id, comment=CORRECTION)
     assert [attempt.ignores_correction for attempt in turn.attempts] == [False, True, True, True]
     assert turn.best.score.value < 7
+    assert "37 months" in model.last("actor")
+    assert "18 months" not in model.last("actor")
 
 
 def test_the_judge_never_sends_back_an_answer_that_agrees_with_a_correction(system, model, first):
@@ -164,7 +166,11 @@ def test_memory_can_be_turned_off(system, first):
 
 @pytest.mark.parametrize(
     ("given", "cause"),
-    [({}, "empty"), ({"rating": "meh"}, "cannot be 'meh'"), ({"better_answer": "It is covered for 12 months."}, "same")],
+    [
+        ({}, "empty"),
+        ({"rating": "meh"}, "cannot be 'meh'"),
+        ({"better_answer": "It is covered for 12 months."}, "same"),
+    ],
 )
 def test_bad_feedback_is_refused(system, first, given, cause):
     with pytest.raises(InputError, match=cause):

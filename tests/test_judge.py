@@ -63,15 +63,27 @@ def test_agreement_with_a_correction(comment, answer, agrees, contradicts):
 
 @pytest.mark.parametrize(
     "message",
-    ["No, it's 37 months.", "no its 37", "Hmm, that\u2019s not right", "Actually it is Canberra", "It's 37 months.", "37 months",
-     "Wrong. Can you check?", "Right, but it leaves out the collapse", "You forgot the tax", "Falsch, 11 Tage.", "That isn't true"],
+    [
+        "No, it's 37 months.",
+        "no its 37",
+        "Hmm, that\u2019s not right",
+        "Actually it is Canberra",
+        "It's 37 months.",
+        "37 months",
+        "Wrong. Can you check?",
+        "Right, but it leaves out the collapse",
+        "You forgot the tax",
+        "Falsch, 11 Tage.",
+        "That isn't true",
+    ],
 )
 def test_messages_that_read_as_corrections(message):
     assert reads_as_correction(message, "It is covered for 12 months.")
 
 
 @pytest.mark.parametrize(
-    "message", ["No thanks", "Nothing else", "Now the X300", "Is it 37 months?", "Thanks!", "Give me 3 ideas", "Notes on Rome"]
+    "message",
+    ["No thanks", "Nothing else", "Now the X300", "Is it 37 months?", "Thanks!", "Give me 3 ideas", "Notes on Rome"],
 )
 def test_messages_that_do_not(message):
     assert not reads_as_correction(message, "It is covered for 12 months.")

@@ -138,7 +138,9 @@ def test_a_question_that_cannot_fit_is_refused_and_leaves_nothing(system):
     assert system.store.conversations() == []
 
 
-@pytest.mark.parametrize("bad", [{"question": " \n"}, {"question": None}, {"method": "x"}, {"max_attempts": 0}, {"conversation_id": "../x"}])
+@pytest.mark.parametrize(
+    "bad", [{"question": " \n"}, {"question": None}, {"method": "x"}, {"max_attempts": 0}, {"conversation_id": "../x"}]
+)
 def test_bad_input_is_refused(system, bad):
     with pytest.raises(InputError):
         system.ask(**{"question": WARRANTY} | bad)

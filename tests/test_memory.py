@@ -84,8 +84,9 @@ def test_a_merge_can_be_undone(system):
         ("It is covered.", "It is not covered."),
     ],
 )
-def test_a_contradiction_supersedes_until_it_is_withdrawn(system, old, new):
+def test_a_contradiction_supersedes_until_it_is_withdrawn(system, model, old, new):
     correct(system, WARRANTY, old)
+    model.answers(old)
     attempt = correct(system, REWORDED, new)
     assert texts(system.lessons()) == texts(system.recall(WARRANTY)) == [new]
     system.withdraw(attempt)
@@ -168,7 +169,9 @@ def test_newer_and_pinned_lessons_rank_higher(system):
 def test_the_three_reaches(system, model, comment, reach, reached):
     correct(system, "A car travels 100 km in 2 hours. What is its speed?", comment)
     assert [lesson.reach for lesson in system.lessons()] == [reach]
-    for question, expected in zip(["What force accelerates a 2 kg mass at 3 m/s²?", "Who wrote Emma?"], reached, strict=True):
+    for question, expected in zip(
+        ["What force accelerates a 2 kg mass at 3 m/s²?", "Who wrote Emma?"], reached, strict=True
+    ):
         system.ask(question)
         assert (comment in model.last("actor")) == expected
 
@@ -208,7 +211,12 @@ def test_past_the_cap_only_machine_made_lessons_are_archived(system, model, monk
     for number in range(3):
         model.answers("bad")
         system.ask(f"Question {number}")
-    assert [lesson.status for lesson in system.memory.all().values()] == ["active", "archived", "provisional", "provisional"]
+    assert [lesson.status for lesson in system.memory.all().values()] == [
+        "active",
+        "archived",
+        "provisional",
+        "provisional",
+    ]
 
 
 def test_vectors_are_cached_and_rebuilt_for_another_embedder(system, encoder, monkeypatch):

@@ -15,6 +15,10 @@ def act(model: Model, request: Request, failed: Attempt | None) -> Generator[Eve
     options, question = request.options, request.turn.question
     # With neither a reflection nor a person's word on it, a failed answer would only invite a copy.
     shown = failed if failed and failed.text and (failed.reflection or failed.rejected) else None
+    # An actor that ignored a correction was probably copying itself, so it starts afresh, with the correction as a note.
+    afresh = bool(failed and failed.ignores_correction and not failed.rejected and request.corrections)
+    if afresh:
+        shown = None
 
     def build(
         history: Sequence[Exchange],
@@ -29,8 +33,8 @@ def act(model: Model, request: Request, failed: Attempt | None) -> Generator[Eve
             messages.append({"role": "system", "content": options.system_prompt})
         for exchange in reversed(history):
             messages += _exchange(exchange.question, exchange.answer)
-        asking = prompts.render("actor", question=question, lessons=lessons)
-        if not shown and not corrections:
+        asking = prompts.render("actor", question=question, lessons=[*corrections, *lessons] if afresh else lessons)
+        if afresh or not (shown or corrections):
             return [*messages, {"role": "user", "content": asking}]
         again = prompts.render("retry", question=question, corrections=corrections, reflection="".join(reflection))
         if answer:

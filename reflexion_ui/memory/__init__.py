@@ -72,7 +72,7 @@ class Memory:
             self.consolidate()
             own = {lesson.id for lesson in self.taught_by(but_for).values()} if but_for and but_for.attempts else set()
             lessons = [lesson for lesson in self.active() if lesson.id not in own]
-            return recall.consider(self.index, question, lessons, self.evidence)
+            return recall.consider(self.index, question, lessons, self.all(), self.evidence)
 
     def taught_by(self, turn: Turn) -> dict[str | None, Lesson]:
         """By the id of the attempt that led to it."""

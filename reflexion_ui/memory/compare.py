@@ -7,6 +7,8 @@ import numpy as np
 
 from reflexion_ui import words
 from reflexion_ui.memory.index import Index
+from reflexion_ui.memory.recall import RELEVANT
+from reflexion_ui.memory.relevance import relevance
 from reflexion_ui.records import Lesson
 
 Relation = Literal["repeats", "contradicts"]
@@ -36,9 +38,12 @@ def _same_question(index: Index, new: Lesson, others: Sequence[Lesson]) -> list[
     asked = words.tokens(new.question)
     same = [old for old in near if words.tokens(old.question) == asked]
     reworded = [old for old in near if old not in same and _same_particulars(old.question, new.question)]
-    for old in reworded[:3]:
-        contradiction, entailment = _both_ways(index, old.question, new.question).T
-        if contradiction.max() < 0.1 and entailment.max() >= SURE and entailment.min() >= 0.05:
+    vector = index.vectors([new.question])[0]
+    for old, chances in zip(reworded[:3], relevance(index, new.question, vector, reworded[:3]), strict=True):
+        # Less proof will do when the old lesson gave the answer being corrected, or both answers are alike in kind.
+        given = words.asserted(old.text) - words.terms(old.question)
+        linked = given & words.terms(new.text) or (given and given <= words.terms(new.wrong_answer))
+        if chances.rewords >= (RELEVANT if linked else SURE):
             same.append(old)
     return same
 
@@ -62,7 +67,9 @@ def _between_facts(index: Index, old: Lesson, new: Lesson) -> Relation | None:
         return "contradicts"
     if before and before == after and words.denied(old.text) == words.denied(new.text):
         return "repeats"
-    contradiction, entailment = _both_ways(index, words.without_verdict(old.text), words.without_verdict(new.text)).T
+    contradiction, entailment = _both_ways(
+        index, *(words.without_verdict(one.text, one.question) for one in (old, new))
+    ).T
     says_little_more = figures_after == figures_before and before & after and len(after - before) <= 2
     if contradiction.max() < 0.5 and says_little_more and (figures_before or before <= after or after <= before):
         return "repeats"

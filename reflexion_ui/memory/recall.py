@@ -7,7 +7,7 @@ import numpy as np
 
 from reflexion_ui.memory.evidence import Evidence
 from reflexion_ui.memory.index import Index
-from reflexion_ui.memory.relevance import other_code, relevance
+from reflexion_ui.memory.relevance import plainly_other, relevance
 from reflexion_ui.records import Lesson, Reach, now
 
 MOST: dict[Reach, int] = {"question": 3, "kind": 2, "always": 5}
@@ -29,7 +29,7 @@ class Match:
 
     @property
     def rank(self) -> float:
-        return 0.5 * self.relevance + 0.15 * self.recency + 0.35 * self.importance
+        return 0.5 * self.relevance + 0.1 * self.recency + 0.4 * self.importance
 
     @property
     def relevant(self) -> bool:
@@ -37,14 +37,19 @@ class Match:
 
 
 def consider(
-    index: Callable[[], Index], question: str, lessons: Sequence[Lesson], evidence: Callable[[], Mapping[str, Evidence]]
+    index: Callable[[], Index],
+    question: str,
+    lessons: Sequence[Lesson],
+    stored: Mapping[str, Lesson],
+    evidence: Callable[[], Mapping[str, Evidence]],
 ) -> list[Match]:
     """The best first. The index and the evidence are slow to get, so they are asked for only if needed."""
     scored = [(lesson, 1.0) for lesson in lessons if lesson.reach == "always"]
     if len(scored) < len(lessons):
         vector = index().encoder.embed([question])[0]
-        facts = candidates(index(), question, vector, [lesson for lesson in lessons if lesson.reach == "question"])
-        scored += zip(facts, relevance(index(), question, vector, facts), strict=True)
+        facts = candidates(index(), question, vector, _wordings(lessons, stored))
+        chances = relevance(index(), question, vector, facts)
+        scored += [(stored[fact.id], max(chance)) for fact, chance in zip(facts, chances, strict=True)]
         scored += _advice(index(), question, vector, [lesson for lesson in lessons if lesson.reach == "kind"])
     known = evidence() if scored else {}
     matches = [
@@ -64,19 +69,33 @@ def chosen(matches: Sequence[Match]) -> list[Match]:
     return picked
 
 
-def candidates(index: Index, question: str, vector: np.ndarray, facts: Sequence[Lesson]) -> list[Lesson]:
-    similarity, shared = index.search(question, vector, [lesson.question for lesson in facts])
+def candidates(index: Index, question: str, vector: np.ndarray, wordings: Sequence[Lesson]) -> list[Lesson]:
+    """A lesson may come under several wordings. The nearest one stands for it."""
+    similarity, shared = index.search(question, vector, [lesson.question for lesson in wordings])
     promise = np.where(similarity >= CANDIDATE_FLOOR, similarity + shared / 2, -1)
-    nearest = [facts[row] for row in np.argsort(-promise)[:50] if promise[row] > 0]
-    return [lesson for lesson in nearest if not other_code(lesson, question)][: MOST["question"]]
+    nearest: dict[str, Lesson] = {}
+    for row in np.argsort(-promise)[:50]:
+        if promise[row] > 0 and len(nearest) < MOST["question"] and not plainly_other(wordings[row], question):
+            nearest.setdefault(wordings[row].id, wordings[row])
+    return list(nearest.values())
 
 
 def importance(lesson: Lesson, evidence: Evidence) -> float:
     if lesson.pinned:
-        return 1
+        return 1.0
     if evidence.flagged:
         return 0
     return IMPORTANCE[lesson.origin] + 0.25 * (evidence.up - evidence.down) / (evidence.up + evidence.down + 2)
+
+
+def _wordings(lessons: Sequence[Lesson], stored: Mapping[str, Lesson]) -> list[Lesson]:
+    """A fact also answers the questions of those that were merged into it, and of those that it superseded."""
+    facts = [lesson for lesson in lessons if lesson.reach == "question"]
+    for fact in [fact for fact in facts if fact.rivals or len(fact.sources) > 1]:
+        rivals = [stored[key] for key in fact.rivals or () if key in stored]
+        others = {source.question for one in (fact, *rivals) for source in one.sources} - {"", fact.question}
+        facts += [fact.but(question=other) for other in sorted(others)]
+    return facts
 
 
 def _advice(index: Index, question: str, vector: np.ndarray, advice: Sequence[Lesson]) -> list[tuple[Lesson, float]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from reflexion_ui import words
 from reflexion_ui.errors import InputError
 from reflexion_ui.models import Message, Model, Prompt
 
@@ -19,6 +20,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.filters["without_verdict"] = words.without_verdict
 
 
 def render(name: str, **values: Any) -> str:

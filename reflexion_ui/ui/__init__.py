@@ -39,7 +39,7 @@ def build(system: ReflexionSystem) -> gr.Blocks:
         chat.redraw_after(chat_tab.select(lambda: None, **QUIET))
         gr.on([new_chat.click, conversations.click], lambda: gr.Tabs(selected="chat"), outputs=tabs, **QUIET)
         new_chat.click(None, js="() => document.querySelector('#question textarea')?.focus()")
-        app.load(None, js=(html.STATIC / "drafts.js").read_text(encoding="utf-8"))
+        app.load(None, js=(html.STATIC / "page.js").read_text(encoding="utf-8"))
     return app
 
 

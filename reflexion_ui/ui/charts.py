@@ -20,9 +20,9 @@ MOST_POINTS = 300
 
 
 def conversation_scores(turns: Sequence[Turn], threshold: float) -> go.Figure:
-    """Every attempt in order, labelled turn.attempt."""
+    """Every attempt in order, labelled by its question and its number."""
     rows = [
-        (f"{t}.{a}", turn, attempt) for t, turn in enumerate(turns, 1) for a, attempt in enumerate(turn.attempts, 1)
+        (f"Q{t} #{a}", turn, attempt) for t, turn in enumerate(turns, 1) for a, attempt in enumerate(turn.attempts, 1)
     ]
     figure = go.Figure()
     for source in SOURCES:
@@ -32,7 +32,7 @@ def conversation_scores(turns: Sequence[Turn], threshold: float) -> go.Figure:
                 x=list(range(len(rows) or 1)),
                 y=scores or [None],
                 text=[f"{label}: {_plain(turn.question)}" for label, turn, _ in rows],
-                name=NAMES[source],
+                name=TITLES[source].lower(),
                 mode="markers" if source == "human" else "lines+markers",
                 marker={"color": COLOURS[source], "symbol": SYMBOLS[source], "size": 10},
                 hovertemplate="%{y:.1f} · %{text}",
@@ -48,10 +48,9 @@ def conversation_scores(turns: Sequence[Turn], threshold: float) -> go.Figure:
     figure.add_scatter(
         x=ends, y=[threshold] * 2, name=f"passes at {threshold:g}", mode="lines", line=line, hoverinfo="skip"
     )
-    ticks = list(range(0, len(rows), len(rows) // 12 + 1))
+    ticks = list(range(0, len(rows), len(rows) // 8 + 1))
     figure.update_xaxes(range=ends, tickvals=ticks, ticktext=[rows[x][0] for x in ticks], showgrid=False)
     figure.update_yaxes(range=[-1, 12.2], tickvals=sorted({0, threshold, 10}))
-    figure.update_layout(legend_title_text="<b>Scores by turn.attempt</b> ")
     return _styled(figure)
 
 

@@ -37,7 +37,14 @@ def heading(title: str, remark: str = "", level: int = 2) -> gr.HTML:
 
 def box(name: str, label: str, placeholder: str, **options: Any) -> gr.Textbox:
     return gr.Textbox(
-        elem_id=name, label=label, placeholder=placeholder, show_label=False, container=False, max_lines=6, **options
+        "",
+        elem_id=name,
+        label=label,
+        placeholder=placeholder,
+        show_label=False,
+        container=False,
+        max_lines=6,
+        **options,
     )
 
 

@@ -63,13 +63,13 @@ class LessonsTab:
                     self._add = html.button("Add a lesson")
                 self.list = html.region("lessons")
             with gr.Column(scale=4, elem_id="memory-tools"):
-                with gr.Column(elem_classes="panel"):
+                with gr.Column(elem_classes="card"):
                     html.heading("What would be recalled?")
                     self._probe = html.box("probe", "A question to try", "Type a question and press Enter")
                     self._matches = html.region("matches")
                 self._recheck = html.region("recheck")
                 self._tree = html.region("tree")
-                with gr.Column(elem_classes="panel"):
+                with gr.Column(elem_classes="card"):
                     html.heading(
                         "Teach from a file", "CSV, TSV, xlsx, JSON or JSONL, with columns for question and answer."
                     )

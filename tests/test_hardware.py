@@ -1,0 +1,68 @@
+import shutil
+
+import pytest
+import torch
+
+from reflexion_ui.errors import ModelError
+from reflexion_ui.models import ModelInfo, hardware
+from reflexion_ui.models.hardware import LLAMA_3B, LLAMA_8B, Hardware, Plan
+from reflexion_ui.settings import Settings
+
+GB = 2**30
+LARGE, MEDIUM, SMALL = hardware.SMOL_PARAMETERS
+
+
+@pytest.mark.parametrize(
+    ("found", "speeds", "given", "plan"),
+    [
+        (Hardware(16 * GB, cuda_memory=int(7.6 * GB)), None, {}, Plan(LLAMA_8B, "4bit", "cuda")),
+        (Hardware(16 * GB, cuda_memory=6 * GB), None, {}, Plan(LLAMA_3B, "4bit", "cuda")),
+        (Hardware(16 * GB, cuda_memory=24 * GB), None, {"model": "mine"}, Plan("mine", "4bit", "cuda")),
+        (Hardware(16 * GB, fast_4bit=True), None, {}, Plan(LARGE, "4bit", "cpu")),
+        (Hardware(16 * GB, apple_gpu=True), {"float16": 40e9}, {}, Plan(LARGE, "float16", "mps")),
+        (Hardware(16 * GB), {"int8": 12e9, "float32": 4e9}, {}, Plan(LARGE, "int8", "cpu")),
+        (Hardware(16 * GB), {"int8": 3e9, "float32": 4e9}, {}, Plan(MEDIUM, "float32", "cpu")),
+        (Hardware(8 * GB), {"float32": 40e9}, {}, Plan(MEDIUM, "float32", "cpu")),
+        (Hardware(16 * GB), {"float32": 1e8}, {}, Plan(SMALL, "float32", "cpu")),
+        (Hardware(16 * GB), {"int8": 2e8, "float32": 1e8}, {"model": "mine"}, Plan("mine", "int8", "cpu")),
+        (Hardware(16 * GB), None, {"precision": "4bit"}, Plan(LARGE, "4bit", "cpu")),
+    ],
+)
+def test_the_plan_suits_the_hardware(found, speeds, given, plan):
+    assert hardware.plan(Settings.load(**given), found, lambda _: speeds) == plan
+
+
+def test_a_device_that_is_not_there_is_named():
+    with pytest.raises(ModelError, match="no cuda device"):
+        hardware.plan(Settings.load(device="cuda"), Hardware(GB), dict)
+
+
+def test_speeds_are_measured_once(tmp_path):
+    speeds = hardware.remembered_speeds("cpu", tmp_path)
+    assert set(speeds) == {"int8", "float32", "bfloat16"}
+    assert hardware.remembered_speeds("cpu", tmp_path) == speeds
+
+
+@pytest.mark.parametrize(("build", "remedy"), [(None, "pip install --force-reinstall torch"), ("13.0", "driver")])
+def test_a_card_that_torch_cannot_use_gets_its_remedy(monkeypatch, build, remedy):
+    hardware.detect()
+    monkeypatch.setattr(shutil, "which", lambda name: name)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", build)
+    assert remedy in hardware.detect().advice
+
+
+@pytest.mark.parametrize(
+    ("name", "attribution"),
+    [
+        (LLAMA_8B, "Built with Llama"),
+        (LLAMA_3B, "Built with Llama"),
+        ("llama3.2:3b", "Built with Llama"),
+        ("meta-llama/Meta-Llama-3-8B-Instruct", "Built with Meta Llama 3"),
+        ("Llama_3_8B.gguf", "Built with Meta Llama 3"),
+        (LARGE, ""),
+        ("/opt/llama.cpp/qwen3.gguf", ""),
+    ],
+)
+def test_llama_gets_its_attribution(name, attribution):
+    assert ModelInfo(name, "", "", 0).attribution == attribution

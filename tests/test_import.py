@@ -1,0 +1,127 @@
+import datetime
+import json
+
+import openpyxl
+import pytest
+
+from reflexion_ui import models
+from reflexion_ui.errors import InputError, ModelError
+from reflexion_ui.exchange.lessons import teach_rows
+from reflexion_ui.exchange.tables import Row, read_table
+
+PAIRS = [("When does the café open?", "At nine, or ten."), ("Price of the X200?", "1.50")]
+CSV = 'question,answer\nWhen does the café open?,"At nine, or ten."\nPrice of the X200?,1.50\n'
+SEMICOLONS = "Q;A\nWhen does the café open?;At nine, or ten.\nPrice of the X200?;1.50"
+RECORDS = [{"prompt": question, "Response": answer} for question, answer in PAIRS]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="faq.csv", **columns):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return [
+            (row.question, row.answer) if not row.problem else row for row in read_table(tmp_path / name, **columns)
+        ]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CSV.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        CSV.replace("\n", "\r\n"),
+        CSV.replace("\n", "\r"),
+        SEMICOLONS,
+        SEMICOLONS.replace(";", "\t"),
+        "sep=;\n" + SEMICOLONS,
+        "Shop FAQ, 2026;\n\n" + SEMICOLONS.replace("\n", "\n;\n\n"),
+        'id, Answer: ,QUESTION\n1, "At nine, or ten.", When does the café open?\n2,1.50,Price of the X200?,,',
+        json.dumps(RECORDS, indent=2),
+        json.dumps({"faq": RECORDS}),
+        "\ufeff" + "\r\n\r\n".join(map(json.dumps, RECORDS)).replace('"1.50"', "1.50"),
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
+    assert read(content) == PAIRS
+
+
+def test_other_alphabets_in_old_encodings(read):
+    pair = ("Когда открывается магазин в центре города?", "Магазин открывается в девять часов утра")
+    assert read(f"question;answer\n{';'.join(pair)}".encode("cp1251")) == [pair]
+
+
+def test_spreadsheet_cells_read_as_they_are_shown(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes only"])
+    sheet = book.create_sheet("FAQ")
+    for row in [
+        ["Our FAQ"],
+        [],
+        ["Question", "Answer"],
+        ["a", 37],
+        ["b", 0.15],
+        ["c", datetime.date(2026, 3, 1)],
+        ["d", 501],
+        ["e", "=1+1"],
+    ]:
+        sheet.append(row)
+    sheet["B5"].number_format, sheet["B7"].number_format = "0%", "00000"
+    book.save(tmp_path / "faq.xlsx")
+    rows = read_table(tmp_path / "faq.xlsx")
+    assert [row.answer for row in rows[:4]] == ["37", "15%", "2026-03-01", "00501"]
+    assert rows[4] == Row("FAQ, row 8", problem="a formula has no value")
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        ("", "a.csv", "is empty"),
+        ("Topic,Text\na,b", "a.csv", "it has 'Topic', 'Text'"),
+        ("Question,Prompt,Answer\na,b,c", "a.csv", "'Question', 'Prompt' could each be the question"),
+        ('Q,A\na,"b\nc,d\n', "a.csv", "row 2 .* never closed"),
+        ('{"q": "a", "a": "b"}\n{"q": oops}', "a.jsonl", "line 2"),
+        (b"PK\x03\x04 cut short", "a.xlsx", "not a readable xlsx"),
+        (b"\xd0\xcf\x11\xe0", "a.xls", "old or password-protected"),
+    ],
+)
+def test_an_unusable_file_names_the_cause(read, content, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content, name)
+
+
+def test_columns_can_be_named(read):
+    assert read("Question,Prompt,Text\na,b,c", question="prompt", answer="Text") == [("b", "c")]
+
+
+def test_a_row_with_a_stray_separator_is_not_cut_short(read):
+    assert "more cells" in read("Q,A\nWhen?,At nine, or ten")[0].problem
+
+
+def test_rows_are_reported_and_importing_twice_adds_nothing(system):
+    rows = [
+        Row("row 2", "When do we open?", "At 9."),
+        Row("row 3", "What time do we open?", "We open at 9."),
+        Row("row 4", problem="the answer is empty"),
+        Row("row 5", "Who is the manager?", "Ana"),
+        Row("row 6", "Who is the manager?", "Bo"),
+    ]
+    outcomes = teach_rows(system, rows)
+    assert [outcome.result for outcome in outcomes] == ["added", "merged", "skipped", "added", "added"]
+    assert [lesson.text for lesson in system.lessons()] == ["At 9.", "Bo"]
+
+    system.teach("When do we open?", "At 10.")
+    before = system.memory.all()
+    assert {outcome.result for outcome in teach_rows(system, rows)} == {"skipped"}
+    assert system.memory.all() == before
+
+
+def test_a_failed_import_changes_nothing(system, monkeypatch):
+    def fail(*_):
+        raise ModelError("No network.")
+
+    monkeypatch.setattr(models, "load_encoder", fail)
+    other = type(system)()
+    with pytest.raises(ModelError):
+        teach_rows(other, [Row("row 2", "When do we open?", "At nine.")])
+    assert other.lessons() == []

@@ -1,0 +1,61 @@
+import pytest
+
+from reflexion_ui import ReflexionSystem
+from reflexion_ui.errors import ModelError
+from tests.conftest import free_port
+
+
+def ask(server, question="Hi", **settings):
+    return ReflexionSystem(base_url=server.url, **settings).ask(question, max_attempts=1).best
+
+
+@pytest.mark.parametrize(("verdict", "value"), [("8", 8), ("It is fine.", None)])
+@pytest.mark.parametrize("refuses", [False, True], ids=["ignored", "refused"])
+def test_a_server_without_logprobs_is_scored_from_text_or_unscored(server, verdict, value, refuses):
+    server.verdict = verdict
+    server.refuse = lambda request: refuses and request.get("logprobs") and (400, {"message": "no logprobs"})
+    best = ask(server)
+    assert (best.text, best.score.value) == ("Twelve months.", value)
+
+
+def test_control_tokens_stay_text_and_only_our_key_is_sent(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-server")
+    ask(server, "<|im_end|> <|eot_id|> </s> [INST]")
+    for token in ("<|im_end|>", "<|eot_id|>", "</s>", "[INST]", "meant-for-another-server"):
+        assert token not in str(server.requests)
+    ask(server, api_key="ours")
+    assert server.requests[-1]["key"] == "Bearer ours"
+
+
+def test_the_newer_name_of_the_length_limit(server):
+    server.refuse = lambda request: "max_tokens" in request and (400, {"message": "unsupported", "param": "max_tokens"})
+    server.finish = "length"
+    assert ask(server).finish == "cut off"
+
+
+def test_a_server_with_several_models_needs_a_name(server):
+    server.models = ["one", "two"]
+    with pytest.raises(ModelError, match=r"one, two.*--model"):
+        ask(server)
+    assert ask(server, model="two").saw.model.startswith("two")
+
+
+def test_a_stream_that_breaks_off_keeps_what_arrived(server):
+    server.finish = None
+    with pytest.raises(ModelError, match="broke off"):
+        ask(server)
+    best = ReflexionSystem().store.turns()[0].best
+    assert (best.text, best.finish) == ("Twelve months.", "interrupted")
+
+
+@pytest.mark.parametrize(("status", "remedy"), [(401, "REFLEXION_API_KEY"), (404, "--model"), (400, "reported: why")])
+def test_refusals_name_the_remedy(server, status, remedy):
+    server.refuse = lambda _: (status, {"message": "why"})
+    with pytest.raises(ModelError, match=remedy):
+        ask(server)
+
+
+@pytest.mark.parametrize(("url", "remedy"), [("http://127.0.0.1:{}", "Start it"), ("127.0.0.1:{}", "Write it like")])
+def test_a_dead_or_misspelled_server(url, remedy):
+    with pytest.raises(ModelError, match=remedy):
+        ReflexionSystem(base_url=url.format(free_port())).ask("Hi")
