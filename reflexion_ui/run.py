@@ -34,9 +34,9 @@ class Run(Iterator[Event]):
                 return event
         except BaseException:
             with contextlib.suppress(ReflexionError):  # the first error is the one to report
-                self._finish()
+                self.close()
             raise
-        self._finish()
+        self.close()
         return Finished(turn=self.turn)
 
     def finish(self) -> Turn:
@@ -54,6 +54,12 @@ class Run(Iterator[Event]):
                 partial = Answered(attempt_id=working.attempt_id, text=working.text.strip(), finish="interrupted")
                 self.turn = self._save(self.turn, partial)
 
+    def close(self) -> None:
+        """Stop, and let go of the model's work. For the thread that iterates."""
+        self._finished = True
+        self._events.close()
+        self.stop()
+
     def _keep(self, event: Event) -> bool:
         with self._lock:
             if self.stopped:
@@ -66,8 +72,3 @@ class Run(Iterator[Event]):
                     Working(attempt_id=event.attempt.id, part="answer") if isinstance(event, Started) else None
                 )
             return True
-
-    def _finish(self) -> None:
-        self._finished = True
-        self._events.close()
-        self.stop()

@@ -95,3 +95,9 @@ def test_requirements_match_pyproject():
 def test_every_setting_is_documented():
     manual = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
     assert [name for name in Settings.model_fields if f"`--{name.replace('_', '-')}`" not in manual] == []
+
+
+def test_the_manuals_python_example_runs(model, capsys):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), re.DOTALL)
+    exec(example)
+    assert capsys.readouterr().out.splitlines()[-1] == str([CORRECTION])

@@ -126,7 +126,7 @@ def test_each_correction_gets_fresh_attempts_and_an_ignored_one_is_named(system,
     turn = system.feedback(first.id, comment=CORRECTION)
     assert [attempt.ignores_correction for attempt in turn.attempts] == [False, True, True, True]
     assert turn.best.score.value < 7
-    assert "37 months" in model.last("actor")
+    assert CORRECTION in model.last("actor")
     assert "18 months" not in model.last("actor")
 
 

@@ -88,6 +88,14 @@ def test_each_stop_token_ends_the_answer_and_no_character_is_split(llama, meta, 
     assert not any(piece.cut_off for piece in pieces)
 
 
+def test_a_template_without_a_system_role_still_gets_the_instructions(llama, monkeypatch):
+    strict = "{% if messages[0].role == 'system' %}{{ raise_exception('No system role') }}{% endif %}" + TEMPLATE
+    monkeypatch.setattr(llama._tokenizer, "chat_template", strict)
+    assert llama.encode([{"role": "system", "content": "Be kind."}, *user("Hi")]) == llama.encode(
+        user("Be kind.\n\nHi")
+    )
+
+
 def test_the_length_limit_is_reported(llama, monkeypatch):
     assert speak(llama, monkeypatch, [9642] * 3, max_tokens=2)[-1].cut_off
 

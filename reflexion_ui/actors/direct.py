@@ -3,6 +3,7 @@
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from functools import partial
 
 from reflexion_ui import prompts
 from reflexion_ui.events import Answered, Event, Started, Working
@@ -12,38 +13,11 @@ from reflexion_ui.request import Exchange, Request
 
 
 def act(model: Model, request: Request, failed: Attempt | None) -> Generator[Event, None, None]:
-    options, question = request.options, request.turn.question
-    # With neither a reflection nor a person's word on it, a failed answer would only invite a copy.
-    shown = failed if failed and failed.text and (failed.reflection or failed.rejected) else None
-    # An actor that ignored a correction was probably copying itself, so it starts afresh, with the correction as a note.
-    afresh = bool(failed and failed.ignores_correction and not failed.rejected and request.corrections)
-    if afresh:
-        shown = None
-
-    def build(
-        history: Sequence[Exchange],
-        lessons: Sequence[Lesson],
-        answer: Sequence[str],
-        reflection: Sequence[str],
-        older_corrections: Sequence[Lesson],
-    ) -> Prompt:
-        corrections = [*request.corrections[:1], *older_corrections]
-        messages: list[Message] = []
-        if options.system_prompt.strip():
-            messages.append({"role": "system", "content": options.system_prompt})
-        for exchange in reversed(history):
-            messages += _exchange(exchange.question, exchange.answer)
-        asking = prompts.render("actor", question=question, lessons=[*corrections, *lessons] if afresh else lessons)
-        if afresh or not (shown or corrections):
-            return [*messages, {"role": "user", "content": asking}]
-        again = prompts.render("retry", question=question, corrections=corrections, reflection="".join(reflection))
-        if answer:
-            return [*messages, *_exchange(asking, "".join(answer)), {"role": "user", "content": again}]
-        return [*messages, {"role": "user", "content": prompts.render("actor", question=again, lessons=lessons)}]
-
+    options = request.options
+    shown = failed if failed and _worth_showing(failed) else None
     fitted = prompts.fit(
         model,
-        build,
+        partial(_prompt, request),
         options.max_tokens,
         history=request.history[::-1],
         lessons=request.lessons,
@@ -51,10 +25,12 @@ def act(model: Model, request: Request, failed: Attempt | None) -> Generator[Eve
         reflection=prompts.passages(shown.reflection if shown else ""),
         older_corrections=request.corrections[1:],
     )
+    corrections = [*request.corrections[:1], *fitted.kept["older_corrections"]]
+    corrected = {correction.sources[0].attempt_id for correction in corrections}
     saw = Seen(
         model=model.info.label,
         settings=options.model_dump(),
-        attempts=(shown.id,) if shown else (),
+        attempts=tuple(attempt.id for attempt in request.turn.attempts if attempt == shown or attempt.id in corrected),
         lessons=tuple(lesson.id for lesson in fitted.kept["lessons"]),
         turns_left_out=len(request.history) - len(fitted.kept["history"]),
         lessons_left_out=len(request.lessons) - len(fitted.kept["lessons"]),
@@ -73,6 +49,34 @@ def act(model: Model, request: Request, failed: Attempt | None) -> Generator[Eve
         finish="cut off" if cut_off else "complete",
         seconds=time.perf_counter() - began,
     )
+
+
+def _worth_showing(failed: Attempt) -> bool:
+    """With no word on what was wrong, a failed answer only invites a copy. So does one that ignored a correction."""
+    return bool(failed.text and (failed.rejected or (failed.reflection and not failed.ignores_correction)))
+
+
+def _prompt(
+    request: Request,
+    history: Sequence[Exchange],
+    lessons: Sequence[Lesson],
+    answer: Sequence[str],
+    reflection: Sequence[str],
+    older_corrections: Sequence[Lesson],
+) -> Prompt:
+    question, instructions = request.turn.question, request.options.system_prompt
+    corrections = [*request.corrections[:1], *older_corrections]
+    messages: list[Message] = [{"role": "system", "content": instructions}] if instructions.strip() else []
+    for exchange in reversed(history):
+        messages += _exchange(exchange.question, exchange.answer)
+    if answer:
+        messages += _exchange(
+            prompts.render("actor", question=question, lessons=lessons, corrections=[]), "".join(answer)
+        )
+        last = prompts.render("retry", question=question, corrections=corrections, reflection="".join(reflection))
+    else:
+        last = prompts.render("actor", question=question, lessons=lessons, corrections=corrections)
+    return [*messages, {"role": "user", "content": last}]
 
 
 def _exchange(question: str, answer: str) -> list[Message]:

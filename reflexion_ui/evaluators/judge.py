@@ -21,33 +21,24 @@ WRITTEN_SCORE = re.compile(
 
 
 def evaluate(model: Model, request: Request, attempt: Attempt) -> Scored:
+    """The model's opinion, moved to the right side of the threshold where the person's words settle the matter."""
     threshold = request.options.threshold
-    recalled = [lesson for lesson in request.lessons if lesson.origin == "person" and lesson.reach == "question"]
+    recalled = [
+        lesson for lesson in request.lessons if lesson.reach == "question" and (lesson.comment or lesson.answer)
+    ]
     value, reason = _opinion(model, request, attempt, recalled)
+    objection = _objection(request, attempt, recalled)
+    agreed = next((one for one in request.corrections[:1] or recalled if agreement.agrees(attempt.text, one)), None)
 
-    # A recalled correction may be beside the point, so it counts against an answer only for the very same question.
-    asked = words.terms(request.turn.standalone or request.turn.question)
-    binding = request.corrections or [lesson for lesson in recalled if words.terms(lesson.question) == asked]
-    ignores = any(agreement.contradicts(attempt.text, correction) for correction in binding[:1])
-    said = words.tokens(attempt.text)
-    repeats = any(other.rejected and words.tokens(other.text) == said for other in request.turn.attempts)
-    agrees = any(agreement.agrees(attempt.text, correction) for correction in request.corrections[:1] or recalled)
-    if ignores or (repeats and not agrees):
-        ignores, reason = (
-            True,
-            "Repeats an answer that you rejected." if repeats else "Does not follow your correction.",
-        )
-        value = None if value is None else round(value / 10 * threshold / 2, 1)
-    elif value is not None and agrees:
-        value, reason = (
-            max(round(threshold + value / 10 * (10 - threshold), 1), threshold),
-            "Agrees with your correction.",
-        )
+    if value is not None and objection:
+        value, reason = round(value / 10 * threshold / 2, 1), objection
+    elif value is not None and agreed:
+        value = max(round(threshold + value / 10 * (10 - threshold), 1), threshold)
+        reason = f"Agrees with {'your correction' if agreed.origin == 'person' else 'an answer you approved'}."
     elif value is not None and request.corrections and value < threshold:
-        ignores, reason = True, "Does not seem to follow your correction."
-    return Scored(
-        attempt_id=attempt.id, score=Score(value=value, source="judge", reason=reason), ignores_correction=ignores
-    )
+        reason = objection = "Does not seem to follow your correction."
+    score = Score(value=value, source="judge", reason=reason)
+    return Scored(attempt_id=attempt.id, score=score, ignores_correction=bool(objection))
 
 
 def calibrate(model: Model, report: Report) -> Calibration | None:
@@ -65,6 +56,20 @@ def calibrate(model: Model, report: Report) -> Calibration | None:
 def fingerprint() -> str:
     """Changes whenever an old calibration would no longer hold."""
     return hashlib.sha256(repr((_prompt("", ""), calibration.EXAMPLES)).encode()).hexdigest()[:12]
+
+
+def _objection(request: Request, attempt: Attempt, recalled: Sequence[Lesson]) -> str:
+    said = words.tokens(attempt.text)
+    if any(other.rejected and words.tokens(other.text) == said for other in request.turn.attempts):
+        return "Repeats an answer that you rejected."
+    # A recalled correction may be beside the point, so it counts against an answer only for the very same question.
+    asked = words.terms(request.turn.standalone or request.turn.question)
+    binding = request.corrections or [
+        lesson for lesson in recalled if lesson.origin == "person" and words.terms(lesson.question) == asked
+    ]
+    if any(agreement.contradicts(attempt.text, correction) for correction in binding):
+        return "Does not follow your correction."
+    return ""
 
 
 def _opinion(model: Model, request: Request, attempt: Attempt, recalled: Sequence[Lesson]) -> tuple[float | None, str]:

@@ -5,10 +5,11 @@ import threading
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
+import jinja2
 import torch
 from transformers import DynamicCache
 
-from reflexion_ui.errors import ModelError
+from reflexion_ui.errors import ModelError, one_line
 from reflexion_ui.models.protocol import ModelInfo, Piece, Prompt
 
 CPU_CHUNK, GPU_CHUNK = 64, 512  # tokens of a prompt read between two chances to stop
@@ -47,10 +48,16 @@ class LocalModel:
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
 
     def encode(self, prompt: Prompt) -> list[int]:
-        with self._lock:
-            encoded = self._tokenizer.apply_chat_template(
-                list(prompt), add_generation_prompt=True, sanitize_control_tokens=True
-            )
+        try:
+            with self._lock:
+                encoded = self._tokenizer.apply_chat_template(
+                    list(prompt), add_generation_prompt=True, sanitize_control_tokens=True, enable_thinking=False
+                )
+        except jinja2.TemplateError as error:
+            if prompt[0]["role"] != "system":
+                raise ModelError(f"The model's chat template failed: {one_line(error)}. Choose another.") from error
+            system, first, *rest = prompt  # some templates know no system role
+            return self.encode([{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest])
         return list(encoded["input_ids"])
 
     def count(self, prompt: Prompt) -> int:

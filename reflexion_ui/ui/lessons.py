@@ -79,7 +79,7 @@ class LessonsTab:
     def connect(self, tab: gr.Tab) -> None:
         shelf, listing = self._shelf, [self._shelf, self._search, self._filter]
         gr.on(
-            [self._search.input, self._filter.input],
+            [self._search.change, self._filter.change],
             self._draw_list,
             listing,
             self.list,

@@ -39,7 +39,8 @@ def build(system: ReflexionSystem, tab: gr.Tab) -> None:
 
     def save(name: str, value: Any) -> None:
         try:
-            system.configure(**{name: value})
+            if value != getattr(system.options, name):  # showing a setting also counts as a change
+                system.configure(**{name: value})
         except ReflexionError as error:
             if value is not None:  # a number being typed is empty for a moment
                 gr.Warning(str(error))
@@ -52,6 +53,6 @@ def build(system: ReflexionSystem, tab: gr.Tab) -> None:
         return current()
 
     for name, control in controls.items():
-        control.input(partial(save, name), control, **QUIET | {"trigger_mode": "always_last"})
+        control.change(partial(save, name), control, **QUIET | {"trigger_mode": "always_last"})
     tab.select(current, outputs=list(controls.values()), **QUIET)
     reset.click(restore, outputs=list(controls.values()), **QUIET)

@@ -3,7 +3,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from reflexion_ui import models
+from reflexion_ui import ReflexionSystem, models
 from reflexion_ui.errors import ModelError
 from reflexion_ui.models import ModelInfo
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
@@ -21,7 +21,7 @@ def test_correct_it_once_and_it_stays_corrected(app, model, box):
     expect(app.answer).to_have_text("I cannot")
     expect(app.attempts).to_contain_text(["I cannot"])
     model.released.set()
-    expect(page.locator(".score")).to_contain_text(["0.4", "9.5"])
+    expect(page.locator(".score")).to_contain_text(["2.4", "9.5"])
     expect(page.locator(".reflection")).to_contain_text("I guessed")
     app.settle()
 
@@ -157,6 +157,7 @@ def test_loading_shows_and_a_failure_leaves_the_question_in_the_box(app, model, 
         return model
 
     monkeypatch.setattr(models, "load_model", load)
+    app.system = ReflexionSystem()
     model.info = ModelInfo("unsloth/Llama-3.2-3B-Instruct-bnb-4bit", "4-bit", "GPU", 4096)
     page = app.visit()
     expect(page.get_by_label("Downloading Llama")).to_have_attribute("value", "0.4")
