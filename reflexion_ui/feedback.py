@@ -33,6 +33,8 @@ def give(turn: Turn, attempt_id: str, **fields: Any) -> Turn:
         new = new.but(better_answer="")
     if new.content == old.content:
         return turn
+    if old.rating == "down" and new.content == (None, old.comment, old.better_answer):
+        new = old.but(rating=None)  # the words have had their reflection and retry
 
     turn = turn.with_attempt(attempt.but(feedback=new if any(new.content) else None))
     if new.better_answer == old.better_answer:

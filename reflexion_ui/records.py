@@ -116,6 +116,11 @@ class Lesson(Entity, frozen=True):
         return "\n".join(filter(None, [self.comment, self.answer])) or self.reflection
 
     @property
+    def edited(self) -> bool:
+        """Its text is no longer any that it was taught in."""
+        return self.origin == "person" and all(source.text != self.text for source in self.sources)
+
+    @property
     def fingerprint(self) -> str:
         return hashlib.sha256(repr((self.question, self.text)).encode()).hexdigest()[:12]
 

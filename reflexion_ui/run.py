@@ -14,7 +14,13 @@ Save = Callable[[Turn, Event], Turn]
 class Run(Iterator[Event]):
     """Iterate it to do the work. The last event is `Finished`, also after `stop`."""
 
-    def __init__(self, turn: Turn, events: Generator[Event, None, None], save: Save) -> None:
+    def __init__(
+        self,
+        turn: Turn,
+        events: Generator[Event, None, None],
+        save: Save,
+        on_failure: Callable[[Turn], None] | None = None,
+    ) -> None:
         self.turn = turn
         """As last saved."""
         self.working: Working | None = None
@@ -22,6 +28,7 @@ class Run(Iterator[Event]):
         self.stopped = False
         self._events = events
         self._save = save
+        self._on_failure = on_failure
         self._finished = False
         self._lock = threading.RLock()
 
@@ -32,10 +39,13 @@ class Run(Iterator[Event]):
             event = None if self.stopped else next(self._events, None)
             if event and self._keep(event):
                 return event
-        except BaseException:
-            with contextlib.suppress(ReflexionError):  # the first error is the one to report
-                self.close()
-            raise
+        except BaseException as error:
+            if not (self.stopped and isinstance(error, ReflexionError)):  # once stopped, nobody needs its result
+                with contextlib.suppress(ReflexionError):  # the first error is the one to report
+                    self.close()
+                    if self._on_failure:
+                        self._on_failure(self.turn)
+                raise
         self.close()
         return Finished(turn=self.turn)
 

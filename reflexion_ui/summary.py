@@ -22,8 +22,8 @@ class Summary(Record, frozen=True):
     lessons: int
     """The active ones."""
     first_tries_rated: int
+    """Turns with feedback on any attempt."""
     first_tries_approved: int
-    """Turns that the person approved without having rejected any attempt."""
     reflection: dict[ScoreSource, Effect]
 
     @property
@@ -45,7 +45,7 @@ def summarize(turns: Sequence[Turn], active: Sequence[Lesson]) -> Summary:
         reflections=sum(bool(attempt.reflection) for turn in turns for attempt in turn.attempts),
         lessons=len(active),
         first_tries_rated=len(rated),
-        first_tries_approved=sum(turn.corrected_at is None for turn in rated),
+        first_tries_approved=sum(turn.attempts[0].approved for turn in rated),
         reflection={source: _effect(retries, source) for source in SOURCES},
     )
 

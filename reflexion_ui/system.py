@@ -7,7 +7,6 @@ from typing import Any, Literal, Self
 
 from reflexion_ui import feedback, loop, methods, trial
 from reflexion_ui.engine import Engine
-from reflexion_ui.errors import ReflexionError
 from reflexion_ui.events import AnsweredWithout, Event, Recalled, Reflected, Scored, Working
 from reflexion_ui.memory import Memory, followups
 from reflexion_ui.memory.book import taught
@@ -85,7 +84,7 @@ class ReflexionSystem:
                     conversation = self.store.conversation(conversation_id)
                 turn = Turn(conversation_id=conversation.id, question=question, method=method)
                 self.store.save_conversation(conversation.with_turn(turn))
-            return self._start(turn, self._first_answer(turn, options))
+            return self._start(turn, self._loop(turn, options), on_failure=self._return_unanswered)
 
     def feedback(
         self,
@@ -185,9 +184,10 @@ class ReflexionSystem:
             self.store.save_conversation(self.store.conversation(conversation_id).but(title=title))
 
     def delete(self, conversation_id: str) -> None:
-        """Its lessons stay."""
+        """Its lessons stay, and so do the votes on them."""
         with self._lock:
             self.stop(conversation_id)
+            self.memory.evidence.keep(self.store.conversation(conversation_id))
             self.store.delete_conversation(conversation_id)
 
     def runs(self, conversation_id: str | None = None) -> list[Run]:
@@ -202,8 +202,10 @@ class ReflexionSystem:
         if run := self._runs.get(turn.id):
             run.stop()
 
-    def _start(self, turn: Turn, events: Generator[Event, None, None]) -> Run:
-        started = Run(turn, events, self._save)
+    def _start(
+        self, turn: Turn, events: Generator[Event, None, None], on_failure: Callable[[Turn], None] | None = None
+    ) -> Run:
+        started = Run(turn, events, self._save, on_failure)
         self._runs = {run.turn.id: run for run in [*self.runs(), started]}
         return started
 
@@ -221,21 +223,15 @@ class ReflexionSystem:
                 self.memory.learn(turn)
         return turn
 
-    def _first_answer(self, turn: Turn, options: Options) -> Generator[Event, None, None]:
-        try:
-            yield from self._loop(turn, options)
-        except ReflexionError:
-            # A question that got not one word goes back to whoever asked it.
-            self._stop_turn(turn)
-            saved = self.store.find_conversation(turn.conversation_id)
-            if saved and (current := saved.turn(turn.id)) and not current.attempts:
-                self.store.remove_turn(turn)
-            raise
+    def _return_unanswered(self, turn: Turn) -> None:
+        """A question that failed before its first word goes back to whoever asked it."""
+        if not turn.attempts:
+            self.store.remove_turn(turn)
 
     def _follow_up(self, turn: Turn, attempt_id: str) -> Generator[Event, None, None]:
         self.memory.consolidate()
         attempt = turn.attempt(attempt_id)
-        if attempt and attempt.feedback and attempt.rejected:
+        if attempt and attempt.feedback and feedback.unanswered(turn, attempt):
             yield from self._loop(turn, self.options, reflect_on=attempt_id, retry=not attempt.feedback.better_answer)
 
     def _loop(self, turn: Turn, options: Options, **start: Any) -> Generator[Event, None, None]:

@@ -12,6 +12,7 @@ FUNCTION_WORDS = NEGATIONS | frozenset(
     she should so sorry that the their them then there these they this those to us was we were what when where which
     who whom whose why will with would wrong yes you your""".split()
 )
+OBJECTIONS = frozenset("again all bad check false falsch faux good nonsense quite retry still true try untrue".split())
 
 
 def tokens(text: str) -> list[str]:
@@ -63,6 +64,13 @@ def without_verdict(text: str, question: str) -> str:
     if re.match(r"(is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have)\b", question.lower()):
         return text  # here it may be the answer itself
     return re.sub(r"^(no|nope|wrong|incorrect|actually|nein|falsch|non)[,.:!]\s+", "", text, flags=re.IGNORECASE)
+
+
+def only_objects(comment: str) -> bool:
+    """It says that an answer is wrong, and nothing about what is right."""
+    return terms(comment) <= OBJECTIONS and not re.fullmatch(
+        r"\W*(yes|no)\b(?!.*(wrong|incorrect|right|again)).*", comment.lower()
+    )
 
 
 def quantities(text: str) -> set[tuple[str, str]]:

@@ -195,3 +195,27 @@ def test_the_summary_keeps_sources_apart(system, model, first):
     assert (summary.turns, summary.reflections, summary.lessons, summary.first_try_approval) == (3, 3, 2, 0.5)
     effects = {source: (effect.fixed, effect.broke) for source, effect in summary.reflection.items()}
     assert effects == {"human": (1, 0), "check": (0, 0), "judge": (0, 1)}
+
+
+def test_a_mere_objection_is_never_offered_as_the_answer(system, model, first):
+    model.answers("Two years.")
+    retry = system.feedback(first.id, comment="No, that's wrong. Try again.").best
+    system.ask(WARRANTY, max_attempts=1)
+    assert "Correct answer" not in model.last("actor")
+    system.feedback(retry.id, "up")
+    system.ask(WARRANTY, max_attempts=1)
+    assert "Correct answer: Two years." in model.last("actor")
+
+
+def test_ones_own_answer_teaches_again_when_approved_again(system, first):
+    own = system.feedback(first.id, better_answer="37 months.").best
+    system.withdraw(own.id)
+    system.feedback(own.id, "up")
+    assert [lesson.text for lesson in system.lessons()] == ["37 months."]
+
+
+def test_clearing_a_thumbs_down_keeps_the_correction_and_starts_nothing(system, first):
+    system.feedback(first.id, "down", CORRECTION)
+    turn = system.feedback(first.id, "none")
+    assert (len(turn.attempts), turn.attempts[0].score.value, len(system.lessons())) == (2, None, 1)
+    assert turn.attempts[0].reflection

@@ -33,6 +33,8 @@ def read(tmp_path):
         CSV.replace("\n", "\r\n"),
         CSV.replace("\n", "\r"),
         SEMICOLONS,
+        SEMICOLONS.replace(" ", "\xa0"),
+        f"```csv\n{CSV}```\n",
         SEMICOLONS.replace(";", "\t"),
         "sep=;\n" + SEMICOLONS,
         "Shop FAQ, 2026;\n\n" + SEMICOLONS.replace("\n", "\n;\n\n"),
@@ -77,6 +79,7 @@ def test_spreadsheet_cells_read_as_they_are_shown(tmp_path):
     ("content", "name", "cause"),
     [
         ("", "a.csv", "is empty"),
+        ("Q,A\n", "a.csv", "no rows"),
         ("Topic,Text\na,b", "a.csv", "it has 'Topic', 'Text'"),
         ("Question,Prompt,Answer\na,b,c", "a.csv", "'Question', 'Prompt' could each be the question"),
         ('Q,A\na,"b\nc,d\n', "a.csv", "row 2 .* never closed"),

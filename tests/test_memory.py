@@ -80,7 +80,6 @@ def test_a_merge_can_be_undone(system):
     [
         (CORRECTION, "No, it's 24 months."),
         (CORRECTION, "No, it's 37 weeks."),
-        ("No, it's Canberra.", "No, it's Perth."),
         ("It is covered.", "It is not covered."),
     ],
 )
@@ -91,6 +90,12 @@ def test_a_contradiction_supersedes_until_it_is_withdrawn(system, model, old, ne
     assert texts(system.lessons()) == texts(system.recall(WARRANTY)) == [new]
     system.withdraw(attempt)
     assert texts(system.lessons()) == [old]
+
+
+def test_a_name_supersedes_a_name(system):
+    correct(system, "What is the capital of Australia?", "No, it's Perth.")
+    correct(system, "Which city is Australia's capital?", "No, it's Canberra.")
+    assert texts(system.lessons()) == ["No, it's Canberra."]
 
 
 def test_a_chain_of_contradictions_and_a_restore(system):
@@ -284,3 +289,62 @@ def test_an_answer_without_a_lesson_is_no_attempt(system):
     lesson = system.teach(WARRANTY, "37 months.")
     turn = system.compare_stream(system.ask(REWORDED).id, lesson.id).finish()
     assert (turn.answers_without, len(turn.attempts)) == ({lesson.id: "It is covered for 12 months."}, 1)
+
+
+def test_a_comment_on_another_point_supersedes_nothing(system):
+    second = system.feedback(system.ask(WARRANTY).best.id, comment=CORRECTION).best
+    system.feedback(second.id, comment="Right, but also mention that claims take 5 days.")
+    assert len(system.recall(WARRANTY)) == 2
+
+
+def test_a_revived_lesson_is_compared_with_those_that_came_meanwhile(system):
+    old = system.teach(WARRANTY, "37 months.")
+    system.forget(old.id)
+    system.teach(WARRANTY, "48 months.")
+    with system.memory.editing() as book:
+        book.affirm(old.id)
+    assert texts(system.recall(WARRANTY)) == ["37 months."]
+
+    system.forget(old.id)
+    system.teach(WARRANTY, "60 months.")
+    system.teach(WARRANTY, "37 months.")
+    assert texts(system.lessons()) == ["37 months."]
+
+
+def test_a_merged_lesson_has_the_fullest_words_that_still_stand(system):
+    correct(system, WARRANTY, CORRECTION)
+    fuller = correct(system, WARRANTY, "37 months, with batteries.")
+    assert texts(system.lessons()) == ["37 months, with batteries."]
+    system.withdraw(fuller)
+    assert texts(system.lessons()) == [CORRECTION]
+
+
+def test_an_edit_reaches_retries_and_leaves_the_old_question_behind(system, model):
+    turn = system.feedback(system.ask(WARRANTY).best.id, comment="No, it's 73 months.")
+    lesson = system.teach(WARRANTY, "73 months.")
+    with system.memory.editing() as book:
+        book.rewrite(lesson.id, WARRANTY, "37 months.", "question")
+    assert "37" in system.retry_stream(turn.id, turn.best.id).finish().attempts[-1].text
+    with system.memory.editing() as book:
+        book.rewrite(lesson.id, "What is the warranty on the X300?", "48 months.", "question")
+    assert system.recall(WARRANTY) == []
+
+
+def test_changing_the_reach_revives_nothing(system):
+    system.teach(WARRANTY, "37 months.")
+    lesson = system.teach(WARRANTY, "48 months.")
+    with system.memory.editing() as book:
+        book.rewrite(lesson.id, lesson.question, lesson.text, "kind")
+    assert texts(system.recall(WARRANTY)) == ["48 months."]
+
+
+def test_a_pronoun_alone_does_not_make_a_follow_up(system, model):
+    model.replies["rephraser"].append("Is it safe to eat raw eggs?")
+    turn = system.ask("Is it safe to eat raw eggs?", conversation_id=system.ask(WARRANTY).conversation_id)
+    assert turn.standalone == ""
+
+
+def test_votes_on_a_lesson_outlive_their_conversation(system):
+    lesson = system.teach(WARRANTY, "37 months.")
+    system.delete(system.feedback(system.ask(WARRANTY).best.id, "up").conversation_id)
+    assert vars(ReflexionSystem().memory.evidence()[lesson.id]) == {"uses": 1, "up": 1, "down": 0}

@@ -26,6 +26,7 @@ MEMORY, NO_MEMORY, RECENT = "this memory", "no memory", "five most recent"
 REFLECTION, CEILING = "reflection alone", "right lesson forced in"
 CONDITIONS = (MEMORY, NO_MEMORY, RECENT, REFLECTION, CEILING)
 ANSWER_TOKENS = 40
+OTHER_LESSONS = 1000
 
 
 @contextlib.contextmanager
@@ -35,10 +36,13 @@ def scratch_system(settings: Settings, others: Sequence[Case]) -> Iterator[Refle
         given: dict[str, Any] = settings.model_dump() | {"data_dir": folder, "temperature": 0, "memory": True}
         given |= {"max_tokens": ANSWER_TOKENS} | settings.model_dump(include=settings.model_fields_set & {"max_tokens"})
         with ReflexionSystem(**given) as system:
-            with system.memory.editing() as book:
-                for other in others:
-                    book.add(taught(other.question, other.expect))
-            system.memory.consolidate()
+            waiting = list(others)
+            while waiting and (short := OTHER_LESSONS - len(system.lessons())):  # some merge, or supersede others
+                with system.memory.editing() as book:
+                    for other in waiting[:short]:
+                        book.add(taught(other.question, other.expect))
+                del waiting[:short]
+                system.memory.consolidate()
             yield system
 
 
@@ -62,7 +66,7 @@ def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence
             NO_MEMORY: [],
             # At its best: as if asked right after the correction.
             RECENT: [lessons[(number - back) % len(lessons)] for back in range(min(5, len(lessons)))],
-            REFLECTION: [Lesson(question=case.question, reflection=lesson.reflection)],
+            REFLECTION: [Lesson(question=case.question, answer=lesson.reflection)],
             CEILING: [lesson],
         }
         answers = {

@@ -17,8 +17,6 @@ from reflexion_ui.exchange.tables import read_table
 from reflexion_ui.settings import Settings
 from reflexion_ui.system import ReflexionSystem
 
-OTHER_LESSONS = 1000
-
 
 def serve(settings: Settings, args: Namespace) -> None:
     from reflexion_ui import ui
@@ -84,7 +82,7 @@ def bench(settings: Settings, args: Namespace) -> None:
         raise InputError(f"{args.file} has no usable case. Each needs questions that do not name their answer.")
     asked = {case.question for case in chosen}
     pool = cases.read_cases(args.others) if args.others else usable
-    others = [case for case in pool if case.question not in asked][:OTHER_LESSONS]
+    others = [case for case in pool if case.question not in asked]
 
     with contextlib.ExitStack() as stack:
         file = stack.enter_context(output.opened(args.output)) if args.output else None

@@ -53,7 +53,7 @@ def read_table(path: Path, question: str | None = None, answer: str | None = Non
     if content.startswith(b"PK\x03\x04"):
         grids = list(_sheets(path, content))
     else:
-        text = read_text(path)
+        text = re.sub(r"\A\s*```\w*\n(.*)```\s*\Z", r"\1", read_text(path), flags=re.DOTALL)  # as copied from a chat
         is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text)
         grids = [_records(path, text) if is_json else _delimited(path, text, wanted)]
 
@@ -66,7 +66,9 @@ def read_table(path: Path, question: str | None = None, answer: str | None = Non
             f"{path.name} has no question and answer columns; it has {_listed(first)}. "
             "Head them Question and Answer, or name them with --question-column and --answer-column."
         )
-    return [row for grid, start in tables for row in _rows(path, grid, start, wanted)]
+    if rows := [row for grid, start in tables for row in _rows(path, grid, start, wanted)]:
+        return rows
+    raise InputError(f"{path.name} has a header but no rows. Add a question and its answer.")
 
 
 def read_text(path: Path) -> str:
@@ -228,7 +230,7 @@ def _rows(path: Path, grid: Grid, start: int, wanted: dict[str, set[str]]) -> It
 
 
 def _text(cell: Any) -> str:
-    return "" if cell is None else clean(str(cell))
+    return "" if cell is None else clean(str(cell).replace("\N{NO-BREAK SPACE}", " ").replace("\0", ""))
 
 
 def _header(cell: Any) -> str:

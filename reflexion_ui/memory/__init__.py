@@ -86,7 +86,7 @@ class Memory:
         stored = self.taught_by(turn)
         rejected = {attempt.id for attempt in turn.attempts if attempt.rejected}
         standing = [
-            given.but(reach=kept.reach)
+            kept.but(sources=given.sources) if kept.edited else given.but(reach=kept.reach)
             for given in lessons_in(turn)
             if given.origin == "person" and given.sources[0].attempt_id in rejected
             if (kept := stored.get(given.sources[0].attempt_id, given)).status == "active"

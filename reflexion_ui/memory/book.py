@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, get_args
 
+from reflexion_ui import words
 from reflexion_ui.errors import InputError
 from reflexion_ui.memory.derive import lessons_in
 from reflexion_ui.records import Lesson, Reach, Source, Status, Turn, new_id, now
@@ -40,9 +41,8 @@ class Book:
         if twin is None:
             self._by_question.setdefault(wording(new.question, "")[0], []).append(new.id)
             return self.put(new)
-        return self.change(
-            twin.id, sources=twin.sources + new.sources, shelf=None, reflection=twin.reflection or new.reflection
-        )
+        self._revive(twin.id)
+        return self.change(twin.id, sources=twin.sources + new.sources, reflection=twin.reflection or new.reflection)
 
     def twin(self, new: Lesson) -> Lesson | None:
         said = wording(new.question, new.text)
@@ -62,6 +62,9 @@ class Book:
             current = [due.pop(source.id) for source in kept if source.id in due]
             reflection = next((other.reflection for other in current if other.reflection), lesson.reflection)
             self.change(lesson.id, sources=kept, reflection=reflection)
+            left = [source for source in kept if source.text]
+            if left and not lesson.edited and lesson.text not in {source.text for source in left}:
+                self._reword(lesson.id, left[0].text)  # the words that it went by were taken back
         for lesson in due.values():
             self.add(lesson)
 
@@ -69,6 +72,9 @@ class Book:
         new, old = self.lessons.pop(new_id), self[into]
         self._touched.add(new_id)
         self.change(into, sources=old.sources + new.sources, reflection=old.reflection or new.reflection)
+        before, after = (words.terms(lesson.text) - words.terms(old.question) for lesson in (old, new))
+        if new.origin == old.origin and not old.edited and after > before:
+            self.change(into, comment=new.comment, answer=new.answer)  # the fuller wording loses nothing
 
     def split(self, lesson_id: str, source_id: str) -> None:
         """Undo a merge."""
@@ -76,6 +82,8 @@ class Book:
         for source in lesson.sources[1:]:
             if source.id == source_id and source.text:
                 self.change(lesson_id, sources=tuple(other for other in lesson.sources if other != source))
+                if lesson.text == source.text:
+                    self._reword(lesson_id, lesson.sources[0].text or lesson.text)
                 self.put(
                     Lesson(
                         question=source.question,
@@ -97,13 +105,12 @@ class Book:
         if reach not in get_args(Reach):
             raise InputError(f"The reach cannot be {reach!r}. Use question, kind or always.")
         lesson = self[lesson_id]
-        self.part(lesson_id)
-        self.change(lesson_id, question=question, reach=reach, reach_known=True, rivals=None)
+        self.change(lesson_id, question=question, reach=reach, reach_known=True)
+        if (question, text) != (lesson.question, lesson.text) or not lesson.rivals:
+            self._compare_again(lesson_id)
         if text != lesson.text:
-            is_comment = bool(lesson.comment and not lesson.answer)
-            edit = Source(id=new_id(), at=now())
-            self.change(lesson_id, comment=text if is_comment else "", answer="" if is_comment else text)
-            self.change(lesson_id, origin="person", sources=(*lesson.sources, edit))
+            self._reword(lesson_id, text)
+            self.change(lesson_id, origin="person", sources=(*lesson.sources, Source(id=new_id(), at=now())))
 
     def part(self, lesson_id: str) -> None:
         """It contradicts nothing after all."""
@@ -114,10 +121,9 @@ class Book:
 
     def affirm(self, lesson_id: str) -> Lesson:
         """Approve or restore it, which also makes it the newest word on its question."""
-        lesson = self.change(lesson_id, shelf=None)
-        if self._status(lesson) == "active":
-            return lesson
-        outranked = any(self.lessons[key].origin == "person" for key in lesson.rivals or () if key in self.lessons)
+        rivals = self[lesson_id].rivals or ()
+        outranked = any(self.lessons[key].origin == "person" for key in rivals if key in self.lessons)
+        lesson = self._revive(lesson_id)
         return self.change(
             lesson_id,
             sources=(*lesson.sources, Source(id=new_id(), at=now())),
@@ -137,6 +143,20 @@ class Book:
             (self.lessons[key] for key in changed if key in self.lessons), key=lambda lesson: lesson.created_at
         )
         return put, [key for key in changed if key not in self.lessons]
+
+    def _revive(self, lesson_id: str) -> Lesson:
+        """Lessons that came while it was out of use have not been compared with it."""
+        if self[lesson_id].status not in ("active", "superseded"):
+            self._compare_again(lesson_id)
+        return self.change(lesson_id, shelf=None)
+
+    def _compare_again(self, lesson_id: str) -> None:
+        self.part(lesson_id)
+        self.change(lesson_id, rivals=None)
+
+    def _reword(self, lesson_id: str, text: str) -> None:
+        is_comment = bool(self[lesson_id].comment and not self[lesson_id].answer)
+        self.change(lesson_id, comment=text if is_comment else "", answer="" if is_comment else text)
 
     def _restate(self, keys: Iterable[str]) -> None:
         for key in keys:

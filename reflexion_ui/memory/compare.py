@@ -15,6 +15,7 @@ Relation = Literal["repeats", "contradicts"]
 
 NEAR = 0.55
 SURE = 0.8
+BRIEF = 2  # terms
 
 
 def relations(index: Index, new: Lesson, others: Sequence[Lesson]) -> list[tuple[Lesson, Relation]]:
@@ -62,21 +63,22 @@ def _same_particulars(one: str, other: str) -> bool:
 def _between_facts(index: Index, old: Lesson, new: Lesson) -> Relation | None:
     asked = words.terms(f"{old.question} {new.question}")
     before, after = (words.asserted(lesson.text) - asked for lesson in (old, new))
-    figures_before, figures_after = (set(filter(words.is_number, said)) for said in (before, after))
-    if (figures_before - figures_after and figures_after - figures_before) or before & words.denied(new.text) - after:
+    if before & words.denied(new.text) - after:
         return "contradicts"
     if before and before == after and words.denied(old.text) == words.denied(new.text):
         return "repeats"
-    contradiction, entailment = _both_ways(
-        index, *(words.without_verdict(one.text, one.question) for one in (old, new))
-    ).T
-    says_little_more = figures_after == figures_before and before & after and len(after - before) <= 2
-    if contradiction.max() < 0.5 and says_little_more and (figures_before or before <= after or after <= before):
-        return "repeats"
-    if entailment[0] >= SURE and figures_after <= figures_before:
+    # A comment that raises another point adds to the old one, whatever figures it has.
+    plain_old, plain_new = (words.without_verdict(one.text, one.question) for one in (old, new))
+    same_point = bool(before & after or len(after) <= BRIEF or plain_new != new.text or new.answer)
+    figures_before, figures_after = (set(filter(words.is_number, said)) for said in (before, after))
+    if same_point and figures_before - figures_after and figures_after - figures_before:
+        return "contradicts"
+    contradiction, entailment = _both_ways(index, plain_old, plain_new).T
+    nested = before & after and (after <= before or (before <= after and len(after - before) <= BRIEF))
+    if figures_after <= figures_before and (entailment[0] >= SURE or (nested and contradiction.max() < 0.5)):
         return "repeats"
     # A question has one answer, however many comments it has.
-    return "contradicts" if contradiction.min() >= 0.5 or (old.answer and new.answer) else None
+    return "contradicts" if (same_point and contradiction.min() >= 0.5) or (old.answer and new.answer) else None
 
 
 def _between_rules(index: Index, old: Lesson, new: Lesson) -> Relation | None:

@@ -33,8 +33,16 @@ class Tally:
             counted[conversation.id] = conversation, counts if known is conversation else _count(conversation)
             total.update(counted[conversation.id][1])
         self._counted = counted
+        for conversation_id, kept in self._store.values("evidence").items():
+            if conversation_id not in counted:
+                total.update({(key, what): count for key, what, count in kept})
         self.latest = {key: Evidence(total[key, "uses"], total[key, "up"], total[key, "down"]) for key, _ in total}
         return self.latest
+
+    def keep(self, conversation: Conversation) -> None:
+        """Before a conversation is deleted."""
+        if counts := _count(conversation):
+            self._store.save_values("evidence", {conversation.id: [[*key, count] for key, count in counts.items()]})
 
 
 def _count(conversation: Conversation) -> Counts:

@@ -37,10 +37,12 @@ def rephrase(model: Model, earlier: Turn, question: str) -> Generator[Event, Non
             if "?" in text:
                 break
             yield Working(part="recall")
-    rewritten = text.strip(' \n"').partition("?")[0].splitlines()[-1:] or [""]
-    yield Rephrased(
-        standalone=f"{rewritten[0]}?" if _faithful(rewritten[0], before, question) else f"{before} {question}"
-    )
+    rewritten = text.strip(' \n"').partition("?")[0].rpartition("\n")[2]
+    if _faithful(rewritten, before, question):
+        yield Rephrased(standalone=f"{rewritten}?")
+    elif not (words.terms(rewritten) == words.terms(question) and len(words.terms(question)) >= 3):
+        yield Rephrased(standalone=f"{before} {question}")
+    # Otherwise it stood alone after all, as "Is it safe to eat raw eggs?" does.
 
 
 def _faithful(rewritten: str, before: str, question: str) -> bool:

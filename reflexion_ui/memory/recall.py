@@ -93,9 +93,15 @@ def _wordings(lessons: Sequence[Lesson], stored: Mapping[str, Lesson]) -> list[L
     facts = [lesson for lesson in lessons if lesson.reach == "question"]
     for fact in [fact for fact in facts if fact.rivals or len(fact.sources) > 1]:
         rivals = [stored[key] for key in fact.rivals or () if key in stored]
-        others = {source.question for one in (fact, *rivals) for source in one.sources} - {"", fact.question}
+        others = {question for one in (fact, *rivals) for question in _questions(one)} - {"", fact.question}
         facts += [fact.but(question=other) for other in sorted(others)]
     return facts
+
+
+def _questions(lesson: Lesson) -> set[str]:
+    """Those that it was taught for, unless the person has since given it another."""
+    taught_for = {source.question for source in lesson.sources}
+    return taught_for if lesson.question in taught_for else {lesson.question}
 
 
 def _advice(index: Index, question: str, vector: np.ndarray, advice: Sequence[Lesson]) -> list[tuple[Lesson, float]]:

@@ -21,6 +21,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters["without_verdict"] = words.without_verdict
+_templates.tests["only_objection"] = words.only_objects
 
 
 def render(name: str, **values: Any) -> str:

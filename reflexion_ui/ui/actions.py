@@ -51,10 +51,12 @@ class Actions:
         view = View(self.system, page)
         if not view.turn or not (attempt := view.target):
             raise InputError("There is no answer to correct yet. Ask something first.")
-        rewritten = better_answer.strip() not in ("", attempt.text.strip())
+        rewritten = page.rewriting == attempt.id and better_answer.strip() not in ("", attempt.text.strip())
         if not comment.strip() and not rewritten:
             raise InputError("Say what was wrong or missing, or write a better answer.")
-        self._comment(attempt, comment, better_answer if rewritten else None, page.editing_comment, as_note)
+        replace = bool(page.editing and page.editing[0] == attempt.id)
+        self._comment(attempt, comment, better_answer if rewritten else None, replace, as_note)
+        page.editing = None
         page.open(page.conversation_id, view.turn.id)
 
     @on_click
@@ -73,6 +75,15 @@ class Actions:
         run = self.system.feedback_stream(attempt.id, "up" if up else "down", words, words)
         page.open(run.turn.conversation_id, run.turn.id, attempt.id)
         self._in_background(run)
+
+    @on_click
+    def unvote(self, page: Page, click: Click) -> None:
+        """A correction outlives the thumbs-down that came with it. A note goes with its thumbs-up."""
+        _, attempt = self.system.store.attempt(click["attempt"])
+        if attempt.feedback and attempt.rejected and (attempt.feedback.comment or attempt.feedback.better_answer):
+            self._in_background(self.system.feedback_stream(attempt.id, "none"))
+        else:
+            self.withdraw(page, click)
 
     @on_click
     def withdraw(self, page: Page, click: Click) -> None:
@@ -100,6 +111,7 @@ class Actions:
     def correct(self, page: Page, click: Click) -> None:
         turn, attempt = self.system.store.attempt(click["attempt"])
         page.open(turn.conversation_id, turn.id, attempt.id)
+        page.wants_to_edit = True
 
     @on_click
     def compare(self, page: Page, click: Click) -> None:

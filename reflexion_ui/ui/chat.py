@@ -1,19 +1,18 @@
 """The Chat tab. An action changes the store or the page; one stream then draws whatever changed."""
 
-import contextlib
 import time
 from collections.abc import Iterator
 from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.errors import ReflexionError
 from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui import charts, html
 from reflexion_ui.ui.actions import Actions
+from reflexion_ui.ui.correction import CorrectionBox
 from reflexion_ui.ui.jobs import Jobs
 from reflexion_ui.ui.view import Page, View
-from reflexion_ui.ui.wiring import QUIET, Frame
+from reflexion_ui.ui.wiring import ONCE, QUIET, Frame
 
 EXAMPLES = [
     "What is the warranty on the X200?",
@@ -41,37 +40,18 @@ class ChatTab:
                     self._send = html.button("Send", "primary")
             with gr.Column(scale=6, elem_id="work"):
                 self._board = html.region("board")
-                with gr.Column(elem_id="correction"):
-                    self._heading = html.region("correction-heading")
-                    self._better = html.box("better", "A better answer", "The answer as it should be", visible=False)
-                    with gr.Row(elem_classes="controls"):
-                        self._comment = html.box("comment", "Your correction", "What was wrong or missing?")
-                        self._note = html.button("Save as note", visible=False)
-                        self._write = html.button("Write the answer")
-                        self._correct = html.button("Reflect and retry", "primary")
+                self._correction = CorrectionBox(self._actions, page)
                 self._chart = gr.Plot(elem_id="chart", show_label=False)
-        self._writing = gr.State(False)
 
     def connect(self, app: gr.Blocks, new_chat: gr.Button) -> None:
-        page, boxes = self._page, [self._comment, self._better, self._write, self._correct, self._writing]
-        words = [page, self._comment, self._better]
-        regions = [self._transcript.click, self._board.click, self._conversations.click]
-        once = QUIET | {"trigger_mode": "once"}
+        page = self._page
         for event in [
             app.load(self._load, page, **QUIET),
-            gr.on(regions, self._click, words, boxes, **QUIET),
-            new_chat.click(self._new_chat, page, boxes, **QUIET),
-            gr.on([self._question.submit, self._send.click], self._ask, [page, self._question], self._question, **once),
+            gr.on([self._transcript.click, self._board.click, self._conversations.click], self._click, page, **QUIET),
+            new_chat.click(self._new_chat, page, **QUIET),
+            gr.on([self._question.submit, self._send.click], self._ask, [page, self._question], self._question, **ONCE),
             self._stop.click(lambda page: self._system.stop(page.conversation_id), page, **QUIET),
-            self._write.click(self._toggle_editor, [page, self._writing], boxes, **QUIET),
-            gr.on(
-                [self._comment.submit, self._better.submit, self._correct.click],
-                self._send_correction,
-                words,
-                boxes,
-                **once,
-            ),
-            self._note.click(self._send_note, words, boxes, **once),
+            *self._correction.connect(),
         ]:
             self.redraw_after(event)
 
@@ -84,67 +64,27 @@ class ChatTab:
 
     def redraw_after(self, event: Any) -> None:
         outputs = [self._conversations, *self._frame_outputs()]
+        self._correction.follow_target_after(event)
         drawn = event.then(self._follow, self._page, outputs, **QUIET)
         drawn.then(self._return_question, [self._page, self._question], self._question, **QUIET)
 
     def _load(self, page: Page, request: gr.Request) -> None:
-        page.open(dict(request.query_params).get("chat"))
+        page.open(*map(dict(request.query_params).get, ("chat", "turn", "attempt")))
 
-    def _new_chat(self, page: Page) -> Frame:
-        with _reported(page):
+    def _new_chat(self, page: Page) -> None:
+        with page.reporting():
             page.open(None)
-        return self._editor(None)
 
-    def _click(self, page: Page, comment: str, better: str, event: gr.EventData) -> Any:
-        before, editing = View(self._system, page).target, page.editing_comment
-        with _reported(page):
+    def _click(self, page: Page, event: gr.EventData) -> None:
+        with page.reporting():
             self._actions.click(page, event._data)
-        after = View(self._system, page).target
-        frame: Frame = {}
-        if not (before and after and before.id == after.id):
-            if before and better.strip() == before.text.strip():  # untouched, and about another attempt
-                frame = self._editor(None)
-            if editing and before and before.feedback and comment == before.feedback.comment:
-                frame[self._comment] = comment = ""
-        else:
-            page.editing_comment = editing
-        if event._data["action"] == "correct" and after and after.feedback and not comment.strip():
-            page.editing_comment = True
-            frame[self._comment] = after.feedback.comment
-        return frame or gr.skip()
 
     def _ask(self, page: Page, question: str) -> Any:
         if question.strip():
-            with _reported(page):
+            with page.reporting():
                 self._actions.ask(page, {"question": question})
                 return ""
         return gr.skip()
-
-    def _toggle_editor(self, page: Page, writing: bool) -> Frame:
-        attempt = View(self._system, page).target
-        if writing or not attempt:
-            return self._editor(None)
-        page.attempt_id = attempt.id
-        return self._editor((attempt.feedback and attempt.feedback.better_answer) or attempt.text)
-
-    def _send_correction(self, page: Page, comment: str, better: str, as_note: bool = False) -> Any:
-        with _reported(page):
-            self._actions.send_correction(page, comment, better, as_note)
-            return self._editor(None) | {self._comment: ""}
-        return gr.skip()
-
-    def _send_note(self, page: Page, comment: str, _: str) -> Any:
-        return self._send_correction(page, comment, "", as_note=True)
-
-    def _editor(self, text: str | None) -> Frame:
-        """Open the box for a better answer with this text, or close it."""
-        writing = text is not None
-        return {
-            self._better: gr.update(value=text or "", visible=writing),
-            self._write: "Cancel" if writing else "Write the answer",
-            self._correct: "Save" if writing else "Reflect and retry",
-            self._writing: writing,
-        }
 
     def _return_question(self, page: Page, typed: str) -> Any:
         unsent, page.unsent = page.unsent, ""
@@ -180,10 +120,10 @@ class ChatTab:
             self._transcript,
             self._notice,
             self._board,
-            self._heading,
+            self._correction.heading,
             self._chart,
             self._stop,
-            self._note,
+            self._correction.note,
         ]
 
     def _frame(self, view: View) -> Frame:
@@ -200,21 +140,12 @@ class ChatTab:
                 advice=[info.advice] if info and info.advice and not view.turns else [],
             ),
             self._board: html.render("board", view=view),
-            self._heading: f"<h2>Correct {number}</h2>",
+            self._correction.heading: f"<h2>Correct {number}</h2>",
             # What the chart depends on. It is built only when this changes.
             self._chart: (
                 [(a.scores, a.feedback) for t in view.turns for a in t.attempts],
                 self._system.options.threshold,
             ),
             self._stop: gr.update(visible=bool(view.runs)),
-            self._note: gr.update(visible=bool(target and target.approved)),
+            self._correction.note: gr.update(visible=bool(target and target.approved)),
         }
-
-
-@contextlib.contextmanager
-def _reported(page: Page) -> Iterator[None]:
-    page.error = ""
-    try:
-        yield
-    except ReflexionError as error:
-        page.error = str(error)

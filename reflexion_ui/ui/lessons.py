@@ -21,7 +21,7 @@ from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.text import clean, required
 from reflexion_ui.ui import html
 from reflexion_ui.ui.jobs import Jobs
-from reflexion_ui.ui.wiring import QUIET
+from reflexion_ui.ui.wiring import LATEST, QUIET
 
 LISTED = 30
 FILTERS = [
@@ -83,7 +83,7 @@ class LessonsTab:
             self._draw_list,
             listing,
             self.list,
-            **QUIET | {"trigger_mode": "always_last"},
+            **LATEST,
         )
         self._probe.submit(self._draw_matches, self._probe, self._matches, **QUIET)
         for event in [

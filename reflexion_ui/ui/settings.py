@@ -8,7 +8,7 @@ import gradio as gr
 from reflexion_ui.errors import ReflexionError
 from reflexion_ui.settings import Options
 from reflexion_ui.system import ReflexionSystem
-from reflexion_ui.ui.wiring import QUIET
+from reflexion_ui.ui.wiring import LATEST, QUIET
 
 
 def build(system: ReflexionSystem, tab: gr.Tab) -> None:
@@ -53,6 +53,6 @@ def build(system: ReflexionSystem, tab: gr.Tab) -> None:
         return current()
 
     for name, control in controls.items():
-        control.change(partial(save, name), control, **QUIET | {"trigger_mode": "always_last"})
+        control.change(partial(save, name), control, **LATEST)
     tab.select(current, outputs=list(controls.values()), **QUIET)
     reset.click(restore, outputs=list(controls.values()), **QUIET)

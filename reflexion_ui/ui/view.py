@@ -1,9 +1,12 @@
 """What one browser tab has open, and the snapshot from which it is drawn."""
 
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from reflexion_ui.cues import reads_as_correction
+from reflexion_ui.errors import ReflexionError
 from reflexion_ui.memory.evidence import Evidence
 from reflexion_ui.records import Attempt, Lesson, Turn
 from reflexion_ui.system import ReflexionSystem
@@ -27,7 +30,12 @@ class Page:
     """None follows the newest turn."""
     attempt_id: str | None = None
     """The attempt being corrected. None follows the best."""
-    editing_comment: bool = False
+    wants_to_edit: bool = False
+    editing: tuple[str, str] | None = None
+    """The attempt whose comment was filled into the box, and that comment."""
+    rewriting: str | None = None
+    """The attempt for which a better answer is being written."""
+    drafts: dict[str, str] = field(default_factory=dict)
     show_changes: bool = False
     comparing: str | None = None
     """The lesson whose effect is on show."""
@@ -41,7 +49,16 @@ class Page:
 
     def open(self, conversation_id: str | None, turn_id: str | None = None, attempt_id: str | None = None) -> None:
         self.conversation_id, self.turn_id, self.attempt_id = conversation_id, turn_id, attempt_id
-        self.editing_comment, self.comparing = False, None
+        self.comparing = None
+
+    @contextlib.contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Show an error on the page, in place of the one before."""
+        self.error = ""
+        try:
+            yield
+        except ReflexionError as error:
+            self.error = str(error)
 
 
 class View:

@@ -11,3 +11,7 @@ QUIET: dict[str, Any] = {
     "trigger_mode": "multiple",
     "concurrency_limit": None,
 }
+ONCE: dict[str, Any] = QUIET | {"trigger_mode": "once"}
+"""For what must not be sent twice by a double click."""
+LATEST: dict[str, Any] = QUIET | {"trigger_mode": "always_last"}
+"""For what follows typing or dragging."""

@@ -222,3 +222,18 @@ def test_by_keyboard_alone(app):
     page.keyboard.press("Enter")
     page.keyboard.type(CORRECTION + "\n")
     expect(app.answer).to_contain_text("37 months")
+
+
+def test_a_better_answer_in_the_making_stays_with_its_attempt(app):
+    page = app.visit()
+    app.ask(WARRANTY)
+    app.button("Write the answer").click()
+    page.locator("#better textarea").fill("A draft about the X200")
+    app.ask("Name a colour.")
+    expect(page.locator("#better")).to_be_hidden()
+    app.button("Attempt 1 of 1").first.click()
+    expect(page.locator(".turn.selected")).to_contain_text(WARRANTY)
+    app.button("Write the answer").click()
+    expect(page.locator("#better textarea")).to_have_value("A draft about the X200")
+    page.reload()
+    expect(page.locator(".turn.selected")).to_contain_text(WARRANTY)

@@ -63,10 +63,11 @@ watch("value", () => {
     wanted.select?.();
   }
 
-  // The address names the open conversation, so that a reload returns to it.
-  const chat = element.querySelector("[data-chat]")?.dataset.chat;
+  // The address names what is open, so that a reload returns to it.
+  const address = element.querySelector("[data-address]")?.dataset.address;
+  if (address === undefined) return;
   const url = new URL(location);
-  if (chat === undefined || chat === (url.searchParams.get("chat") ?? "")) return;
-  chat ? url.searchParams.set("chat", chat) : url.searchParams.delete("chat");
-  history.replaceState(null, "", url);
+  for (const name of ["chat", "turn", "attempt"]) url.searchParams.delete(name);
+  for (const [name, id] of new URLSearchParams(address)) url.searchParams.set(name, id);
+  if (url.href !== location.href) history.replaceState(null, "", url);
 });
