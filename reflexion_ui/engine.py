@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from reflexion_ui import models
 from reflexion_ui.errors import ReflexionError
 from reflexion_ui.evaluators import judge
+from reflexion_ui.models import Models, Report
 from reflexion_ui.request import Calibration
 from reflexion_ui.settings import Settings
 from reflexion_ui.store import Store
@@ -26,7 +27,7 @@ class Progress:
 class Lazy(Generic[T]):
     """Something slow to make. A failure is reported, and the next call tries again."""
 
-    def __init__(self, make: Callable[[models.Report], T], listener: Callable[[Progress], None]) -> None:
+    def __init__(self, make: Callable[[Report], T], listener: Callable[[Progress], None]) -> None:
         self.value: T | None = None
         self.progress: Progress | None = None
         self.error = ""
@@ -56,9 +57,12 @@ class Engine:
     def __init__(self, settings: Settings, store: Store) -> None:
         self.listener: Callable[[Progress], None] = lambda _: None
         self.model = Lazy(partial(models.load_model, settings), self._tell)
+        second = settings.for_judge()
+        self.judge = Lazy(partial(models.load_model, second), self._tell) if second else self.model
         self.encoder = Lazy(partial(models.load_encoder, settings), self._tell)
-        self._calibrations = Lazy(self._calibrate, self._tell)
-        self._parts = (self.model, self._calibrations, self.encoder)
+        self._calibrations = [Lazy(partial(self._calibrate, by_rubric), self._tell) for by_rubric in (False, True)]
+        self._needed = (self.model, self.judge, self._calibrations[False], self.encoder)
+        self._parts = (*self._needed, self._calibrations[True])
         self._store = store
         self.warming = False
 
@@ -70,8 +74,11 @@ class Engine:
     def error(self) -> str:
         return next((part.error for part in self._parts if part.error), "")
 
-    def calibration(self) -> Calibration | None:
-        return next(iter(self._calibrations()), None)
+    def models(self) -> Models:
+        return Models(self.model(), self.judge())
+
+    def calibration(self, by_rubric: bool = False) -> Calibration | None:
+        return next(iter(self._calibrations[by_rubric]()), None)
 
     def warm_up(self) -> None:
         """Load everything in the background. A failure shows in `error`."""
@@ -79,7 +86,7 @@ class Engine:
         def load() -> None:
             try:
                 with contextlib.suppress(ReflexionError):
-                    for part in self._parts:
+                    for part in self._needed:
                         part()
             finally:
                 self.warming = False
@@ -94,13 +101,13 @@ class Engine:
     def _tell(self, progress: Progress) -> None:
         self.listener(progress)
 
-    def _calibrate(self, report: models.Report) -> list[Calibration]:
+    def _calibrate(self, by_rubric: bool, report: Report) -> list[Calibration]:
         """Empty for a model that gives no probabilities. That is not saved, since a server may be upgraded."""
-        model = self.model()
-        key = f"{model.info.label} {judge.fingerprint()}"
+        model = self.judge()
+        key = f"{model.info.label} {judge.fingerprint(by_rubric)}"
         if saved := self._store.values("calibrations").get(key):
             return [Calibration.model_validate(saved)]
-        calibration = judge.calibrate(model, report)
+        calibration = judge.calibrate(model, report, by_rubric)
         if calibration is None:
             return []
         self._store.save_values("calibrations", {key: calibration.model_dump()})

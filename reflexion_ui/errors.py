@@ -27,5 +27,7 @@ def one_line(error: object, limit: int = 200) -> str:
 
 def bad_setting(error: ValidationError) -> InputError:
     first = error.errors()[0]
+    if isinstance(cause := first.get("ctx", {}).get("error"), InputError):
+        return cause
     name = ".".join(map(str, first["loc"]))
     return InputError(f"The setting {name} cannot be {first['input']!r}: {first['msg']}.")

@@ -1,38 +1,43 @@
 """Act, evaluate, reflect, retry. It touches no store and no page."""
 
-from collections.abc import Generator, Iterable
-
 from reflexion_ui import methods
-from reflexion_ui.events import Event, Working
-from reflexion_ui.models import Model
-from reflexion_ui.reflector import reflect
+from reflexion_ui.events import Events, Spent, Started, Working
+from reflexion_ui.models import Models
+from reflexion_ui.models.meter import Meter, Metered
+from reflexion_ui.records import Attempt, Seen
 from reflexion_ui.request import Request
 
 
-def run(model: Model, request: Request) -> Generator[Event, None, None]:
-    method = methods.named(request.turn.method)
-    options = request.options
+def run(models: Models, request: Request) -> Events:
+    method, options = methods.of(request.turn), request.options
+    meter = Meter(max(options.token_budget, options.max_tokens))
+    models = Models(Metered(models.actor, meter), Metered(models.judge, meter))
+    saw = Seen(model=models.actor.info.label, settings=options.model_dump(exclude={"roles"}))
 
-    def step(events: Iterable[Event]) -> Generator[Event, None, None]:
+    def do(attempt_id: str, *parts: methods.Part) -> Events:
         nonlocal request
-        for event in events:
-            request = request.but(turn=event.apply(request.turn))
-            yield event
+        for part in parts:
+            for event in part(models, request, request.turn[attempt_id]):
+                request = request.but(turn=event.apply(request.turn))
+                yield event
+        yield Spent(attempt_id=attempt_id, cost=meter.take())
 
     failed = request.turn.attempt(request.reflect_on)
     if failed and failed.text and not failed.reflection:
-        yield from step(reflect(model, request, failed))
-    if not request.retry:
-        return
+        yield from do(failed.id, method.reflector)
 
-    for _ in range(options.max_attempts):
-        yield from step(method.actor(model, request, request.turn.attempt(failed.id) if failed else None))
-        attempt = request.turn.attempts[-1]
+    for number in range(options.max_attempts if request.retry else 0):
+        attempt = Attempt(follows=failed.id if failed else None, saw=saw)
+        request = request.but(turn=request.turn.with_attempt(attempt))
+        yield Started(attempt=attempt)
+        yield from do(attempt.id, method.actor)
         yield Working(attempt_id=attempt.id, part="score")
-        yield from step(evaluate(model, request, attempt) for evaluate in method.evaluators)
+        yield from do(attempt.id, *method.evaluators)
 
-        failed = request.turn.attempts[-1]
-        if not (failed.score.under(options.threshold) and options.auto_reflect and method.retries):
+        failed = request.turn[attempt.id]
+        first_draft = method.revises and not (number or failed.follows or failed.verified)
+        low = failed.score.under(options.threshold) and options.auto_reflect and method.retries
+        if (first_draft or low) and method.reflects and meter.left > 0:
+            yield from do(failed.id, method.reflector)
+        if not (first_draft or low) or meter.left < options.max_tokens:
             return
-        if method.reflects:
-            yield from step(reflect(model, request, failed))

@@ -1,34 +1,45 @@
 """The recipes for the one loop."""
 
-from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from reflexion_ui.actors import direct
+from reflexion_ui import reflector
+from reflexion_ui.actors import direct, player, react, team
 from reflexion_ui.errors import InputError
-from reflexion_ui.evaluators import judge
-from reflexion_ui.events import Event, Scored
-from reflexion_ui.models import Model
-from reflexion_ui.records import Attempt
+from reflexion_ui.evaluators import evidence, expected, heuristics, judge, unit_tests
+from reflexion_ui.events import Events
+from reflexion_ui.models import Models
+from reflexion_ui.records import Attempt, Turn
 from reflexion_ui.request import Request
 
-Actor = Callable[[Model, Request, Attempt | None], Generator[Event, None, None]]
-Evaluator = Callable[[Model, Request, Attempt], Scored]
+Part = Callable[[Models, Request, Attempt], Events]
+"""An actor, an evaluator or a reflector. An evaluator with nothing to say yields nothing."""
+
+CHECKS = (expected.evaluate, unit_tests.evaluate, heuristics.evaluate)
 
 
 @dataclass(frozen=True)
 class Method:
-    actor: Actor = direct.act
-    evaluators: Sequence[Evaluator] = (judge.evaluate,)
+    summary: str
+    actor: Part = direct.act
+    evaluators: Sequence[Part] = (*CHECKS, judge.evaluate)
+    reflector: Part = reflector.reflect
     retries: bool = True
     """A low score leads to another attempt."""
     reflects: bool = True
     """A low score leads to a reflection, which the next attempt sees."""
+    revises: bool = False
+    """The first draft is sent back whatever the judge says."""
 
 
 METHODS = {
-    "reflexion": Method(),
-    "single": Method(retries=False, reflects=False),
-    "retry": Method(reflects=False),
+    "reflexion": Method("Reflects on a low score, then tries again."),
+    "single": Method("One attempt.", retries=False, reflects=False),
+    "retry": Method("Tries again after a low score, with no reflection.", reflects=False),
+    "self-refine": Method("Critiques its own draft, then revises it.", reflector=reflector.critique, revises=True),
+    "critic": Method("Verifies the answer with tools, then revises it.", evaluators=(*CHECKS, evidence.evaluate)),
+    "react": Method("Thinks, searches and runs Python, step by step.", actor=react.act),
+    "team": Method("Several roles, a vote and a review.", actor=team.act, reflector=reflector.blame),
 }
 
 
@@ -36,3 +47,8 @@ def named(name: str) -> Method:
     if name not in METHODS:
         raise InputError(f"There is no method {name!r}. Choose one of: {', '.join(METHODS)}.")
     return METHODS[name]
+
+
+def of(turn: Turn) -> Method:
+    method = named(turn.method)
+    return replace(method, actor=player.act, reflector=reflector.reflect) if turn.checks.game else method

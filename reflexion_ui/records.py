@@ -46,9 +46,14 @@ class Score(Record, frozen=True):
     """From 0 to 10. None is unscored, and the reason says why."""
     source: ScoreSource
     reason: str
+    evaluator: str = ""
+    passed: bool | None = None
+    """Set by an evaluator that decides by itself, whatever the threshold."""
+    findings: str = ""
+    """All that the reflector and the retry are told of it."""
 
     def under(self, threshold: float) -> bool:
-        return self.value is not None and self.value < threshold
+        return self.value is not None and (self.value < threshold if self.passed is None else not self.passed)
 
 
 class Feedback(Record, frozen=True):
@@ -129,6 +134,60 @@ class Lesson(Entity, frozen=True):
         return max((source.at for source in self.sources), default=self.created_at)
 
 
+class Passage(Record, frozen=True):
+    document: str
+    place: str = ""
+    """A page or a heading."""
+    text: str
+
+    @property
+    def citation(self) -> str:
+        return ", ".join(filter(None, [self.document, self.place]))
+
+
+class Document(Entity, frozen=True):
+    name: str
+    passages: tuple[Passage, ...]
+
+
+class Checks(Record, frozen=True):
+    """What a turn's answers are checked against."""
+
+    expected: str = ""
+    tests: str = ""
+    tests_by: Literal["person", "model"] = "person"
+    """With "model" and no tests, they are still to be written."""
+    game: int | None = None
+    """The number of a text game to win."""
+
+    @property
+    def asserts(self) -> list[str]:
+        return [line.strip() for line in self.tests.splitlines() if line.strip().startswith("assert ")]
+
+
+class Step(Record, frozen=True):
+    """Something done on the way to an answer, or to its score."""
+
+    kind: Literal["thought", "action", "observation", "limit", "role", "vote", "test", "note"]
+    title: str
+    text: str = ""
+    part: Literal["answer", "score"] = "answer"
+    code: bool = False
+    ok: bool | None = None
+
+
+class Cost(Record, frozen=True):
+    read: int = 0
+    """Tokens in prompts."""
+    written: int = 0
+    seconds: float = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            read=self.read + other.read, written=self.written + other.written, seconds=self.seconds + other.seconds
+        )
+
+
 class Seen(Record, frozen=True):
     """What an attempt was written from."""
 
@@ -136,8 +195,10 @@ class Seen(Record, frozen=True):
     settings: dict[str, Any]
     attempts: tuple[str, ...] = ()
     lessons: tuple[str, ...] = ()
+    passages: tuple[Passage, ...] = ()
     turns_left_out: int = 0
     lessons_left_out: int = 0
+    passages_left_out: int = 0
 
 
 class Attempt(Entity, frozen=True):
@@ -147,11 +208,15 @@ class Attempt(Entity, frozen=True):
     """The attempt that this one retries or replaces."""
     saw: Seen | None = None
     finish: Literal["complete", "cut off", "interrupted"] = "interrupted"
-    seconds: float = 0
+    steps: tuple[Step, ...] = ()
+    cost: Cost = Cost()
+    """Of writing it, scoring it and reflecting on it."""
     scores: tuple[Score, ...] = ()
     """From the evaluators. The person's is derived from the feedback."""
     ignores_correction: bool = False
     own_reflection: str = ""
+    at_fault: str = "actor"
+    """The role that the reflection blames."""
     feedback: Feedback | None = None
 
     @property
@@ -178,18 +243,31 @@ class Attempt(Entity, frozen=True):
     def score(self) -> Score:
         """The one that counts: a person outranks a check, and a check the judge."""
         missing = Score(value=None, source="judge", reason="Taken back." if self.withdrawn else "Not scored.")
-        return self.score_from("human") or self.score_from("check") or self.score_from("judge") or missing
+        check, judge = self.score_from("check"), self.score_from("judge")
+        if check and check.value is None:  # it could not check
+            return self.score_from("human") or (judge if judge and judge.value is not None else check)
+        return self.score_from("human") or check or judge or missing
 
     @property
     def verified(self) -> bool:
         """A person or a check backs it."""
         score = self.score
-        return self.approved or (score.source == "check" and (score.value or 0) >= self.threshold)
+        return self.approved or (score.source == "check" and bool(score.passed))
+
+    @property
+    def citations(self) -> list[str]:
+        return list(dict.fromkeys(passage.citation for passage in self.saw.passages)) if self.saw else []
+
+    @property
+    def findings(self) -> str:
+        return "\n".join(score.findings for score in self.scores if score.findings and score.under(self.threshold))
 
     def score_from(self, source: ScoreSource) -> Score | None:
+        """Of several, the worst."""
         if source == "human":
             return self.feedback.score if self.feedback else None
-        return next((score for score in self.scores if score.source == source), None)
+        given = [score for score in self.scores if score.source == source]
+        return min(given, key=lambda s: (s.value is None, not s.under(self.threshold), s.value or 0), default=None)
 
 
 class Turn(Entity, frozen=True):
@@ -198,6 +276,7 @@ class Turn(Entity, frozen=True):
     standalone: str = ""
     """A follow-up, put so that it can be understood without its conversation."""
     method: str = "reflexion"
+    checks: Checks = Checks()
     attempts: tuple[Attempt, ...] = ()
     lessons: tuple[Lesson, ...] = ()
     """The lessons recalled for it, as they then stood."""
@@ -225,8 +304,19 @@ class Turn(Entity, frozen=True):
     def answer(self) -> str:
         return self.best.text if self.attempts else ""
 
+    @property
+    def reflections(self) -> list[str]:
+        return [attempt.reflection for attempt in self.attempts if attempt.reflection]
+
+    @property
+    def cost(self) -> Cost:
+        return sum((attempt.cost for attempt in self.attempts), Cost())
+
     def attempt(self, attempt_id: str | None) -> Attempt | None:
         return next((attempt for attempt in self.attempts if attempt.id == attempt_id), None)
+
+    def __getitem__(self, attempt_id: str) -> Attempt:
+        return {attempt.id: attempt for attempt in self.attempts}[attempt_id]
 
     def with_attempt(self, attempt: Attempt) -> Self:
         return self.but(attempts=_put(self.attempts, attempt))
@@ -256,9 +346,9 @@ class Conversation(Entity, frozen=True):
         return self.but(turns=_put(self.turns, turn))
 
 
-def _merit(attempt: Attempt) -> tuple[bool, float]:
-    value = attempt.score.value
-    return attempt.finish != "interrupted", -1 if value is None else value
+def _merit(attempt: Attempt) -> tuple[bool, bool, float]:
+    score = attempt.score
+    return attempt.finish != "interrupted", score.passed is not False, -1 if score.value is None else score.value
 
 
 def _put(entities: tuple[Entity, ...], new: Entity) -> tuple[Entity, ...]:

@@ -1,48 +1,68 @@
 """The model's short account of what went wrong and what to do next."""
 
 import re
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
+from typing import Any
 
-from reflexion_ui import prompts
-from reflexion_ui.events import Event, Reflected, Working
-from reflexion_ui.models import Model, Prompt
+from reflexion_ui import prompts, replies, roles
+from reflexion_ui.events import Events, Reflected, Working
+from reflexion_ui.models import Models, Prompt
 from reflexion_ui.records import Attempt
-from reflexion_ui.request import Exchange, Request
+from reflexion_ui.request import Request
 
 MOST_TOKENS = 80
 
 
-def reflect(model: Model, request: Request, attempt: Attempt) -> Generator[Event, None, None]:
+def reflect(models: Models, request: Request, attempt: Attempt, role: str = "", critique: bool = False) -> Events:
     feedback = attempt.feedback if attempt.rejected else None
+    steps = [step for step in attempt.steps if step.part == "answer" and not step.title.startswith("Candidate")]
 
-    def build(history: Sequence[Exchange], answer: Sequence[str], better_answer: Sequence[str]) -> Prompt:
+    def build(answer: Sequence[str], findings: Sequence[str], better_answer: Sequence[str], **lists: Any) -> Prompt:
+        texts = {"answer": "".join(answer), "findings": "".join(findings), "better_answer": "".join(better_answer)}
+        asked = {"role": role, "critique": critique}
         return prompts.instructed(
-            "reflector",
-            history=history,
-            question=request.turn.question,
-            answer="".join(answer),
-            feedback=feedback,
-            better_answer="".join(better_answer),
-            doubted=feedback is None,
+            "reflector", question=request.turn.question, feedback=feedback, **texts | lists | asked
         )
 
     fitted = prompts.fit(
-        model,
+        models.actor,
         build,
         MOST_TOKENS,
         history=request.history[-1:],
-        answer=prompts.passages(attempt.text),
-        better_answer=prompts.passages(feedback.better_answer if feedback else ""),
+        earlier=request.turn.reflections[::-1] if steps else [],
+        steps=steps[::-1],
+        answer=prompts.pieces(attempt.text),
+        findings=prompts.pieces(attempt.findings),
+        better_answer=prompts.pieces(feedback.better_answer if feedback else ""),
     )
-    text = ""
-    with closing(model.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=0)) as pieces:
-        for piece in pieces:
-            text += piece.text
-            yield Working(attempt_id=attempt.id, part="reflection", text=piece.text)
-            if piece.cut_off:
-                text = _whole_sentences(text)
-    yield Reflected(attempt_id=attempt.id, text=text.strip(), feedback_given_at=feedback.given_at if feedback else None)
+    text, cut_off = yield from replies.write(models.actor, fitted, Working(attempt_id=attempt.id, part="reflection"))
+    yield Reflected(
+        attempt_id=attempt.id,
+        text=(_whole_sentences(text) if cut_off and text else text).strip(),
+        at_fault=role or "actor",
+        feedback_given_at=feedback.given_at if feedback else None,
+    )
+
+
+def critique(models: Models, request: Request, attempt: Attempt) -> Events:
+    """Self-Refine's feedback, which does not presume that the draft is wrong."""
+    return reflect(models, request, attempt, critique=not attempt.rejected)
+
+
+def blame(models: Models, request: Request, attempt: Attempt) -> Events:
+    """For a team: choose the role at fault among those that took part, then reflect as that role."""
+    team = roles.team(request.options.roles)
+    said = {step.title.casefold(): step.text for step in attempt.steps if step.kind == "role"}
+    parts = [(name, text) for name, text in said.items() if name in team and name != roles.REVIEWER]
+
+    def build(parts: Sequence[tuple[str, str]]) -> Prompt:
+        complaint = (attempt.feedback and attempt.feedback.comment) or attempt.findings
+        return prompts.chat("blame", question=request.question, parts=parts, answer=attempt.text, complaint=complaint)
+
+    yield Working(attempt_id=attempt.id, part="reflection")
+    fitted = prompts.fit(models.actor, build, 8, parts=parts)
+    role = replies.choose(models.actor, fitted.prompt, [*(name for name, _ in parts), roles.WRITER])
+    yield from reflect(models, request, attempt, role)
 
 
 def _whole_sentences(text: str) -> str:

@@ -1,6 +1,6 @@
 """Everything that the loop is given. It is picklable, so the loop can run in another process."""
 
-from reflexion_ui.records import Lesson, Record, Turn
+from reflexion_ui.records import Lesson, Passage, Record, Turn
 from reflexion_ui.settings import Options
 
 
@@ -20,6 +20,8 @@ class Calibration(Record, frozen=True):
     """The mean log-odds of good answers."""
     accuracy: float
     """The share of (good, bad) pairs of examples that the model put in the right order."""
+    typical: tuple[float, ...] = ()
+    """The same mean for each criterion."""
 
 
 class Request(Record, frozen=True):
@@ -30,8 +32,25 @@ class Request(Record, frozen=True):
     """Recalled from other turns, the strongest first."""
     corrections: tuple[Lesson, ...] = ()
     """Given in this turn, the newest first."""
+    passages: tuple[Passage, ...] = ()
+    """Those that bear on the question, the best first."""
+    library: tuple[Passage, ...] = ()
+    """All that the search tool can find."""
     calibration: Calibration | None = None
     """None for a model that gives no probabilities."""
     reflect_on: str | None = None
     """The attempt to start from. None starts with a first answer."""
     retry: bool = True
+
+    @property
+    def question(self) -> str:
+        """Put so that it stands without its conversation."""
+        return self.turn.standalone or self.turn.question
+
+    @property
+    def taught(self) -> list[str]:
+        """The corrections and lessons as plain lines, the strongest first."""
+        recalled = [
+            f"{lesson.question} {lesson.text}" if lesson.reach == "question" else lesson.text for lesson in self.lessons
+        ]
+        return [*(correction.text for correction in self.corrections), *recalled]

@@ -30,6 +30,8 @@ class Run(Iterator[Event]):
         self._save = save
         self._on_failure = on_failure
         self._finished = False
+        self._unfinished: str | None = None
+        """The attempt that has no answer yet."""
         self._lock = threading.RLock()
 
     def __next__(self) -> Event:
@@ -59,10 +61,10 @@ class Run(Iterator[Event]):
         """Keep what was written, and save nothing more. It does not wait for the model."""
         with self._lock:
             self.stopped = True
-            working, self.working = self.working, None
-            if working and working.part == "answer" and working.attempt_id:
-                partial = Answered(attempt_id=working.attempt_id, text=working.text.strip(), finish="interrupted")
-                self.turn = self._save(self.turn, partial)
+            text = self.working.text.strip() if self.working and self.working.part == "answer" else ""
+            unfinished, self._unfinished, self.working = self._unfinished, None, None
+            if unfinished:
+                self.turn = self._save(self.turn, Answered(attempt_id=unfinished, text=text, finish="interrupted"))
 
     def close(self) -> None:
         """Stop, and let go of the model's work. For the thread that iterates."""
@@ -75,10 +77,11 @@ class Run(Iterator[Event]):
             if self.stopped:
                 return False
             if isinstance(event, Working):
-                self.working = event.but(text=(self.working.text if self.working else "") + event.text)
-            else:
-                self.turn = self._save(self.turn, event)
-                self.working = (
-                    Working(attempt_id=event.attempt.id, part="answer") if isinstance(event, Started) else None
-                )
+                goes_on = self.working and self.working.but(text="") == event.but(text="")
+                self.working = event.but(text=self.working.text + event.text) if self.working and goes_on else event
+                return True
+            self.turn = self._save(self.turn, event)
+            if isinstance(event, Started | Answered):
+                self._unfinished = event.attempt.id if isinstance(event, Started) else None
+            self.working = Working(attempt_id=self._unfinished, part="answer") if self._unfinished else None
             return True

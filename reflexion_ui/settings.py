@@ -7,6 +7,7 @@ import platformdirs
 from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from reflexion_ui import roles
 from reflexion_ui.errors import bad_setting
 
 Precision = Literal["4bit", "int8", "bfloat16", "float16", "float32"]
@@ -24,7 +25,17 @@ class Options(BaseModel, frozen=True):
         "You are a helpful assistant. Answer directly and concisely.", description="the actor's instructions"
     )
     memory: bool = Field(True, description="recall lessons for new questions")
-    auto_reflect: bool = Field(True, description="reflect and retry when the judge scores low")
+    auto_reflect: bool = Field(True, description="reflect and retry when a score is low")
+    max_steps: int = Field(6, ge=1, le=50, description="most tool calls in an attempt")
+    token_budget: int = Field(6000, ge=1, description="most tokens written for a question or a correction")
+    rubric: str = Field("", description="your own rules for the judge, one on each line; or @FILE")
+    roles: str = Field("", description="more roles for the team, as TOML; or @FILE")
+
+    @field_validator("roles")
+    @classmethod
+    def _readable(cls, text: str) -> str:
+        roles.team(text)
+        return text
 
     def changed(self, **changes: Any) -> "Options":
         try:
@@ -41,6 +52,9 @@ class Settings(BaseSettings, Options):
     model: str | None = Field(None, description="Hub id or folder, or the server's name for the model")
     base_url: str | None = Field(None, description="an OpenAI-compatible server, as in http://localhost:8080/v1")
     api_key: SecretStr | None = Field(None, description="that server's key")
+    judge_model: str | None = Field(None, description="a second model to judge, in place of the one that answers")
+    judge_base_url: str | None = Field(None, description="a server to judge")
+    judge_api_key: SecretStr | None = Field(None, description="that server's key")
     precision: Precision | None = Field(None, description="4bit, int8, bfloat16, float16 or float32")
     device: Device | None = Field(None, description="cuda, mps or cpu")
     context: int = Field(4096, ge=256, description="most tokens in a prompt and its answer")
@@ -69,6 +83,13 @@ class Settings(BaseSettings, Options):
             return cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
             raise bad_setting(error) from None
+
+    def for_judge(self) -> Self | None:
+        """None if the model that answers also judges."""
+        if self.judge_base_url:  # a key goes only to the server that it was given for
+            changes = {"base_url": self.judge_base_url, "api_key": self.judge_api_key}
+            return self.model_copy(update=changes | {"model": self.judge_model})
+        return self.model_copy(update={"model": self.judge_model}) if self.judge_model else None
 
     def explicit_options(self) -> dict[str, Any]:
         return self.model_dump(include=self.model_fields_set & Options.model_fields.keys())

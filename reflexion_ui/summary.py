@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from reflexion_ui.records import Attempt, Lesson, Record, ScoreSource, Turn
 
 SOURCES: tuple[ScoreSource, ...] = ("human", "check", "judge")
+FEWEST_VOTES = 5
 
 
 class Effect(Record, frozen=True):
@@ -13,6 +14,19 @@ class Effect(Record, frozen=True):
     retries: int
     fixed: int
     broke: int
+
+
+class Agreement(Record, frozen=True):
+    """How often the judge passed what the person approved, and sent back what they rejected."""
+
+    votes: int
+    agreed: int
+    by_chance: float
+    """How many a judge would agree on that passed as many, at random."""
+
+    @property
+    def no_better_than_chance(self) -> bool:
+        return self.votes >= FEWEST_VOTES and self.agreed < min(self.votes, self.by_chance + 1)
 
 
 class Summary(Record, frozen=True):
@@ -25,6 +39,7 @@ class Summary(Record, frozen=True):
     """Turns with feedback on any attempt."""
     first_tries_approved: int
     reflection: dict[ScoreSource, Effect]
+    judge: Agreement
 
     @property
     def first_try_approval(self) -> float | None:
@@ -47,12 +62,25 @@ def summarize(turns: Sequence[Turn], active: Sequence[Lesson]) -> Summary:
         first_tries_rated=len(rated),
         first_tries_approved=sum(turn.attempts[0].approved for turn in rated),
         reflection={source: _effect(retries, source) for source in SOURCES},
+        judge=_agreement(attempt for turn in rated for attempt in turn.attempts),
     )
 
 
 def value(attempt: Attempt, source: ScoreSource) -> float | None:
     score = attempt.score_from(source)
     return score.value if score else None
+
+
+def _agreement(attempts: Iterable[Attempt]) -> Agreement:
+    verdicts = [
+        (not score.under(attempt.threshold), attempt.approved)
+        for attempt in attempts
+        for score in attempt.scores
+        if attempt.feedback and score.evaluator == "judge" and score.value is not None
+    ]
+    votes, passed, approved = len(verdicts), sum(one for one, _ in verdicts), sum(one for _, one in verdicts)
+    by_chance = (passed * approved + (votes - passed) * (votes - approved)) / (votes or 1)
+    return Agreement(votes=votes, agreed=sum(one == other for one, other in verdicts), by_chance=by_chance)
 
 
 def _effect(retries: Iterable[tuple[Attempt, Attempt]], source: ScoreSource) -> Effect:
@@ -64,5 +92,5 @@ def _effect(retries: Iterable[tuple[Attempt, Attempt]], source: ScoreSource) -> 
 def _passed(attempt: Attempt, source: ScoreSource) -> bool | None:
     if source == "human":
         return attempt.approved if attempt.feedback else None
-    score = value(attempt, source)
-    return None if score is None else score >= attempt.threshold
+    score = attempt.score_from(source)
+    return None if score is None or score.value is None else not score.under(attempt.threshold)

@@ -2,21 +2,37 @@
 
 import os
 import threading
-from collections.abc import Callable, Generator, Iterable
-from typing import Any, Literal, Self
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self, TypedDict, Unpack
 
-from reflexion_ui import feedback, loop, methods, trial
+from reflexion_ui import evaluators, feedback, loop, methods, trial
 from reflexion_ui.engine import Engine
-from reflexion_ui.events import AnsweredWithout, Event, Recalled, Reflected, Scored, Working
-from reflexion_ui.memory import Memory, followups
+from reflexion_ui.errors import InputError
+from reflexion_ui.evaluators import criteria
+from reflexion_ui.events import AnsweredWithout, Event, Events, Recalled, Reflected, Scored, Working
+from reflexion_ui.files.documents import read_document
+from reflexion_ui.memory import Memory, followups, passages
 from reflexion_ui.memory.book import taught
-from reflexion_ui.records import Conversation, Lesson, Rating, Turn
+from reflexion_ui.records import Conversation, Document, Lesson, Rating, Turn
 from reflexion_ui.request import Exchange, Request
 from reflexion_ui.run import Run
 from reflexion_ui.settings import Options, Settings
 from reflexion_ui.store import Store
 from reflexion_ui.summary import Summary, summarize
 from reflexion_ui.text import clean, required, title_from
+
+File = str | os.PathLike[str]
+
+
+class Choices(TypedDict, total=False):
+    conversation_id: str | None
+    method: str | None
+    max_attempts: int | None
+    expected: str | float | None
+    tests: str | Sequence[str] | None
+    documents: Sequence[File] | None
+    game: int | None
 
 
 class ReflexionSystem:
@@ -26,7 +42,7 @@ class ReflexionSystem:
         self,
         model: str | None = None,
         base_url: str | None = None,
-        data_dir: str | os.PathLike[str] | None = None,
+        data_dir: File | None = None,
         user: str | None = None,
         **settings: Any,
     ) -> None:
@@ -51,30 +67,29 @@ class ReflexionSystem:
         self.memory.close()
         self.engine.release()
 
-    def ask(
-        self,
-        question: str,
-        *,
-        conversation_id: str | None = None,
-        method: str = "reflexion",
-        max_attempts: int | None = None,
-    ) -> Turn:
+    def ask(self, question: str, **choices: Unpack[Choices]) -> Turn:
         """Answer, in a new conversation unless one is named."""
-        run = self.ask_stream(question, conversation_id=conversation_id, method=method, max_attempts=max_attempts)
-        return run.finish()
+        return self.ask_stream(question, **choices).finish()
 
     def ask_stream(
         self,
         question: str,
         *,
         conversation_id: str | None = None,
-        method: str = "reflexion",
+        method: str | None = None,
         max_attempts: int | None = None,
+        expected: str | float | None = None,
+        tests: str | Sequence[str] | None = None,
+        documents: Sequence[File] | None = None,
+        game: int | None = None,
     ) -> Run:
         """Like `ask`, event by event. It interrupts whatever is under way in the conversation."""
         question = required(question, "question")
+        method = method or ("react" if game else "reflexion")
         methods.named(method)
+        checks = evaluators.checks(expected, tests, game)
         options = self.options if max_attempts is None else self.options.changed(max_attempts=max_attempts)
+        self.attach(*[documents] if isinstance(documents, str | os.PathLike) else documents or [])
         with self._lock:
             self.stop(conversation_id)
             with self.store.locked():
@@ -82,7 +97,7 @@ class ReflexionSystem:
                     conversation = Conversation(title=title_from(question))
                 else:
                     conversation = self.store.conversation(conversation_id)
-                turn = Turn(conversation_id=conversation.id, question=question, method=method)
+                turn = Turn(conversation_id=conversation.id, question=question, method=method, checks=checks)
                 self.store.save_conversation(conversation.with_turn(turn))
             return self._start(turn, self._loop(turn, options), on_failure=self._return_unanswered)
 
@@ -143,6 +158,26 @@ class ReflexionSystem:
         with self.memory.editing() as book:
             book.change(lesson_id, shelf="deleted")
 
+    def attach(self, *files: File) -> list[Document]:
+        """Keep documents for every later question. One with the name of an older one replaces it."""
+        read = [read_document(Path(file)) for file in files]
+        if len({document.name for document in read}) < len({Path(file).resolve() for file in files}):
+            raise InputError("Two of the documents have the same name, so one would replace the other. Rename it.")
+        for document in read:
+            with self.store.locked():
+                older = [one for one in self.documents() if one.name == document.name]
+                self.store.save_document(document.but(id=older[0].id) if older else document)
+        return [one for one in self.documents() if one.name in {document.name for document in read}] if read else []
+
+    def documents(self) -> list[Document]:
+        return self.store.documents()
+
+    def detach(self, document: str) -> None:
+        """Remove a document, by its id or name."""
+        if not (found := [one for one in self.documents() if document in (one.id, one.name)]):
+            raise InputError(f"There is no document {document!r}. `reflexion-ui documents` lists them.")
+        self.store.delete_document(found[0])
+
     def summary(self) -> Summary:
         return summarize(self.store.turns(), self.lessons())
 
@@ -159,11 +194,12 @@ class ReflexionSystem:
         """Answer the question again without one of its lessons, beside the attempts."""
         turn = self.store.turn(turn_id)
 
-        def events() -> Generator[Event, None, None]:
+        def events() -> Events:
             history = _history(self.store.conversation(turn.conversation_id).before(turn))
             others = [lesson for lesson in turn.lessons if lesson.id != lesson_id]
+            seen = next((attempt.saw.passages for attempt in turn.attempts if attempt.saw), ())
             text = ""
-            for piece in trial.answering(self.engine.model(), self.options, turn.question, others, history):
+            for piece in trial.answering(self.engine.model(), self.options, turn.question, others, history, seen):
                 text += piece
                 yield Working(part="comparison", text=piece)
             yield AnsweredWithout(lesson_id=lesson_id, text=text.strip())
@@ -202,9 +238,7 @@ class ReflexionSystem:
         if run := self._runs.get(turn.id):
             run.stop()
 
-    def _start(
-        self, turn: Turn, events: Generator[Event, None, None], on_failure: Callable[[Turn], None] | None = None
-    ) -> Run:
+    def _start(self, turn: Turn, events: Events, on_failure: Callable[[Turn], None] | None = None) -> Run:
         started = Run(turn, events, self._save, on_failure)
         self._runs = {run.turn.id: run for run in [*self.runs(), started]}
         return started
@@ -228,25 +262,30 @@ class ReflexionSystem:
         if not turn.attempts:
             self.store.remove_turn(turn)
 
-    def _follow_up(self, turn: Turn, attempt_id: str) -> Generator[Event, None, None]:
+    def _follow_up(self, turn: Turn, attempt_id: str) -> Events:
         self.memory.consolidate()
         attempt = turn.attempt(attempt_id)
         if attempt and attempt.feedback and feedback.unanswered(turn, attempt):
             yield from self._loop(turn, self.options, reflect_on=attempt_id, retry=not attempt.feedback.better_answer)
 
-    def _loop(self, turn: Turn, options: Options, **start: Any) -> Generator[Event, None, None]:
-        model, calibration = self.engine.model(), self.engine.calibration()
+    def _loop(self, turn: Turn, options: Options, **start: Any) -> Events:
+        models = self.engine.models()
+        calibration = self.engine.calibration(by_rubric=bool(criteria.of_rubric(options.rubric)))
         conversation = self.store.conversation(turn.conversation_id)
         turn = conversation.turn(turn.id) or self.store.turn(turn.id)
         earlier = [other for other in conversation.before(turn) if other.answer]
         if earlier and not turn.attempts and followups.is_follow_up(turn.question):
-            for event in followups.rephrase(model, earlier[-1], turn.question):
+            for event in followups.rephrase(models.actor, earlier[-1], turn.question):
                 turn = event.apply(turn)
                 yield event
         lessons = self.memory.recall(turn.standalone or turn.question, but_for=turn) if options.memory else []
         recalled = Recalled(lessons=tuple(lessons))
         yield recalled
+        library = [passage for document in self.documents() for passage in document.passages]
+        found = yield from passages.relevant(self.memory, library, turn.standalone or turn.question)
         request = Request(
+            passages=tuple(found),
+            library=tuple(library),
             turn=recalled.apply(turn),
             options=options,
             history=_history(earlier),
@@ -255,12 +294,12 @@ class ReflexionSystem:
             calibration=calibration,
             **start,
         )
-        yield from loop.run(model, request)
+        yield from loop.run(models, request)
 
 
 def _history(turns: Iterable[Turn]) -> tuple[Exchange, ...]:
     return tuple(Exchange(question=turn.question, answer=turn.answer) for turn in turns if turn.answer)
 
 
-def _nothing() -> Generator[Event, None, None]:
+def _nothing() -> Events:
     yield from ()

@@ -4,19 +4,40 @@ import json
 import re
 import threading
 from collections import defaultdict
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-from reflexion_ui.evaluators.calibration import EXAMPLES
+from reflexion_ui.evaluators.calibration import EXAMPLES, RULE_EXAMPLES
 from reflexion_ui.models import ModelInfo, Piece
 
-ROLES = {"You grade": "judge", "You reflect": "reflector", "You rewrite": "rephraser", "You sum up": "summarizer"}
+ROLES = {
+    "You grade": "judge",
+    "You reflect": "reflector",
+    "You rewrite": "rephraser",
+    "You sum up": "summarizer",
+    "You solve a problem": "programmer",
+    "You work in steps": "thinker",
+    "You write unit tests": "tester",
+    "You copy the short": "shortener",
+    "You say whether": "chooser",
+    "You say who": "router",
+    "You find who": "blamer",
+    "You play": "player",
+    "You are a researcher": "researcher",
+    "You are a reasoner": "reasoner",
+    "You are a reviewer": "reviewer",
+}
 GOOD, BAD = 3.0, -3.0
 
 
 def text_of(prompt):
     return "\n".join(message["content"] for message in prompt)
+
+
+def role_of(prompt):
+    return next((role for start, role in ROLES.items() if prompt[0]["content"].startswith(start)), "actor")
 
 
 class ScriptedModel:
@@ -26,7 +47,8 @@ class ScriptedModel:
         self.info = ModelInfo("scripted", "float32", "CPU", 4096)
         self.prompts = defaultdict(list)
         self.replies = defaultdict(list)
-        self.log_odds = {bad: BAD for _, _, bad in EXAMPLES}
+        self.log_odds = {bad: BAD for *_, bad in EXAMPLES + RULE_EXAMPLES}
+        self.picks = []
         self.gives_probabilities = True
         self.released = threading.Event()
 
@@ -37,17 +59,28 @@ class ScriptedModel:
     def doubts(self, *answers):
         self.log_odds.update(dict.fromkeys(answers, BAD))
 
+    def chooses(self, *words):
+        """The next choices by token probability. After them, the last option wins."""
+        self.picks += words
+
+    def everything(self):
+        return "\n".join(text_of(prompt) for prompts in self.prompts.values() for prompt in prompts)
+
     def last(self, role):
         return text_of(self.prompts[role][-1])
 
     def count(self, prompt):
         return len(text_of(prompt).split())
 
-    def stream(self, prompt, *, max_tokens, temperature):
+    def stream(self, prompt, *, max_tokens, temperature, replies=1):
         assert self.count(prompt) + max_tokens <= self.info.context
-        role = next((role for start, role in ROLES.items() if prompt[0]["content"].startswith(start)), "actor")
+        role = role_of(prompt)
         self.prompts[role].append(prompt)
-        reply = self.replies[role].pop(0) if self.replies[role] else self._default(role, prompt)
+        for number in range(replies):
+            reply = self.replies[role].pop(0) if self.replies[role] else self._default(role, prompt)
+            yield from (replace(piece, reply=number) for piece in self._pieces(reply, max_tokens))
+
+    def _pieces(self, reply, max_tokens):
         for part in reply if isinstance(reply, list) else [reply]:
             if isinstance(part, Exception):
                 raise part
@@ -57,14 +90,23 @@ class ScriptedModel:
                     return
                 while word.strip() == "[wait]" and not self.released.wait(0.02):
                     yield Piece()
-                yield Piece("" if word.strip() == "[wait]" else word)
+                yield Piece("" if word.strip() == "[wait]" else word, tokens=1)
 
     def weigh(self, prompts, choices):
         if not self.gives_probabilities:
             return None
-        self.prompts["judge"] += prompts
-        answers = [re.search(r"^Answer: (.*)\n\n", text_of(p), re.MULTILINE | re.DOTALL)[1] for p in prompts]
-        return [[self.log_odds.get(answer, GOOD), 0] for answer in answers]
+        role = role_of(prompts[0])
+        self.prompts[role] += prompts
+        if role != "judge":
+            pick = self.picks.pop(0) if self.picks else choices[-1].strip()
+            return [[GOOD if choice.strip() == pick else BAD for choice in choices]]
+        return [[self._opinion(text_of(prompt)), 0] for prompt in prompts]
+
+    def _opinion(self, asked):
+        """A key of `log_odds` is an answer, or an answer with a word from one criterion."""
+        answer, criterion = re.search(r"^Answer: (.*)\n\n(.*)", asked, re.MULTILINE | re.DOTALL).groups()
+        keys = [(answer, word) for word in re.findall(r"\w+", criterion)]
+        return next((self.log_odds[key] for key in [*keys, answer] if key in self.log_odds), GOOD)
 
     def _default(self, role, prompt):
         if role == "actor":

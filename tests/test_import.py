@@ -7,7 +7,7 @@ import pytest
 from reflexion_ui import models
 from reflexion_ui.errors import InputError, ModelError
 from reflexion_ui.exchange.lessons import teach_rows
-from reflexion_ui.exchange.tables import Row, read_table
+from reflexion_ui.files.tables import Row, read_table
 
 PAIRS = [("When does the café open?", "At nine, or ten."), ("Price of the X200?", "1.50")]
 CSV = 'question,answer\nWhen does the café open?,"At nine, or ten."\nPrice of the X200?,1.50\n'

@@ -4,6 +4,7 @@ from reflexion_ui import ReflexionSystem
 from reflexion_ui.cues import reads_as_correction
 from reflexion_ui.evaluators import agreement
 from reflexion_ui.evaluators.calibration import EXAMPLES, calibrate, to_score
+from reflexion_ui.evaluators.criteria import GENERAL
 from reflexion_ui.records import Lesson
 from tests.conftest import WARRANTY
 
@@ -11,7 +12,7 @@ from tests.conftest import WARRANTY
 @pytest.mark.parametrize(("shift", "stretch"), [(0, 1), (-6, 1), (9, 0.1), (0, 15)])
 def test_the_scale_holds_whatever_the_models_bias_and_confidence(shift, stretch):
     good, bad = ([shift + stretch * x for x in xs] for xs in ([0.5, 1, 1.5, 2], [-2, -1.5, -1, -0.5]))
-    scale = calibrate(good, bad)
+    scale = calibrate([[x] for x in good], [[x] for x in bad])
     assert all(7 <= to_score(x, scale) <= 10 for x in good)
     assert all(0 <= to_score(x, scale) < 7 for x in bad)
 
@@ -26,7 +27,7 @@ def test_a_judge_that_cannot_tell_passes_answers_and_says_so(system, model):
 def test_each_model_is_calibrated_once(model):
     for _ in range(2):
         ReflexionSystem().ask(WARRANTY)
-    assert len(model.prompts["judge"]) == 2 * len(EXAMPLES) + 2
+    assert len(model.prompts["judge"]) == len(GENERAL) * (2 * len(EXAMPLES) + 2)
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,7 @@ def llama(folder):
 
 def speak(llama, monkeypatch, tokens, max_tokens=20):
     script = iter(tokens)
+    monkeypatch.setattr(llama, "_read", lambda *_: [])
     monkeypatch.setattr(llama, "_next_logits", lambda **_: torch.nn.functional.one_hot(torch.tensor([next(script)])))
     return list(llama.stream(user("Hi"), max_tokens=max_tokens, temperature=0))
 
@@ -114,6 +115,43 @@ def test_scores_are_the_yes_and_no_tokens_and_padding_does_not_change_them(llama
     for prompt, batched in zip(prompts, llama.weigh(prompts, ["Yes", "No"]), strict=True):
         alone = llama._network(torch.tensor([llama.encode(prompt)])).logits[0, -1].log_softmax(-1)[yes_no]
         assert batched == pytest.approx(alone.tolist(), abs=1e-3)
+
+
+def said(llama, prompt, **options):
+    replies = {}
+    for piece in llama.stream(prompt, **{"max_tokens": 6, "temperature": 0} | options):
+        replies[piece.reply] = replies.get(piece.reply, "") + piece.text
+    return list(replies.values())
+
+
+def test_a_kept_prefix_spares_work_and_changes_nothing(llama, monkeypatch):
+    prompts = [user("Count to ten. " * 20 + end) for end in ("Now.", "Slowly, please.", "Now.")]
+    fresh = []
+    for prompt in prompts:
+        llama._prefixes.clear()
+        fresh.append(said(llama, prompt))
+    read, step = [], llama._next_logits
+    monkeypatch.setattr(llama, "_next_logits", lambda **given: read.append(given["input_ids"].numel()) or step(**given))
+    assert [said(llama, prompt) for prompt in prompts] == fresh
+    assert max(read) < 15
+
+
+def test_kept_prefixes_are_bounded(folder):
+    small = load(folder, precision="float32", context=256)
+    for start in "abcdef":
+        said(small, user(f"{start} " * 90), max_tokens=1)
+    assert 100 < sum(len(entry.tokens) for entry in small._prefixes._entries) <= 256
+
+
+def test_a_batch_of_replies_equals_one_when_greedy_and_differs_when_sampled(llama):
+    assert said(llama, user("Hi"), replies=3) == said(llama, user("Hi")) * 3
+    assert len(set(said(llama, user("Hi"), replies=3, temperature=1))) == 3
+
+
+def test_a_reply_goes_on_from_its_given_start_which_stays_text(llama, meta):
+    start = "Action: <|eot_id|>"
+    begun = llama.encode([*user("Hi"), {"role": "assistant", "content": start}])
+    assert begun == llama.encode(user("Hi")) + meta.encode(start, bos=False, eos=False)
 
 
 def test_the_loop_runs_in_4_bits(folder):

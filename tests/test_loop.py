@@ -51,7 +51,7 @@ def test_a_check_outranks_the_judge():
     saw = Seen(model="m", settings={"threshold": 7})
     turn = Turn(conversation_id="", question="?")
     judged = Attempt(saw=saw, finish="complete", scores=(Score(value=9.9, source="judge", reason=""),))
-    checked = Attempt(saw=saw, scores=(*judged.scores, Score(value=8, source="check", reason="")))
+    checked = Attempt(saw=saw, scores=(*judged.scores, Score(value=8, source="check", reason="", passed=True)))
     assert turn.but(attempts=(checked, judged)).best.score.value == 8
 
 
@@ -192,7 +192,7 @@ def test_the_request_and_the_events_can_be_pickled(system, model):
     model.doubts("bad")
     turn = Turn(conversation_id="", question=WARRANTY)
     request = Request(turn=turn, options=system.options, calibration=system.engine.calibration())
-    for event in loop.run(model, pickle.loads(pickle.dumps(request))):
+    for event in loop.run(system.engine.models(), pickle.loads(pickle.dumps(request))):
         turn = pickle.loads(pickle.dumps(event)).apply(turn)
     assert turn.answer == "It is covered for 12 months."
     assert system.store.turns() == []

@@ -59,3 +59,20 @@ def test_refusals_name_the_remedy(server, status, remedy):
 def test_a_dead_or_misspelled_server(url, remedy):
     with pytest.raises(ModelError, match=remedy):
         ReflexionSystem(base_url=url.format(free_port())).ask("Hi")
+
+
+@pytest.mark.parametrize("reply", ["Thought: Go on.", " Go on."], ids=["repeated", "continued"])
+def test_the_given_start_of_a_reply_is_asked_for_and_not_returned_twice(server, reply):
+    server.answer = reply
+    prompt = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Thought:"}]
+    model = ReflexionSystem(base_url=server.url).engine.model()
+    assert "".join(piece.text for piece in model.stream(prompt, max_tokens=9, temperature=0)) == " Go on."
+    assert server.requests[-1]["messages"][-1]["content"].endswith("exactly this:\nThought:")
+
+
+@pytest.mark.parametrize("refuses", [False, True], ids=["ignored", "refused"])
+def test_several_replies_come_from_a_server_that_writes_only_one(server, refuses):
+    server.refuse = lambda request: refuses and "n" in request and (400, {"message": "n must be 1"})
+    model = ReflexionSystem(base_url=server.url).engine.model()
+    pieces = model.stream([{"role": "user", "content": "Hi"}], max_tokens=9, temperature=1, replies=3)
+    assert [piece.reply for piece in pieces] == [0, 1, 2]

@@ -1,53 +1,53 @@
-"""The actor that answers in one go."""
+"""The actor that answers in one go. The other actors end with it, so lessons and corrections reach them all alike."""
 
-import time
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from functools import partial
 
-from reflexion_ui import prompts
-from reflexion_ui.events import Answered, Event, Started, Working
-from reflexion_ui.models import Message, Model, Prompt
-from reflexion_ui.records import Attempt, Lesson, Seen
+from reflexion_ui import prompts, replies
+from reflexion_ui.events import Answered, Events, Prompted, Working
+from reflexion_ui.models import Message, Model, Models, Prompt
+from reflexion_ui.records import Attempt, Lesson, Passage, Seen
 from reflexion_ui.request import Exchange, Request
 
 
-def act(model: Model, request: Request, failed: Attempt | None) -> Generator[Event, None, None]:
-    options = request.options
+def act(models: Models, request: Request, attempt: Attempt, found: Sequence[str] = ()) -> Events:
+    """`found` is what earlier steps brought to light."""
+    fitted, saw = prepare(models.actor, request, attempt, found)
+    yield Prompted(attempt_id=attempt.id, saw=saw)
+    shown = Working(attempt_id=attempt.id, part="answer")
+    text, cut_off = yield from replies.write(models.actor, fitted, shown, request.options.temperature)
+    yield Answered(attempt_id=attempt.id, text=text.strip(), finish="cut off" if cut_off else "complete")
+
+
+def prepare(model: Model, request: Request, attempt: Attempt, found: Sequence[str] = ()) -> tuple[prompts.Fitted, Seen]:
+    failed = request.turn.attempt(attempt.follows)
     shown = failed if failed and _worth_showing(failed) else None
     fitted = prompts.fit(
         model,
         partial(_prompt, request),
-        options.max_tokens,
+        request.options.max_tokens,
         history=request.history[::-1],
+        passages=request.passages,
         lessons=request.lessons,
-        answer=prompts.passages(shown.text if shown else ""),
-        reflection=prompts.passages(shown.reflection if shown else ""),
+        found=found[::-1],
+        answer=prompts.pieces(shown.text if shown else ""),
+        findings=prompts.pieces(shown.findings if shown else ""),
+        reflection=prompts.pieces(shown.reflection if shown else ""),
+        rules=prompts.pieces(request.options.rubric),
+        tests=request.turn.checks.asserts[:3] if request.turn.checks.tests_by == "person" else [],
         older_corrections=request.corrections[1:],
     )
     corrections = [*request.corrections[:1], *fitted.kept["older_corrections"]]
     corrected = {correction.sources[0].attempt_id for correction in corrections}
-    saw = Seen(
+    return fitted, Seen(
         model=model.info.label,
-        settings=options.model_dump(),
-        attempts=tuple(attempt.id for attempt in request.turn.attempts if attempt == shown or attempt.id in corrected),
+        settings=request.options.model_dump(exclude={"roles"}),
+        attempts=tuple(other.id for other in request.turn.attempts if other == shown or other.id in corrected),
         lessons=tuple(lesson.id for lesson in fitted.kept["lessons"]),
+        passages=tuple(fitted.kept["passages"]),
         turns_left_out=len(request.history) - len(fitted.kept["history"]),
         lessons_left_out=len(request.lessons) - len(fitted.kept["lessons"]),
-    )
-    attempt = Attempt(follows=failed.id if failed else None, saw=saw)
-    yield Started(attempt=attempt)
-
-    began, text, cut_off = time.perf_counter(), "", False
-    with closing(model.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=options.temperature)) as pieces:
-        for piece in pieces:
-            text, cut_off = text + piece.text, cut_off or piece.cut_off
-            yield Working(attempt_id=attempt.id, part="answer", text=piece.text)
-    yield Answered(
-        attempt_id=attempt.id,
-        text=text.strip(),
-        finish="cut off" if cut_off else "complete",
-        seconds=time.perf_counter() - began,
+        passages_left_out=len(request.passages) - len(fitted.kept["passages"]),
     )
 
 
@@ -59,25 +59,34 @@ def _worth_showing(failed: Attempt) -> bool:
 def _prompt(
     request: Request,
     history: Sequence[Exchange],
+    passages: Sequence[Passage],
     lessons: Sequence[Lesson],
+    found: Sequence[str],
     answer: Sequence[str],
+    findings: Sequence[str],
     reflection: Sequence[str],
+    rules: Sequence[str],
+    tests: Sequence[str],
     older_corrections: Sequence[Lesson],
 ) -> Prompt:
     question, instructions = request.turn.question, request.options.system_prompt
     corrections = [*request.corrections[:1], *older_corrections]
+    asking = partial(
+        prompts.render,
+        "actor",
+        question=question,
+        lessons=lessons,
+        passages=passages,
+        rubric="".join(rules),
+        tests=tests,
+    )
     messages: list[Message] = [{"role": "system", "content": instructions}] if instructions.strip() else []
     for exchange in reversed(history):
-        messages += _exchange(exchange.question, exchange.answer)
+        messages += prompts.exchange(exchange.question, exchange.answer)
     if answer:
-        messages += _exchange(
-            prompts.render("actor", question=question, lessons=lessons, corrections=[]), "".join(answer)
-        )
-        last = prompts.render("retry", question=question, corrections=corrections, reflection="".join(reflection))
+        messages += prompts.exchange(asking(corrections=[], found=[]), "".join(answer))
+        said = {"findings": "".join(findings), "reflection": "".join(reflection)}
+        last = prompts.render("retry", question=question, corrections=corrections, found=found, **said)
     else:
-        last = prompts.render("actor", question=question, lessons=lessons, corrections=corrections)
+        last = asking(corrections=corrections, found=found)
     return [*messages, {"role": "user", "content": last}]
-
-
-def _exchange(question: str, answer: str) -> list[Message]:
-    return [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]

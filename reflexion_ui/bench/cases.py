@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from reflexion_ui import words
 from reflexion_ui.errors import InputError
-from reflexion_ui.exchange.tables import read_text
+from reflexion_ui.files import read_text
 
 Split = Literal["all", "tuning", "test"]
 

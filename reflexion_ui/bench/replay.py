@@ -25,7 +25,9 @@ class Replay:
             with contextlib.suppress(ValueError):  # a crash may have cut the last one
                 self._replies.update(json.loads(line))
 
-    def stream(self, prompt: Prompt, *, max_tokens: int, temperature: float) -> Generator[Piece, None, None]:
+    def stream(
+        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1
+    ) -> Generator[Piece, None, None]:
         def ask() -> tuple[str, bool]:
             pieces = list(self._model.stream(prompt, max_tokens=max_tokens, temperature=temperature))
             return "".join(piece.text for piece in pieces), any(piece.cut_off for piece in pieces)

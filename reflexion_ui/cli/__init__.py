@@ -2,10 +2,11 @@
 
 import argparse
 import io
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from reflexion_ui.errors import InputError, ReflexionError
 from reflexion_ui.settings import Settings
@@ -40,7 +41,8 @@ def parser() -> Parser:
     group = settings.add_argument_group("settings (each is also a variable, as in REFLEXION_DATA_DIR)")
     for name, field in Settings.model_fields.items():
         action = argparse.BooleanOptionalAction if field.annotation is bool else "store"
-        group.add_argument(f"--{name.replace('_', '-')}", action=action, help=field.description)
+        reading: dict[str, Any] = {"type": _text_or_file} if name in ("rubric", "roles") else {}
+        group.add_argument(f"--{name.replace('_', '-')}", action=action, help=field.description, **reading)
 
     address = Parser(add_help=False, argument_default=argparse.SUPPRESS)
     address.add_argument("--host", help="the address to listen on (default: this computer only)")
@@ -62,7 +64,21 @@ def parser() -> Parser:
     ask = command("ask", "answer a question")
     ask.add_argument("question", help="the question, or - to read it from standard input")
     ask.add_argument("--conversation", "--conversation-id", metavar="ID", help="go on with this conversation")
-    ask.add_argument("--method", default="reflexion", help="reflexion (the default), single or retry")
+    ask.add_argument("--method", help="reflexion (the default), single, retry, self-refine, critic, react or team")
+    ask.add_argument("--expected", metavar="ANSWER", help="check against this answer, which the model never sees")
+    ask.add_argument(
+        "--tests",
+        type=_text_or_file,
+        help="check the code with these asserts, or those in @FILE; auto has the model write them",
+    )
+    ask.add_argument(
+        "--document", "--documents", action="append", metavar="FILE", help="attach it first; may be repeated"
+    )
+    ask.add_argument("--game", type=_count, metavar="NUMBER", help="play this TextWorld game")
+
+    documents = command("documents", "list the attached documents")
+    documents.add_argument("--attach", nargs="+", default=[], metavar="FILE", help="text, Markdown or PDF")
+    documents.add_argument("--remove", metavar="NAME")
 
     feedback = command("feedback", "rate or correct an attempt")
     feedback.add_argument("attempt", help="the attempt's id, as `ask` printed it")
@@ -92,6 +108,18 @@ def parser() -> Parser:
 
     command("doctor", "say what would run here, and what stands in the way", json=False)
     return root
+
+
+def _text_or_file(text: str) -> str:
+    from reflexion_ui.files import read_text
+
+    named = Path(text.removeprefix("@"))
+    if not text.startswith("@") and not re.fullmatch(r"\S+\.(py|txt|md|toml)", text):
+        return text
+    try:
+        return read_text(named, remedy="Save it as UTF-8.")
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
 
 
 def _count(text: str) -> int:

@@ -13,7 +13,7 @@ from reflexion_ui.bench import cases, corrections
 from reflexion_ui.cli import output
 from reflexion_ui.errors import InputError, ModelError
 from reflexion_ui.exchange.lessons import teach_rows, totals
-from reflexion_ui.exchange.tables import read_table
+from reflexion_ui.files.tables import read_table
 from reflexion_ui.settings import Settings
 from reflexion_ui.system import ReflexionSystem
 
@@ -34,7 +34,10 @@ def serve(settings: Settings, args: Namespace) -> None:
 def ask(settings: Settings, args: Namespace) -> None:
     question = sys.stdin.read() if args.question == "-" else args.question
     with _system(settings) as system:
-        run = system.ask_stream(question, conversation_id=args.conversation, method=args.method)
+        checks = {"expected": args.expected, "tests": args.tests, "game": args.game}
+        run = system.ask_stream(
+            question, conversation_id=args.conversation, method=args.method, documents=args.document, **checks
+        )
         output.show_turn(output.follow(run), args.json)
 
 
@@ -59,6 +62,14 @@ def lessons(settings: Settings, args: Namespace) -> None:
         if args.forget:
             system.forget(args.forget)
         output.show_lessons(system.lessons(), args.json)
+
+
+def documents(settings: Settings, args: Namespace) -> None:
+    with _system(settings) as system:
+        if args.remove:
+            system.detach(args.remove)
+        system.attach(*args.attach)
+        output.show_documents(system.documents(), args.json)
 
 
 def import_file(settings: Settings, args: Namespace) -> None:
@@ -118,6 +129,7 @@ COMMANDS: dict[str, Callable[[Settings, Namespace], Any]] = {
     "ask": ask,
     "feedback": feedback,
     "lessons": lessons,
+    "documents": documents,
     "import": import_file,
     "bench": bench,
     "doctor": examine,

@@ -9,8 +9,8 @@ from typing import Any, TextIO
 
 from reflexion_ui.engine import Progress
 from reflexion_ui.errors import InputError
-from reflexion_ui.events import Answered, Recalled, Reflected, Scored, Working
-from reflexion_ui.records import Attempt, Lesson, Score, Turn
+from reflexion_ui.events import Answered, Recalled, Reflected, Scored, Stepped, Working
+from reflexion_ui.records import Attempt, Document, Lesson, Score, Turn
 from reflexion_ui.run import Run
 
 
@@ -35,8 +35,10 @@ def follow(run: Run) -> Turn:
         if isinstance(event, Recalled):
             for lesson in event.lessons:
                 _aside(f"Lesson: {lesson.question} {lesson.text}")
-        elif isinstance(event, Working):
+        elif isinstance(event, Working) and event.part != "step":
             _aside(event.text, end="")
+        elif isinstance(event, Stepped):
+            _aside(": ".join(filter(None, [event.step.title, event.step.text])))
         elif isinstance(event, Answered | Reflected):
             _aside("")
         elif isinstance(event, Scored):
@@ -59,6 +61,10 @@ def show_turn(turn: Turn, as_json: bool) -> None:
         _aside(f"The answer was {turn.best.finish}.")
     if turn.best.ignores_correction:
         _aside("The answer still seems to ignore your feedback. You can give your own with --better-answer.")
+    if turn.best.citations:
+        _aside(f"Sources: {'; '.join(turn.best.citations)}")
+    cost = turn.cost
+    _aside(f"{cost.read:,} tokens read and {cost.written:,} written, in {cost.seconds:.1f} s.")
     _aside(f"{_score(turn.best.score)}\nAttempt {turn.best.id}, conversation {turn.conversation_id}")
 
 
@@ -70,6 +76,16 @@ def show_lessons(lessons: Sequence[Lesson], as_json: bool) -> None:
     else:
         for lesson in lessons:
             print(lesson.id, _printable(" ".join(f"{lesson.question} → {lesson.text}".split())))
+
+
+def show_documents(documents: Sequence[Document], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps([{"id": one.id, "name": one.name, "passages": len(one.passages)} for one in documents]))
+    elif not documents:
+        _aside("No documents yet. Add one with --attach.")
+    else:
+        for document in documents:
+            print(document.id, _printable(document.name), f"({len(document.passages):,} passages)")
 
 
 def opened(path: Path) -> TextIO:

@@ -2,6 +2,7 @@
 
 from reflexion_ui import words
 from reflexion_ui.records import Lesson
+from reflexion_ui.request import Request
 
 
 def claim(correction: Lesson) -> set[str]:
@@ -14,6 +15,12 @@ def agrees(answer: str, correction: Lesson) -> bool:
     wanted = claim(correction)
     share = 1 if any(map(words.is_number, wanted)) else 0.5
     return bool(wanted) and len(wanted & words.asserted(answer)) >= share * len(wanted)
+
+
+def followed(answer: str, request: Request) -> Lesson | None:
+    """The newest correction of this turn, or else a recalled fact, if the answer agrees with it."""
+    facts = [lesson for lesson in request.lessons if lesson.reach == "question" and (lesson.comment or lesson.answer)]
+    return next((one for one in request.corrections[:1] or facts if agrees(answer, one)), None)
 
 
 def contradicts(answer: str, correction: Lesson) -> bool:

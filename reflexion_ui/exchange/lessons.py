@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from reflexion_ui.exchange.tables import Row
+from reflexion_ui.files.tables import Row
 from reflexion_ui.memory.book import taught, wording
 from reflexion_ui.system import ReflexionSystem
 

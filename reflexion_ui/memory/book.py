@@ -61,7 +61,8 @@ class Book:
             kept = tuple(source for source in lesson.sources if source.turn_id not in turn_ids or source.id in due)
             current = [due.pop(source.id) for source in kept if source.id in due]
             reflection = next((other.reflection for other in current if other.reflection), lesson.reflection)
-            self.change(lesson.id, sources=kept, reflection=reflection)
+            role = next((other.role for other in current if other.reflection), lesson.role)
+            self.change(lesson.id, sources=kept, reflection=reflection, role=role)
             left = [source for source in kept if source.text]
             if left and not lesson.edited and lesson.text not in {source.text for source in left}:
                 self._reword(lesson.id, left[0].text)  # the words that it went by were taken back

@@ -34,6 +34,7 @@ def _lesson_from(turn: Turn, attempt: Attempt) -> Lesson | None:
             reflection="" if attempt.approved else attempt.reflection,
             wrong_answer="" if attempt.approved else attempt.text,
             origin=origin,
+            role="actor" if attempt.approved else attempt.at_fault,
             sources=(source,),
         )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reflexion_ui.errors import ModelError
-from reflexion_ui.models.protocol import Encoder, Message, Model, ModelInfo, Piece, Prompt, Report
+from reflexion_ui.models.protocol import Encoder, Message, Model, ModelInfo, Models, Piece, Prompt, Report
 from reflexion_ui.settings import Settings
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Message",
     "Model",
     "ModelInfo",
+    "Models",
     "Piece",
     "Prompt",
     "Report",

@@ -2,14 +2,14 @@
 
 import contextlib
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
 import jinja2
 import torch
-from transformers import DynamicCache
 
 from reflexion_ui.errors import ModelError, one_line
+from reflexion_ui.models.prefixes import Prefixes, shared_length
 from reflexion_ui.models.protocol import ModelInfo, Piece, Prompt
 
 CPU_CHUNK, GPU_CHUNK = 64, 512  # tokens of a prompt read between two chances to stop
@@ -17,13 +17,14 @@ END_OF_TURN = ("<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|im_end|>")  # e
 
 
 @contextlib.contextmanager
-def explained_memory_errors() -> Iterator[None]:
+def explained_memory_errors(free: Callable[[], None] = lambda: None) -> Iterator[None]:
     try:
         yield
     except (RuntimeError, MemoryError) as error:
         signs = ("out of memory", "allocate memory", "not enough memory")
         if not isinstance(error, torch.OutOfMemoryError | MemoryError) and not any(s in str(error) for s in signs):
             raise
+        free()
         torch.cuda.empty_cache()
         raise ModelError(
             "Out of memory. Close other programs, lower --context, or choose a smaller model with --model."
@@ -37,6 +38,7 @@ class LocalModel:
         self._tokenizer = tokenizer
         # Held for one step at a time, so that replies interleave and an abandoned stream blocks no one.
         self._lock = threading.Lock()
+        self._prefixes = Prefixes(network.config, most_tokens=info.context)
 
         configured = network.generation_config.eos_token_id
         special = tokenizer.get_added_vocab()
@@ -48,6 +50,8 @@ class LocalModel:
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
 
     def encode(self, prompt: Prompt) -> list[int]:
+        if prompt[-1]["role"] == "assistant":
+            return self.encode(prompt[:-1]) + self._plain(prompt[-1]["content"])
         try:
             with self._lock:
                 encoded = self._tokenizer.apply_chat_template(
@@ -63,46 +67,84 @@ class LocalModel:
     def count(self, prompt: Prompt) -> int:
         return len(self.encode(prompt))
 
-    def stream(self, prompt: Prompt, *, max_tokens: int, temperature: float) -> Generator[Piece, None, None]:
-        cache = DynamicCache(config=self._network.config)
-        size = CPU_CHUNK if self._network.device.type == "cpu" else GPU_CHUNK
-        for chunk in torch.tensor([self.encode(prompt)]).split(size, dim=1):
-            yield Piece()
-            logits = self._next_logits(input_ids=chunk, cache=cache)
-
-        tokens: list[int] = []
-        sent = ""
-        while (token := _sample(logits, temperature)) not in self.stop_tokens:
-            if len(tokens) == max_tokens:
-                yield Piece(cut_off=True)
-                return
-            tokens.append(token)
-            with self._lock:
-                text = self._tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-            text = text.rstrip("\N{REPLACEMENT CHARACTER}")  # a character may span several tokens
-            yield Piece(text[len(sent) :])
-            sent = text
-            logits = self._next_logits(input_ids=torch.tensor([[token]]), cache=cache)
+    def stream(
+        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1
+    ) -> Generator[Piece, None, None]:
+        *known, last = tokens = self.encode(prompt)
+        cache = self._prefixes.recall(known)
+        try:
+            for _ in self._read(known, cache):
+                yield Piece()
+            if replies > 1:
+                self._prefixes.keep(known, cache)
+                cache.batch_repeat_interleave(replies)
+            written: dict[int, list[int]] = {reply: [] for reply in range(replies)}
+            sent = [""] * replies
+            latest = [last] * replies
+            while written:
+                latest = _sample(self._next_logits(input_ids=torch.tensor(latest)[:, None], cache=cache), temperature)
+                tokens.append(latest[0])
+                for reply, so_far in list(written.items()):
+                    if latest[reply] in self.stop_tokens or len(so_far) == max_tokens:
+                        del written[reply]
+                        yield Piece(cut_off=latest[reply] not in self.stop_tokens, reply=reply)
+                        continue
+                    so_far.append(latest[reply])
+                    text = self._text(last, so_far)
+                    yield Piece(text[len(sent[reply]) :], tokens=1, reply=reply)
+                    sent[reply] = text
+        finally:
+            if replies == 1:
+                self._prefixes.keep(tokens, cache)
 
     def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]]:
+        """What the prompts share is read once, and their ends as one batch."""
         encoded = [self.encode(prompt) for prompt in prompts]
+        shared = encoded[0][: min(shared_length(encoded[0], tokens[:-1]) for tokens in encoded)]
+        cache = self._prefixes.recall(shared)
+        list(self._read(shared, cache))
+        self._prefixes.keep(shared, cache)
+        cache.batch_repeat_interleave(len(prompts))
+
         with self._lock:
-            firsts = [self._tokenizer.encode(choice, add_special_tokens=False)[0] for choice in choices]
-            batch = self._tokenizer.pad({"input_ids": encoded}, padding_side="left", return_tensors="pt")
-        positions = (batch["attention_mask"].cumsum(-1) - 1).clamp(min=0)
-        logits = self._next_logits(**batch, position_ids=positions, use_cache=False)
-        return logits.log_softmax(-1)[:, firsts].tolist()
+            ends = [tokens[len(shared) :] for tokens in encoded]
+            batch = self._tokenizer.pad({"input_ids": ends}, padding_side="left", return_tensors="pt")
+        mask = torch.nn.functional.pad(batch["attention_mask"], (len(shared), 0), value=1)
+        positions = (mask.cumsum(-1) - 1).clamp(min=0)[:, len(shared) :]
+        logits = self._next_logits(
+            input_ids=batch["input_ids"], attention_mask=mask, position_ids=positions, cache=cache
+        )
+        return logits.log_softmax(-1)[:, [self._plain(choice)[0] for choice in choices]].tolist()
+
+    def _read(self, tokens: Sequence[int], cache: Any) -> Iterator[None]:
+        """Bring the cache up to these tokens, pausing before each chunk."""
+        size = CPU_CHUNK if self._network.device.type == "cpu" else GPU_CHUNK
+        for start in range(cache.get_seq_length(), len(tokens), size):
+            yield
+            self._next_logits(input_ids=torch.tensor([tokens[start : start + size]]), cache=cache)
+
+    def _plain(self, text: str) -> list[int]:
+        with self._lock:
+            return list(self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
+
+    def _text(self, before: int, tokens: Sequence[int]) -> str:
+        """Some tokenizers drop the space that a text starts with, so the token before it is decoded too."""
+        with self._lock:
+            start, whole = self._tokenizer.batch_decode(
+                [[before], [before, *tokens]], skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
+        return whole.removeprefix(start).rstrip("\N{REPLACEMENT CHARACTER}")  # a character may span several tokens
 
     def _next_logits(self, **inputs: Any) -> torch.Tensor:
-        with self._lock, torch.inference_mode(), explained_memory_errors():
+        with self._lock, torch.inference_mode(), explained_memory_errors(self._prefixes.clear):
             device = self._network.device
             placed = {name: value.to(device) if torch.is_tensor(value) else value for name, value in inputs.items()}
             logits: torch.Tensor = self._network(**placed, logits_to_keep=1).logits
             return logits[:, -1].float()
 
 
-def _sample(logits: torch.Tensor, temperature: float) -> int:
+def _sample(logits: torch.Tensor, temperature: float) -> list[int]:
     if temperature < 0.01:
-        return int(logits.argmax())
-    likeliest = (logits[0] / temperature).topk(50)
-    return int(likeliest.indices[torch.multinomial(likeliest.values.softmax(-1), 1)])
+        return logits.argmax(-1).tolist()
+    likeliest = (logits / temperature).topk(50)
+    return likeliest.indices.gather(1, torch.multinomial(likeliest.values.softmax(-1), 1))[:, 0].tolist()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol, TypedDict
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypedDict
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,6 +18,7 @@ class Message(TypedDict):
 
 
 Prompt = Sequence[Message]
+"""If the last message is the assistant's, the reply goes on from it."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Piece:
 
     text: str = ""
     cut_off: bool = False
+    tokens: int = 0
+    reply: int = 0
+    """Which of several replies it belongs to."""
 
 
 @dataclass(frozen=True)
@@ -55,11 +59,19 @@ class Model(Protocol):
     def count(self, prompt: Prompt) -> int:
         """The prompt's length in tokens."""
 
-    def stream(self, prompt: Prompt, *, max_tokens: int, temperature: float) -> Generator[Piece, None, None]:
-        """The reply. Closing the generator stops the work."""
+    def stream(
+        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1
+    ) -> Generator[Piece, None, None]:
+        """The reply, or several at once. Closing the generator stops the work."""
 
     def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]] | None:
         """For each prompt, the log-probability that the reply starts with each choice; None if it can't be known."""
+
+
+class Models(NamedTuple):
+    actor: Model
+    """It also reflects."""
+    judge: Model
 
 
 class Encoder(Protocol):

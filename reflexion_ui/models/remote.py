@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,6 +18,27 @@ CONTROL_TOKEN = re.compile(r"<(?=[|｜][^\s<>]*[|｜]>|/?s>|(?:start|end)_of_tur
 TEMPLATE_TOKENS = 12  # allowed for each message's header, which only the server knows
 
 
+class _Refused(ModelError):
+    """The server would not take the request as it was put."""
+
+
+class _Echo:
+    """Takes the given start of a reply out again, for servers that repeat it."""
+
+    def __init__(self, start: str) -> None:
+        self._start, self._held = start.lstrip(), ""
+
+    def without(self, text: str, last: bool) -> str:
+        if not self._start:
+            return text
+        self._held += text
+        said = self._held.lstrip()
+        if self._start.startswith(said) and said != self._start and not last:
+            return ""
+        start, self._start = self._start, ""
+        return said.removeprefix(start) if said.startswith(start) else self._held
+
+
 class RemoteModel:
     def __init__(self, settings: Settings) -> None:
         self._url = _with_version(settings.base_url or "")
@@ -26,9 +48,12 @@ class RemoteModel:
         self._limit_name = "max_tokens"
 
         served = self._served(settings.model)
-        limits = [settings.context, served.get("max_model_len"), self._llama_cpp_context()]
+        own_limit = served.get("max_model_len") or self._llama_cpp_context()
+        self._continues = bool(own_limit)  # vLLM and llama.cpp go on from an unfinished reply
         host = urlsplit(self._url).netloc.rpartition("@")[2]
-        self.info = ModelInfo(served["id"], "", f"server at {host}", min(filter(None, limits)))
+        self.info = ModelInfo(
+            served["id"], "", f"server at {host}", min(settings.context, own_limit or settings.context)
+        )
         self._tokenizes = self._tokenize("test") is not None
 
     def count(self, prompt: Prompt) -> int:
@@ -36,21 +61,44 @@ class RemoteModel:
         counted = self._tokenize(text) if self._tokenizes else None
         return (counted or _estimate(text)) + TEMPLATE_TOKENS * (len(prompt) + 3)
 
-    def stream(self, prompt: Prompt, *, max_tokens: int, temperature: float) -> Generator[Piece, None, None]:
-        finish = None
-        with self._explained(), self._complete(prompt, max_tokens, temperature=temperature, stream=True) as chunks:
+    def stream(
+        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1
+    ) -> Generator[Piece, None, None]:
+        given = 0
+        if replies > 1:
+            with contextlib.suppress(_Refused):
+                given = yield from self._stream(prompt, max_tokens, temperature=temperature, n=replies)
+        for reply in range(given, replies):  # some servers refuse to write several, and some ignore the wish
+            yield from self._stream(prompt, max_tokens, first=reply, temperature=temperature)
+
+    def _stream(self, prompt: Prompt, limit: int, first: int = 0, **options: Any) -> Generator[Piece, None, int]:
+        """Returns how many replies came."""
+        start = prompt[-1]["content"] if prompt[-1]["role"] == "assistant" else ""
+        echoes: dict[int, _Echo] = defaultdict(lambda: _Echo(start))
+        finished, counted = set(), 0
+        options |= {"stream": True, "stream_options": {"include_usage": True}}
+        with self._explained(), self._complete(prompt, limit, **options) as chunks:
             for chunk in chunks:
                 for choice in chunk.choices or []:
-                    finish = choice.finish_reason or finish
-                    yield Piece((choice.delta and choice.delta.content) or "", cut_off=finish == "length")
-        if finish is None:
+                    reply, text = first + (choice.index or 0), (choice.delta and choice.delta.content) or ""
+                    finished |= {reply} if choice.finish_reason else set()
+                    counted += bool(text)
+                    new = echoes[reply].without(text, last=reply in finished)
+                    yield Piece(new, cut_off=choice.finish_reason == "length", tokens=bool(text), reply=reply)
+                if chunk.usage and (more := (chunk.usage.completion_tokens or 0) - counted) > 0:
+                    counted += more
+                    yield Piece(tokens=more, reply=first)
+        if not finished or len(finished) < len(echoes):
             raise ModelError(f"The server at {self._url} broke off its answer. Check that it is running.")
+        return len(finished)
 
     def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]] | None:
         rows = []
         for prompt in prompts:
+            if prompt[-1]["role"] == "assistant" and not self._continues:
+                return None
             likeliest = self._first_tokens(prompt)
-            found = [sum(p for token, p in likeliest if token == choice.lower()) for choice in choices]
+            found = [sum(p for token, p in likeliest if _begins(choice, token)) for choice in choices]
             if not any(found):
                 return None
             unlisted = max(min(p for _, p in likeliest), 1e-12)  # no likelier than the last one listed
@@ -63,7 +111,7 @@ class RemoteModel:
         with self._explained():
             try:
                 reply = self._complete(prompt, 1, temperature=0, logprobs=True, top_logprobs=20)
-            except (openai.BadRequestError, openai.UnprocessableEntityError, openai.PermissionDeniedError):
+            except (_Refused, openai.PermissionDeniedError):
                 return []
             logprobs = reply.choices[0].logprobs
         if not logprobs or not logprobs.content:
@@ -71,16 +119,26 @@ class RemoteModel:
         return [(top.token.strip().lower(), math.exp(top.logprob)) for top in logprobs.content[0].top_logprobs or []]
 
     def _complete(self, prompt: Prompt, limit: int, **options: Any) -> Any:
+        messages = _neutralized(prompt)
+        if messages[-1]["role"] == "assistant" and self._continues:
+            options["extra_body"] = {"continue_final_message": True, "add_generation_prompt": False}
+        elif messages[-1]["role"] == "assistant":
+            start = messages.pop()["content"]
+            messages[-1]["content"] += f"\n\nBegin your reply with exactly this:\n{start}"
         try:
             return self._client.chat.completions.create(
-                model=self.info.name, messages=_neutralized(prompt), **{self._limit_name: limit, **options}
+                model=self.info.name, messages=messages, **{self._limit_name: limit, **options}
             )
-        except openai.BadRequestError as error:
+        except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
             # Some hosted models know the limit only by its newer name, and Ollama only by its older one.
             if self._limit_name != "max_tokens" or error.param != "max_tokens":
-                raise
+                raise _Refused(self._reported(error)) from error
             self._limit_name = "max_completion_tokens"
             return self._complete(prompt, limit, **options)
+
+    def _reported(self, error: openai.APIError) -> str:
+        detail = error.body.get("message", error) if isinstance(error.body, dict) else error
+        return f"The server at {self._url} reported: {one_line(detail)}. Check its log, then try again."
 
     def _served(self, name: str | None) -> dict[str, Any]:
         with self._explained():
@@ -125,10 +183,16 @@ class RemoteModel:
         except openai.NotFoundError as error:
             raise ModelError(f"{server} has no such model or path. Check --model and --base-url.") from error
         except openai.APIError as error:
-            detail = error.body.get("message", error) if isinstance(error.body, dict) else error
-            raise ModelError(f"{server} reported: {one_line(detail)}. Check its log, then try again.") from error
+            raise ModelError(self._reported(error)) from error
+        except ModelError:
+            raise
         except Exception as error:  # the client lets a cut connection or a page of HTML through as they come
             raise ModelError(f"{server} sent no usable reply ({one_line(error)}). Check --base-url.") from error
+
+
+def _begins(choice: str, token: str) -> bool:
+    word = choice.strip().lower()
+    return token == word or (len(token) > 2 and word.startswith(token))
 
 
 def _with_version(url: str) -> str:

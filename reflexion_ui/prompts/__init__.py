@@ -34,7 +34,23 @@ def instructed(name: str, **values: Any) -> list[Message]:
     return [{"role": "system", "content": module.system}, {"role": "user", "content": str(module).strip()}]
 
 
-def passages(text: str) -> list[str]:
+def chat(name: str, **values: Any) -> list[Message]:
+    """A prompt of several messages. Its template calls `message` for each, so no text can start another."""
+    messages: list[Message] = []
+
+    def message(role: Any, caller: Callable[[], str]) -> str:
+        messages.append({"role": role, "content": caller().strip()})
+        return ""
+
+    render(name, message=message, **values)
+    return messages
+
+
+def exchange(question: str, answer: str) -> list[Message]:
+    return [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
+
+
+def pieces(text: str) -> list[str]:
     """A long text in pieces, so that `fit` can drop its end."""
     return textwrap.wrap(text, 200, replace_whitespace=False, drop_whitespace=False, expand_tabs=False)
 

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import logging
+import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,10 +13,12 @@ from typing import Any
 import filelock
 
 from reflexion_ui.errors import InputError, StoreError
-from reflexion_ui.records import Attempt, Conversation, Entity, Lesson, Turn, new_id
+from reflexion_ui.records import Attempt, Conversation, Document, Entity, Lesson, Turn, new_id
 from reflexion_ui.store.files import E, RecordFile, write_atomically
 
 log = logging.getLogger(__name__)
+
+ID = re.compile(r"[0-9a-f]{16}")
 
 
 class Value(Entity, frozen=True):
@@ -39,12 +42,10 @@ class Store:
 
     def conversations(self) -> list[Conversation]:
         """Newest first."""
-        with self.locked():
-            found = [self.find_conversation(path.stem) for path in self.folder.glob("conversations/*.json")]
-        return sorted(filter(None, found), key=lambda conversation: conversation.updated_at, reverse=True)
+        return sorted(self._all("conversations", Conversation), key=lambda one: one.updated_at, reverse=True)
 
     def find_conversation(self, conversation_id: str | None) -> Conversation | None:
-        if not re.fullmatch(r"[0-9a-f]{16}", conversation_id or ""):  # it becomes a file's name
+        if not ID.fullmatch(conversation_id or ""):
             return None
         return next(iter(self._read(f"conversations/{conversation_id}", Conversation).values()), None)
 
@@ -54,7 +55,7 @@ class Store:
         raise InputError(f"There is no conversation {conversation_id!r}. It may have been deleted; start a new one.")
 
     def save_conversation(self, conversation: Conversation) -> None:
-        self._write(f"conversations/{conversation.id}", Conversation, [conversation])
+        self._write(f"conversations/{_file_name(conversation.id)}", Conversation, [conversation])
 
     def delete_conversation(self, conversation_id: str) -> None:
         with self.locked():
@@ -64,14 +65,13 @@ class Store:
         return [turn for conversation in self.conversations() for turn in conversation.turns]
 
     def turn(self, turn_id: str) -> Turn:
-        if turn := next((turn for turn in self.turns() if turn.id == turn_id), None):
+        if turn := self._find(lambda turn: turn.id == turn_id):
             return turn
         raise InputError(f"There is no turn {turn_id!r}. Check the id, and the data folder.")
 
     def attempt(self, attempt_id: str) -> tuple[Turn, Attempt]:
-        for turn in self.turns():
-            if attempt := turn.attempt(attempt_id):
-                return turn, attempt
+        if turn := self._find(lambda turn: turn.attempt(attempt_id)):
+            return turn, turn[attempt_id]
         raise InputError(f"There is no attempt {attempt_id!r}. Use an id that `ask` gave, with the same data folder.")
 
     def update_turn(self, turn: Turn, change: Callable[[Turn], Turn]) -> Turn:
@@ -97,6 +97,17 @@ class Store:
     def save_lessons(self, put: Iterable[Lesson], drop: Iterable[str] = ()) -> None:
         self._write("lessons", Lesson, put, drop)
 
+    def documents(self) -> list[Document]:
+        """Oldest first."""
+        return sorted(self._all("documents", Document), key=lambda document: document.created_at)
+
+    def save_document(self, document: Document) -> None:
+        self._write(f"documents/{_file_name(document.id)}", Document, [document])
+
+    def delete_document(self, document: Document) -> None:
+        with self.locked():
+            (self.folder / "documents" / f"{_file_name(document.id)}.json").unlink(missing_ok=True)
+
     def values(self, name: str) -> dict[str, Any]:
         return {key: record.value for key, record in self._read(name, Value).items()}
 
@@ -116,17 +127,31 @@ class Store:
     def damaged_files(self) -> list[Path]:
         return sorted(self.folder.rglob("*.damaged"))
 
+    def _find(self, wanted: Callable[[Turn], object]) -> Turn | None:
+        conversations = self._all("conversations", Conversation)
+        return next((turn for conversation in conversations for turn in conversation.turns if wanted(turn)), None)
+
+    def _all(self, folder: str, kind: type[E]) -> list[E]:
+        with self.locked():
+            names = os.listdir(self.folder / folder) if (self.folder / folder).exists() else []
+            stems = [name.removesuffix(".json") for name in names if name.endswith(".json")]
+            files = [self._records(f"{folder}/{stem}", kind) for stem in stems if ID.fullmatch(stem)]
+        return [record for records in files for record in records.values()]
+
     def _read(self, name: str, kind: type[E]) -> Mapping[str, E]:
         with self.locked():
-            if name not in self._files:
-                self._files[name] = RecordFile(self.folder / f"{name}.json", kind)
-            file = self._files[name]
-            try:
-                return file.read()
-            except ValueError:
-                aside = file.path.rename(file.path.with_suffix(f".{new_id()}.damaged"))
-                log.warning("%s is damaged. It was set aside as %s.", file.path, aside.name)
-                return file.read()
+            return self._records(name, kind)
+
+    def _records(self, name: str, kind: type[E]) -> Mapping[str, E]:
+        if name not in self._files:
+            self._files[name] = RecordFile(self.folder / f"{name}.json", kind)
+        file = self._files[name]
+        try:
+            return file.read()
+        except ValueError:
+            aside = file.path.rename(file.path.with_suffix(f".{new_id()}.damaged"))
+            log.warning("%s is damaged. It was set aside as %s.", file.path, aside.name)
+            return file.read()
 
     def _write(self, name: str, kind: type[E], put: Iterable[E], drop: Iterable[str] = ()) -> None:
         with self.locked():
@@ -144,6 +169,12 @@ class Store:
                 f"{self.folder} cannot be used: {error.strerror}. Free some space, fix its permissions, "
                 "or choose another folder with --data-dir."
             ) from error
+
+
+def _file_name(record_id: str) -> str:
+    if not ID.fullmatch(record_id):
+        raise InputError(f"{record_id!r} is not an id that reflexion-ui gave. The data was changed by hand.")
+    return record_id
 
 
 def _folder_name(user: str) -> str:

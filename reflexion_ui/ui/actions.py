@@ -4,9 +4,10 @@ import logging
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from reflexion_ui.errors import InputError, ReflexionError, one_line
-from reflexion_ui.records import Attempt
+from reflexion_ui.records import Attempt, Turn
 from reflexion_ui.run import Run
 from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui.view import LISTED, Page, View
@@ -26,7 +27,7 @@ def on_click(action: Callable[["Actions", Page, Click], object]) -> Callable[["A
 @dataclass(frozen=True)
 class Failure:
     message: str
-    question: str
+    unsent: Turn | None
 
 
 class Actions:
@@ -45,7 +46,7 @@ class Actions:
 
     def collect_failure(self, page: Page) -> None:
         if failure := self._failures.pop(page.conversation_id, None):
-            page.error, page.unsent = failure.message, failure.question
+            page.error, page.unsent = failure.message, failure.unsent
 
     def send_correction(self, page: Page, comment: str, better_answer: str, as_note: bool = False) -> None:
         view = View(self.system, page)
@@ -60,11 +61,14 @@ class Actions:
         page.open(page.conversation_id, view.turn.id)
 
     @on_click
-    def ask(self, page: Page, click: Click) -> None:
+    def example(self, page: Page, click: Click) -> None:
+        self.ask(page, click["question"])
+
+    def ask(self, page: Page, question: str, **choices: Any) -> None:
         conversation = self.system.store.find_conversation(page.conversation_id)
-        run = self.system.ask_stream(click["question"], conversation_id=conversation.id if conversation else None)
+        run = self.system.ask_stream(question, conversation_id=conversation.id if conversation else None, **choices)
         page.open(run.turn.conversation_id)
-        self._in_background(run, question=run.turn.question)
+        self._in_background(run)
 
     @on_click
     def vote(self, page: Page, click: Click) -> None:
@@ -134,6 +138,14 @@ class Actions:
         page.show_changes = not page.show_changes
 
     @on_click
+    def unfold(self, page: Page, click: Click) -> None:
+        page.unfolded ^= {click["attempt"]}
+
+    @on_click
+    def detach(self, _: Page, click: Click) -> None:
+        self.system.detach(click["document"])
+
+    @on_click
     def open(self, page: Page, click: Click) -> None:
         page.open(click.get("conversation"), click.get("turn"))
 
@@ -177,7 +189,7 @@ class Actions:
         unvote = attempt.approved and not as_note
         self._in_background(self.system.feedback_stream(attempt.id, "none" if unvote else None, comment, better_answer))
 
-    def _in_background(self, run: Run, question: str = "") -> None:
+    def _in_background(self, run: Run) -> None:
         conversation_id = run.turn.conversation_id
 
         def work() -> None:
@@ -190,7 +202,7 @@ class Actions:
                     message = f"Something went wrong: {one_line(error)}. The server's log has more."
                 conversation = self.system.store.find_conversation(conversation_id)
                 kept = conversation and conversation.turn(run.turn.id)
-                self._failures[conversation_id] = Failure(message, "" if kept else question)
+                self._failures[conversation_id] = Failure(message, None if kept or run.turn.attempts else run.turn)
             finally:
                 del self._workers[worker]
                 self._after_run()

@@ -9,6 +9,7 @@ import gradio as gr
 from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui import charts, html
 from reflexion_ui.ui.actions import Actions
+from reflexion_ui.ui.choices import Choices
 from reflexion_ui.ui.correction import CorrectionBox
 from reflexion_ui.ui.jobs import Jobs
 from reflexion_ui.ui.view import Page, View
@@ -38,6 +39,7 @@ class ChatTab:
                     self._question = html.box("question", "Your question", "Ask anything…", autofocus=True)
                     self._stop = html.button("Stop", "stop", visible=False)
                     self._send = html.button("Send", "primary")
+                self._choices = Choices(system, page)
             with gr.Column(scale=6, elem_id="work"):
                 self._board = html.region("board")
                 self._correction = CorrectionBox(self._actions, page)
@@ -45,11 +47,17 @@ class ChatTab:
 
     def connect(self, app: gr.Blocks, new_chat: gr.Button) -> None:
         page = self._page
+        regions = [self._transcript, self._board, self._conversations, self._choices.documents]
+        asked, emptied = (
+            [page, self._question, *self._choices.inputs],
+            [self._question, *self._choices.for_one_question],
+        )
         for event in [
             app.load(self._load, page, **QUIET),
-            gr.on([self._transcript.click, self._board.click, self._conversations.click], self._click, page, **QUIET),
+            gr.on([region.click for region in regions], self._click, page, **QUIET),
             new_chat.click(self._new_chat, page, **QUIET),
-            gr.on([self._question.submit, self._send.click], self._ask, [page, self._question], self._question, **ONCE),
+            gr.on([self._question.submit, self._send.click], self._ask, asked, emptied, **ONCE),
+            *self._choices.connect(app),
             self._stop.click(lambda page: self._system.stop(page.conversation_id), page, **QUIET),
             *self._correction.connect(),
         ]:
@@ -64,9 +72,10 @@ class ChatTab:
 
     def redraw_after(self, event: Any) -> None:
         outputs = [self._conversations, *self._frame_outputs()]
+        returned = [self._question, *self._choices.for_one_question]
         self._correction.follow_target_after(event)
         drawn = event.then(self._follow, self._page, outputs, **QUIET)
-        drawn.then(self._return_question, [self._page, self._question], self._question, **QUIET)
+        drawn.then(self._return_question, [self._page, self._question], returned, **QUIET)
 
     def _load(self, page: Page, request: gr.Request) -> None:
         page.open(*map(dict(request.query_params).get, ("chat", "turn", "attempt")))
@@ -79,16 +88,19 @@ class ChatTab:
         with page.reporting():
             self._actions.click(page, event._data)
 
-    def _ask(self, page: Page, question: str) -> Any:
-        if question.strip():
-            with page.reporting():
-                self._actions.ask(page, {"question": question})
-                return ""
+    def _ask(self, page: Page, question: str, *choices: Any) -> Any:
+        with page.reporting():
+            chosen = self._choices.chosen(*choices)
+            if question := question if question.strip() else "Win the game." * ("game" in chosen):
+                self._actions.ask(page, question, **chosen)
+                return dict.fromkeys([self._question, *self._choices.for_one_question], "")
         return gr.skip()
 
     def _return_question(self, page: Page, typed: str) -> Any:
-        unsent, page.unsent = page.unsent, ""
-        return f"{unsent}\n{typed}".strip() if unsent else gr.skip()
+        unsent, page.unsent = page.unsent, None
+        if not unsent:
+            return gr.skip()
+        return {self._question: f"{unsent.question}\n{typed}".strip(), **self._choices.filled(unsent.checks)}
 
     def _follow(self, page: Page) -> Iterator[Any]:
         """Draw until nothing is under way, or until a later action's stream takes over."""
@@ -124,14 +136,17 @@ class ChatTab:
             self._chart,
             self._stop,
             self._correction.note,
+            self._choices.documents,
         ]
 
     def _frame(self, view: View) -> Frame:
         engine, target = self._system.engine, view.target
-        info = engine.model.value.info if engine.model.value else None
+        info, judge = (part.value.info if part.value else None for part in (engine.model, engine.judge))
         number = f"attempt {view.number(view.turn, target.id)}" if view.turn and target else "an answer"
         return {
-            self._status: html.render("status", info=info, loading=engine.progress or engine.warming),
+            self._status: html.render(
+                "status", info=info, judge=judge if judge != info else None, loading=engine.progress or engine.warming
+            ),
             self._transcript: html.render("transcript", view=view, examples=EXAMPLES),
             self._notice: html.render(
                 "notice",
@@ -146,6 +161,7 @@ class ChatTab:
                 [(a.scores, a.feedback) for t in view.turns for a in t.attempts],
                 self._system.options.threshold,
             ),
+            self._choices.documents: html.render("documents", documents=self._system.documents()),
             self._stop: gr.update(visible=bool(view.runs)),
             self._correction.note: gr.update(visible=bool(target and target.approved)),
         }

@@ -12,7 +12,7 @@ import gradio as gr
 
 from reflexion_ui.errors import ReflexionError
 from reflexion_ui.exchange.lessons import teach_rows, totals
-from reflexion_ui.exchange.tables import read_table
+from reflexion_ui.files.tables import read_table
 from reflexion_ui.memory import recall
 from reflexion_ui.memory.book import taught
 from reflexion_ui.memory.evidence import Evidence

@@ -1,6 +1,7 @@
 """The Settings tab. Each change is saved at once."""
 
 from functools import partial
+from html import escape
 from typing import Any
 
 import gradio as gr
@@ -9,6 +10,11 @@ from reflexion_ui.errors import ReflexionError
 from reflexion_ui.settings import Options
 from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui.wiring import LATEST, QUIET
+
+ROLE = """[editor]
+job = "shortens and simplifies"
+prompt = "You are an editor. Say how the answer can be put most plainly."
+examples = ["Explain tides to a child."]"""
 
 
 def build(system: ReflexionSystem, tab: gr.Tab) -> None:
@@ -28,6 +34,11 @@ def build(system: ReflexionSystem, tab: gr.Tab) -> None:
             )
             controls["max_tokens"] = slider("max_tokens", 1, 8192, 1, "Answer length", "The most tokens in an answer.")
         with gr.Row():
+            controls["max_steps"] = slider("max_steps", 1, 50, 1, "Most steps", "Tool calls or moves in an attempt.")
+            controls["token_budget"] = gr.Number(
+                label="Token budget", info="The most tokens written for a question or a correction.", precision=0
+            )
+        with gr.Row():
             controls["memory"] = gr.Checkbox(
                 label="Memory", info="Off: no lesson is recalled. Corrections are still saved."
             )
@@ -35,6 +46,9 @@ def build(system: ReflexionSystem, tab: gr.Tab) -> None:
                 label="Automatic reflection", info="Off: only your feedback starts a reflection and a retry."
             )
         controls["system_prompt"] = gr.Textbox(label="System prompt", lines=3)
+        controls["roles"] = gr.Textbox(
+            label="More roles for the team", info="Saved when you leave the box.", placeholder=ROLE, lines=4
+        )
         reset = gr.Button("Restore the defaults", size="md")
 
     def save(name: str, value: Any) -> None:
@@ -43,16 +57,16 @@ def build(system: ReflexionSystem, tab: gr.Tab) -> None:
                 system.configure(**{name: value})
         except ReflexionError as error:
             if value is not None:  # a number being typed is empty for a moment
-                gr.Warning(str(error))
+                gr.Warning(escape(str(error)))
 
     def current() -> list[Any]:
         return [getattr(system.options, name) for name in controls]
 
     def restore() -> list[Any]:
-        system.configure(**Options().model_dump())
+        system.configure(**Options().model_dump(exclude={"rubric", "roles"}))
         return current()
 
     for name, control in controls.items():
-        control.change(partial(save, name), control, **LATEST)
+        (control.blur if name == "roles" else control.change)(partial(save, name), control, **LATEST)
     tab.select(current, outputs=list(controls.values()), **QUIET)
     reset.click(restore, outputs=list(controls.values()), **QUIET)

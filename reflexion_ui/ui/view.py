@@ -7,6 +7,7 @@ from functools import cached_property
 
 from reflexion_ui.cues import reads_as_correction
 from reflexion_ui.errors import ReflexionError
+from reflexion_ui.events import Working
 from reflexion_ui.memory.evidence import Evidence
 from reflexion_ui.records import Attempt, Lesson, Turn
 from reflexion_ui.system import ReflexionSystem
@@ -14,6 +15,7 @@ from reflexion_ui.system import ReflexionSystem
 LISTED = 50
 ACTIVITIES = {
     "answer": "Writing",
+    "step": "Working",
     "score": "Scoring",
     "reflection": "Reflecting",
     "recall": "Recalling",
@@ -37,13 +39,15 @@ class Page:
     """The attempt for which a better answer is being written."""
     drafts: dict[str, str] = field(default_factory=dict)
     show_changes: bool = False
+    unfolded: set[str] = field(default_factory=set)
+    """The attempts whose steps are shown in full."""
     comparing: str | None = None
     """The lesson whose effect is on show."""
     renaming: str | None = None
     deleting: str | None = None
     listed: int = LISTED
     error: str = ""
-    unsent: str = ""
+    unsent: Turn | None = None
     """A question that failed, on its way back to the box."""
     follower: object = None
 
@@ -117,13 +121,20 @@ class View:
         """The text so far, if this part of this attempt is under way."""
         working = self.runs.get(turn.id)
         wanted = attempt.id if attempt else None, part
+        if working and working.part == "step" and attempt and working.attempt_id == attempt.id:
+            return "" if part == ("answer" if attempt.finish == "interrupted" else "score") else None
         return working.text if working and (working.attempt_id, working.part) == wanted else None
+
+    def step(self, turn: Turn, attempt: Attempt, part: str) -> Working | None:
+        """The step under way in this part of this attempt."""
+        working = self.runs.get(turn.id)
+        return working if working and working.part == "step" and self.draft(turn, attempt, part) == "" else None
 
     def activity(self, turn: Turn) -> str:
         if turn.id not in self.runs:
             return ""
         working = self.runs[turn.id]
-        return ACTIVITIES[working.part] if working else "Working"
+        return working.title or ACTIVITIES[working.part] if working else "Working"
 
     def number(self, turn: Turn, attempt_id: str) -> int:
         return [attempt.id for attempt in turn.attempts].index(attempt_id) + 1

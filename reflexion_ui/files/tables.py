@@ -1,6 +1,5 @@
 """Reads question-and-answer tables as people save them: CSV, TSV, xlsx, JSON and JSONL."""
 
-import codecs
 import csv
 import datetime
 import io
@@ -12,9 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from reflexion_ui.errors import InputError, one_line
+from reflexion_ui.files import read_bytes, read_text
 from reflexion_ui.text import clean
 
 HEADERS = {
@@ -23,7 +21,6 @@ HEADERS = {
 }
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 30  # rows
-BOMS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 Grid = list[tuple[str, Sequence[Any]]]
 """Rows of cells, each with its place in the file as a person would name it."""
@@ -49,7 +46,7 @@ def read_table(path: Path, question: str | None = None, answer: str | None = Non
     """`question` and `answer` name the columns, where the usual headers don't."""
     named = {"question": question, "answer": answer}
     wanted = {role: {_header(name)} if name else HEADERS[role] for role, name in named.items()}
-    content = _read_bytes(path)
+    content = read_bytes(path)
     if content.startswith(b"PK\x03\x04"):
         grids = list(_sheets(path, content))
     else:
@@ -69,40 +66,6 @@ def read_table(path: Path, question: str | None = None, answer: str | None = Non
     if rows := [row for grid, start in tables for row in _rows(path, grid, start, wanted)]:
         return rows
     raise InputError(f"{path.name} has a header but no rows. Add a question and its answer.")
-
-
-def read_text(path: Path) -> str:
-    content = _read_bytes(path)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{path.name} is an old or password-protected Excel file. Save it as plain xlsx or CSV.")
-    text = _decode(content)
-    if text is None or "\0" in text:
-        raise InputError(f"{path.name} is not text in a known encoding. Save it as CSV (UTF-8), xlsx or JSON.")
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _read_bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-
-
-def _decode(content: bytes) -> str | None:
-    encodings = [name for bom, name in BOMS.items() if content.startswith(bom)][:1]
-    if not encodings and b"\0" in content:
-        encodings = ["utf-16-le" if content[1::2].count(0) > content[::2].count(0) else "utf-16-be"]
-    try:
-        return content.decode(encodings[0] if encodings else "utf-8")
-    except UnicodeDecodeError:
-        if encodings:
-            return None
-    # Detection guesses badly on a few accents, and those nearly always mean Western Windows.
-    western = content.decode("cp1252", "replace")
-    if "\ufffd" not in western and not re.search(r"[^\x00-\x7f]{4}", western):
-        return western
-    guess = charset_normalizer.from_bytes(content).best()
-    return str(guess) if guess else None
 
 
 def _delimited(path: Path, text: str, wanted: dict[str, set[str]]) -> Grid:

@@ -1,0 +1,42 @@
+"""A vote among candidate answers: those that say the same count together."""
+
+from collections.abc import Sequence
+
+from reflexion_ui import words
+from reflexion_ui.evaluators import agreement, answers
+from reflexion_ui.request import Request
+
+ALIKE = 0.4  # the share of their new words that two candidates must have in common
+
+
+def vote(candidates: Sequence[str], request: Request) -> list[list[int]]:
+    """The candidates' places, in groups. The winner comes first: the largest, unless another follows a correction."""
+    groups: list[list[int]] = []
+    for place, text in enumerate(candidates):
+        if group := next((one for one in groups if _agree(candidates[one[0]], text, request.question)), None):
+            group.append(place)
+        else:
+            groups.append([place])
+
+    def merit(place: int) -> tuple[bool, bool]:
+        return bool(candidates[place].strip()), bool(agreement.followed(candidates[place], request))
+
+    groups = [sorted(group, key=merit, reverse=True) for group in groups]
+    return sorted(groups, key=lambda group: (merit(group[0]), len(group)), reverse=True)
+
+
+def tally(candidates: Sequence[str], groups: Sequence[Sequence[int]]) -> str:
+    lines = []
+    for group in groups:
+        places = ", ".join(str(place + 1) for place in sorted(group))
+        ending = " ".join(candidates[group[0]].split())
+        lines.append(f"{len(group)} of {len(candidates)} (no. {places}): {'…' * (len(ending) > 70)}{ending[-70:]}")
+    return "\n".join(lines)
+
+
+def _agree(one: str, other: str, question: str) -> bool:
+    figures = [answers.final_number(text, question) for text in (one, other)]
+    if None not in figures and "```" not in one:
+        return figures[0] == figures[1]
+    first, second = (words.asserted(text) - words.terms(question) for text in (one, other))
+    return len(first & second) >= ALIKE * len(first | second) and bool(one.strip()) == bool(other.strip())

@@ -1,0 +1,46 @@
+"""Has the model work a question out by a program, which the sandbox runs."""
+
+from collections.abc import Generator, Sequence
+from typing import Literal
+
+from reflexion_ui import prompts, replies, words
+from reflexion_ui.events import Event, Stepped, Working
+from reflexion_ui.models import Model, Prompt
+from reflexion_ui.records import Attempt, Step
+from reflexion_ui.request import Request
+from reflexion_ui.tools import sandbox
+
+MOST_TOKENS = 220
+
+
+def would_help(model: Model, request: Request) -> bool:
+    """Whether the question calls for a calculation."""
+    if not words.figures(request.question) and not words.terms(request.question) & {"many", "count", "sum", "reverse"}:
+        return False
+    asking = prompts.chat("needs_program", question=request.question)
+    return replies.choose(model, asking, ["calculation", "knowledge"]) == "calculation"
+
+
+def compute(
+    model: Model, request: Request, attempt: Attempt, part: Literal["answer", "score"], known: Sequence[str] = ()
+) -> Generator[Event, None, sandbox.Outcome]:
+    """`known` is what the program should take into account."""
+
+    def build(known: Sequence[str]) -> Prompt:
+        return prompts.chat("program", question=request.question, known=known[::-1])
+
+    fitted = prompts.fit(model, build, MOST_TOKENS, known=[*request.taught, *known[::-1]])
+    shown = Working(attempt_id=attempt.id, part="step", title="Python")
+    temperature = request.options.temperature if attempt.follows else 0  # a retry should not repeat the program
+    code, _ = yield from replies.write(model, fitted, shown, temperature, stop=["```"])
+    yield Stepped(
+        attempt_id=attempt.id, step=Step(kind="action", title="Python", text=code.strip(), part=part, code=True)
+    )
+    outcome = sandbox.run(code.strip("\n"))
+    result = Step(kind="observation", title="Result", text=outcome.text, part=part, ok=False if outcome.error else None)
+    yield Stepped(attempt_id=attempt.id, step=result)
+    return outcome
+
+
+def told(outcome: sandbox.Outcome) -> str:
+    return f"A Python program worked out the result: {outcome.output}" if outcome.output and not outcome.error else ""

@@ -1,0 +1,54 @@
+"""Checks against an expected answer. No prompt ever holds that answer: the loop learns only pass or fail."""
+
+from collections.abc import Generator, Sequence
+
+from reflexion_ui import prompts, replies
+from reflexion_ui.evaluators import answers
+from reflexion_ui.events import Event, Events, Scored, Stepped, Working
+from reflexion_ui.models import Model, Models, Prompt
+from reflexion_ui.records import Attempt, Score, Step
+from reflexion_ui.request import Request
+
+MOST_PARTIAL = 5  # the score of a failure whose words all overlap
+BRIEF = 4  # tokens; so short a reply is its own final answer
+
+
+def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
+    expected, question = request.turn.checks.expected, request.question
+    if not expected:
+        return
+    finals = [attempt.text, answers.marked(attempt.text)]
+    if (value := answers.number(expected)) is not None:
+        passed = answers.final_number(attempt.text, question) == value
+    else:
+        passed = any(answers.same(final, expected, question) for final in finals)
+        if not passed and len(answers.normalized(attempt.text)) > BRIEF:
+            finals.append((yield from _in_short(models.actor, request, attempt)))
+            passed = answers.same(finals[-1], expected, question)
+
+    overlap = max(answers.f1(final, expected) for final in finals)
+    partly = f" Word overlap (F1): {overlap:.0%}." if overlap else ""
+    score = Score(
+        value=10 if passed else round(MOST_PARTIAL * overlap, 1),
+        source="check",
+        reason="Matches the expected answer." if passed else f"Does not match the expected answer.{partly}",
+        evaluator="expected answer",
+        passed=passed,
+        findings="" if passed else "The answer was checked, and it is wrong.",
+    )
+    yield Scored(attempt_id=attempt.id, score=score)
+
+
+def _in_short(model: Model, request: Request, attempt: Attempt) -> Generator[Event, None, str]:
+    """The model picks the final answer out of its reply. Words that the reply lacks would be a second guess."""
+
+    def build(answer: Sequence[str]) -> Prompt:
+        return prompts.chat("in_short", question=request.question, answer="".join(answer[::-1]))
+
+    fitted = prompts.fit(model, build, 24, answer=prompts.pieces(attempt.text)[::-1])
+    shown = Working(attempt_id=attempt.id, part="step", title="In short")
+    text, _ = yield from replies.write(model, fitted, shown, stop=["\n"])
+    if not set(answers.normalized(text)) <= {*answers.normalized(attempt.text), "yes", "no"}:
+        return ""
+    yield Stepped(attempt_id=attempt.id, step=Step(kind="note", title="In short", text=text.strip(), part="score"))
+    return text

@@ -1,0 +1,75 @@
+"""Checks an answer's code with unit tests. The model's own are often wrong, so they rank only with the judge."""
+
+import ast
+from collections.abc import Generator, Sequence
+
+from reflexion_ui import prompts, replies
+from reflexion_ui.events import Event, Events, Scored, Stepped, TestsWritten, Working
+from reflexion_ui.models import Model, Models, Prompt
+from reflexion_ui.records import Attempt, Score, Step
+from reflexion_ui.request import Request
+from reflexion_ui.tools import sandbox, testing
+
+MOST_WRITTEN = 3
+MOST_PARTIAL = 5  # the score of code that fails the least
+
+
+def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
+    checks = request.turn.checks
+    by_model = checks.tests_by == "model"
+    if not checks.tests and not by_model:
+        return
+
+    def scored(value: float | None, reason: str, findings: str = "") -> Scored:
+        score = Score(
+            value=value,
+            source="judge" if by_model else "check",
+            reason=reason,
+            evaluator="the model's tests" if by_model else "your tests",
+            passed=None if value is None or by_model else value == 10,
+            findings=findings,
+        )
+        return Scored(attempt_id=attempt.id, score=score)
+
+    if not (code := sandbox.code_in(attempt.text)):
+        yield scored(0, "The answer holds no Python code.", "The answer holds no Python code to test.")
+        return
+    tests = checks.tests or (yield from _write(models.actor, request, attempt, code))
+    results = testing.run(code, tests) if tests else []
+    for result in results:
+        title = {True: "Passed", False: "Failed", None: "Could not run"}[result.passed]
+        step = Step(kind="test", title=title, text=result.text, part="score", code=True, ok=result.passed)
+        yield Stepped(attempt_id=attempt.id, step=step)
+
+    failed = [result for result in results if result.passed is False]
+    passed = [result for result in results if result.passed]
+    tally = f"Passed {len(passed)} of {len(results)} tests{' that the model wrote' if by_model else ''}."
+    if failed:
+        told = [*(f"Failed: {one.text}" for one in failed), *(f"Passed: {one.text}" for one in passed)]
+        yield scored(round(MOST_PARTIAL * len(passed) / len(results), 1), tally, "\n".join(told))
+    elif not results:
+        yield scored(None, "Could not check: the model wrote no usable test.")
+    elif unknown := next((result for result in results if result.passed is None), None):
+        yield scored(None, f"Could not check: the sandbox cannot run this ({unknown.detail}).")
+    else:
+        yield scored(10, tally)
+
+
+def _write(model: Model, request: Request, attempt: Attempt, code: Sequence[str]) -> Generator[Event, None, str]:
+    """From the question and the function's signature alone, so that its mistakes are not copied."""
+    if not (defined := testing.functions(code)):
+        return ""
+    function = next((one for one in defined if f"{one.name}(" in request.question), defined[-1])
+    start = f"assert {function.name}("
+
+    def build() -> Prompt:
+        signature = f"{function.name}({ast.unparse(function.args)})"
+        return prompts.chat("tests", question=request.question, signature=signature, start=start[:-1])
+
+    shown = Working(attempt_id=attempt.id, part="step", title="Writing tests")
+    text, _ = yield from replies.write(model, prompts.fit(model, build, 100), shown, stop=["```", "\n\n"])
+    lines = dict.fromkeys(line.strip() for line in (start[:-1] + text).splitlines())
+    tests = "\n".join([line for line in lines if line.startswith(start) and sandbox.parse(line)][:MOST_WRITTEN])
+    if tests:
+        yield TestsWritten(tests=tests)
+    return tests

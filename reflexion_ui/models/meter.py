@@ -1,0 +1,58 @@
+"""Counts what a run spends, and holds it to its budget."""
+
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing
+
+from reflexion_ui.models.protocol import Model, Piece, Prompt
+from reflexion_ui.records import Cost
+
+
+class Meter:
+    def __init__(self, budget: int) -> None:
+        self.left = budget
+        """Tokens that may still be written."""
+        self._read = self._written = 0
+        self._since = time.perf_counter()
+
+    def add(self, read: int = 0, written: int = 0) -> None:
+        self._read += read
+        self._written += written
+        self.left -= written
+
+    def take(self) -> Cost:
+        """What was spent since the last call."""
+        now = time.perf_counter()
+        cost = Cost(read=self._read, written=self._written, seconds=now - self._since)
+        self._read, self._written, self._since = 0, 0, now
+        return cost
+
+
+class Metered:
+    def __init__(self, model: Model, meter: Meter) -> None:
+        self.info = model.info
+        self._model = model
+        self._meter = meter
+
+    def count(self, prompt: Prompt) -> int:
+        return self._model.count(prompt)
+
+    def stream(
+        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1
+    ) -> Generator[Piece, None, None]:
+        allowed = min(max_tokens, self._meter.left // replies)
+        if allowed <= 0:
+            yield from (Piece(cut_off=True, reply=reply) for reply in range(replies))
+            return
+        self._meter.add(read=self.count(prompt))
+        with closing(
+            self._model.stream(prompt, max_tokens=allowed, temperature=temperature, replies=replies)
+        ) as pieces:
+            for piece in pieces:
+                self._meter.add(written=piece.tokens)
+                yield piece
+
+    def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]] | None:
+        weights = self._model.weigh(prompts, choices)
+        self._meter.add(read=sum(map(self.count, prompts)) if weights else 0)
+        return weights

@@ -1,0 +1,1 @@
+"""Sources of evidence from outside the model."""
