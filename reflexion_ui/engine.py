@@ -2,20 +2,23 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from reflexion_ui import models
 from reflexion_ui.errors import ReflexionError
 from reflexion_ui.evaluators import judge
+from reflexion_ui.line import Line
 from reflexion_ui.models import Models, Report
 from reflexion_ui.request import Calibration
 from reflexion_ui.settings import Settings
 from reflexion_ui.store import Store
 
 T = TypeVar("T")
+Task = Callable[..., Generator[T, None, None]]
+"""Work for the models, which it takes first. It, its arguments and what it yields can all be pickled."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Lazy(Generic[T]):
         self._lock = threading.Lock()
 
     def __call__(self) -> T:
+        if (made := self.value) is not None:  # without the lock, which a forked worker may inherit held
+            return made
         with self._lock:
             if self.value is None:
                 self.error = ""
@@ -65,6 +70,11 @@ class Engine:
         self._parts = (*self._needed, self._calibrations[True])
         self._store = store
         self.warming = False
+        self.do: Task[Any] = self.do_here
+        """Runs a user's task. A server may have that done in another process."""
+        self.line: Line | None = None
+        """A server lets its users take turns."""
+        self.in_workers = False
 
     @property
     def progress(self) -> Progress | None:
@@ -72,16 +82,27 @@ class Engine:
 
     @property
     def error(self) -> str:
-        return next((part.error for part in self._parts if part.error), "")
+        return next((part.error for part in (self.model, self.judge, self.encoder) if part.error), "")
 
     def models(self) -> Models:
         return Models(self.model(), self.judge())
 
+    def do_here(self, user: str, task: Task[T], *arguments: Any) -> Generator[T, None, None]:
+        yield from task(self.models().private_to(user), *arguments)
+
     def calibration(self, by_rubric: bool = False) -> Calibration | None:
         return next(iter(self._calibrations[by_rubric]()), None)
 
+    def load_for_workers(self) -> None:
+        """Load now, and run nothing: workers inherit the models, and the first of them calibrates."""
+        self.in_workers = True
+        self.models()
+        self.encoder()
+
     def warm_up(self) -> None:
         """Load everything in the background. A failure shows in `error`."""
+        if self.in_workers:
+            return
 
         def load() -> None:
             try:
@@ -107,8 +128,9 @@ class Engine:
         key = f"{model.info.label} {judge.fingerprint(by_rubric)}"
         if saved := self._store.values("calibrations").get(key):
             return [Calibration.model_validate(saved)]
-        calibration = judge.calibrate(model, report, by_rubric)
-        if calibration is None:
-            return []
-        self._store.save_values("calibrations", {key: calibration.model_dump()})
-        return [calibration]
+        for result in self.do("", judge.calibrate, by_rubric):
+            if isinstance(result, Calibration):
+                self._store.save_values("calibrations", {key: result.model_dump()})
+                return [result]
+            report("Calibrating the judge. This happens once for each model", result)
+        return []

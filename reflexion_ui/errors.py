@@ -15,6 +15,10 @@ class ModelError(ReflexionError):
     """A model that cannot be fetched, loaded or reached."""
 
 
+class LimitError(ReflexionError):
+    """More than a shared server allows."""
+
+
 class StoreError(ReflexionError):
     """Data that cannot be read or written."""
 

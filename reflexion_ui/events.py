@@ -41,7 +41,7 @@ class Working(Event, frozen=True):
     """A part of an attempt is under way. `text` is the piece just written, and may be empty."""
 
     attempt_id: str | None = None
-    part: Literal["recall", "step", "answer", "score", "reflection", "comparison"]
+    part: Literal["line", "recall", "step", "answer", "score", "reflection", "comparison"]
     title: str = ""
     """Of a step."""
     text: str = ""

@@ -25,9 +25,7 @@ def check(system: ReflexionSystem, lesson: Lesson) -> Generator[Checked | None, 
     """Yields None at every chance to stop, and then the result."""
     lessons = system.recall(lesson.question)
     answer = ""
-    for piece in trial.answering(
-        system.engine.model(), system.options.changed(temperature=0), lesson.question, lessons
-    ):
+    for piece in system.do(trial.answering, system.options.changed(temperature=0), lesson.question, lessons):
         answer += piece
         yield None
     recalled = lesson.id in {other.id for other in lessons}

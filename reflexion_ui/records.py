@@ -1,6 +1,7 @@
 """The project's words as immutable records. Whatever can be derived from them is a property."""
 
 import hashlib
+import os
 import secrets
 import threading
 from datetime import UTC, datetime, timedelta
@@ -25,6 +26,10 @@ def now() -> datetime:
     with _clock:
         _last = max(datetime.now(UTC), _last + timedelta(microseconds=1))
         return _last
+
+
+if hasattr(os, "register_at_fork"):  # a forked worker must not inherit it locked
+    os.register_at_fork(before=_clock.acquire, after_in_parent=_clock.release, after_in_child=_clock.release)
 
 
 def new_id() -> str:
@@ -110,6 +115,8 @@ class Lesson(Entity, frozen=True):
     sources: tuple[Source, ...] = ()
     shelf: Shelf | None = None
     pinned: bool = False
+    published: bool = False
+    """The owner lets every visitor's questions recall it."""
     rivals: tuple[str, ...] | None = None
     """Lessons that answer the same question differently. None until it has been compared with the others."""
     sums_up: dict[str, str] = {}

@@ -70,6 +70,12 @@ class Settings(BaseSettings, Options):
         description="where quantized weights are kept",
     )
     user: str = Field("owner", min_length=1, description="whose conversations and lessons to use")
+    auth: SecretStr | None = Field(None, description="logins for the page, as in ann:secret,bo:other")
+    owner: str | None = Field(None, description="the login that gets the owner's data")
+    public: bool = Field(False, description="treat everyone who is not logged in as a visitor, even on loopback")
+    share: bool = Field(False, description="also serve through a temporary public link from Gradio")
+    parallel: int | None = Field(None, ge=1, description="answers written at once; the rest wait in line")
+    backup_dir: Path | None = Field(None, description="a mounted bucket that keeps a copy of the data")
 
     @field_validator("data_dir", "cache_dir")
     @classmethod

@@ -2,20 +2,18 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, Unpack
 
-from reflexion_ui import evaluators, feedback, loop, methods, trial
-from reflexion_ui.engine import Engine
+from reflexion_ui import briefing, evaluators, feedback, loop, methods, trial
+from reflexion_ui.engine import Engine, T, Task
 from reflexion_ui.errors import InputError
-from reflexion_ui.evaluators import criteria
-from reflexion_ui.events import AnsweredWithout, Event, Events, Recalled, Reflected, Scored, Working
+from reflexion_ui.events import AnsweredWithout, Event, Events, Reflected, Scored, Working
 from reflexion_ui.files.documents import read_document
-from reflexion_ui.memory import Memory, followups, passages
+from reflexion_ui.memory import Memory
 from reflexion_ui.memory.book import taught
 from reflexion_ui.records import Conversation, Document, Lesson, Rating, Turn
-from reflexion_ui.request import Exchange, Request
 from reflexion_ui.run import Run
 from reflexion_ui.settings import Options, Settings
 from reflexion_ui.store import Store
@@ -47,13 +45,20 @@ class ReflexionSystem:
         **settings: Any,
     ) -> None:
         self.settings = Settings.load(model=model, base_url=base_url, data_dir=data_dir, user=user, **settings)
+        self._open()
+
+    def _open(self, engine: Engine | None = None, owners: Memory | None = None) -> None:
         self.store = Store(self.settings.data_dir, self.settings.user)
-        self.options = Options().changed(**self.store.values("settings") | self.settings.explicit_options())
-        self.engine = Engine(self.settings, self.store)
-        self.memory = Memory(self.store, self.engine.encoder)
+        self._chosen = self.store.values("settings") | ({} if owners else self.settings.explicit_options())
+        self.engine = engine or Engine(self.settings, self.store)
+        self.memory = Memory(self.store, self.engine.encoder, owners)
         self.memory.mend()
         self._runs: dict[str, Run] = {}
         self._lock = threading.RLock()
+
+    @property
+    def options(self) -> Options:
+        return Options().changed(**self._chosen)
 
     def __enter__(self) -> Self:
         return self
@@ -62,9 +67,7 @@ class ReflexionSystem:
         self.close()
 
     def close(self) -> None:
-        for run in self.runs():
-            run.stop()
-        self.memory.close()
+        self._end_work()
         self.engine.release()
 
     def ask(self, question: str, **choices: Unpack[Choices]) -> Turn:
@@ -195,24 +198,24 @@ class ReflexionSystem:
         turn = self.store.turn(turn_id)
 
         def events() -> Events:
-            history = _history(self.store.conversation(turn.conversation_id).before(turn))
+            history = briefing.history(self.store.conversation(turn.conversation_id).before(turn))
             others = [lesson for lesson in turn.lessons if lesson.id != lesson_id]
             seen = next((attempt.saw.passages for attempt in turn.attempts if attempt.saw), ())
             text = ""
-            for piece in trial.answering(self.engine.model(), self.options, turn.question, others, history, seen):
+            for piece in self.do(trial.answering, self.options, turn.question, others, history, seen):
                 text += piece
                 yield Working(part="comparison", text=piece)
             yield AnsweredWithout(lesson_id=lesson_id, text=text.strip())
 
         with self._lock:
             self._stop_turn(turn)
-            return self._start(turn, events())
+            return self._start(turn, self._in_line(events()))
 
     def configure(self, **changes: Any) -> None:
         """Change options, for later starts too."""
-        options = self.options.changed(**changes)
-        self.store.save_values("settings", options.model_dump(include=set(changes)))
-        self.options = options
+        valid = self.options.changed(**changes).model_dump(include=set(changes))
+        self.store.save_values("settings", valid)
+        self._chosen = self._chosen | valid
 
     def rename(self, conversation_id: str, title: str) -> None:
         title = title_from(required(title, "title"))
@@ -233,6 +236,20 @@ class ReflexionSystem:
     def stop(self, conversation_id: str | None) -> None:
         for run in self.runs(conversation_id) if conversation_id else []:
             run.stop()
+
+    def admit(self, *texts: str, adds: int | None = None, counted: bool = True) -> None:
+        """Raise if a request with these texts, which `adds` that many bytes, is past a limit. The owner has none."""
+
+    def do(self, task: Task[T], *arguments: Any) -> Generator[T, None, None]:
+        return self.engine.do(self.store.user, task, *arguments)
+
+    def _in_line(self, events: Events) -> Events:
+        return self.engine.line.through(self.store.user, events) if self.engine.line else events
+
+    def _end_work(self) -> None:
+        for run in self.runs():
+            run.stop()
+        self.memory.close()
 
     def _stop_turn(self, turn: Turn) -> None:
         if run := self._runs.get(turn.id):
@@ -269,36 +286,11 @@ class ReflexionSystem:
             yield from self._loop(turn, self.options, reflect_on=attempt_id, retry=not attempt.feedback.better_answer)
 
     def _loop(self, turn: Turn, options: Options, **start: Any) -> Events:
-        models = self.engine.models()
-        calibration = self.engine.calibration(by_rubric=bool(criteria.of_rubric(options.rubric)))
-        conversation = self.store.conversation(turn.conversation_id)
-        turn = conversation.turn(turn.id) or self.store.turn(turn.id)
-        earlier = [other for other in conversation.before(turn) if other.answer]
-        if earlier and not turn.attempts and followups.is_follow_up(turn.question):
-            for event in followups.rephrase(models.actor, earlier[-1], turn.question):
-                turn = event.apply(turn)
-                yield event
-        lessons = self.memory.recall(turn.standalone or turn.question, but_for=turn) if options.memory else []
-        recalled = Recalled(lessons=tuple(lessons))
-        yield recalled
-        library = [passage for document in self.documents() for passage in document.passages]
-        found = yield from passages.relevant(self.memory, library, turn.standalone or turn.question)
-        request = Request(
-            passages=tuple(found),
-            library=tuple(library),
-            turn=recalled.apply(turn),
-            options=options,
-            history=_history(earlier),
-            lessons=recalled.lessons,
-            corrections=tuple(self.memory.corrections(turn)),
-            calibration=calibration,
-            **start,
-        )
-        yield from loop.run(models, request)
+        def events() -> Events:
+            request = yield from briefing.gather(self.engine, self.store, self.memory, turn, options)
+            yield from self.do(loop.run, request.but(**start))
 
-
-def _history(turns: Iterable[Turn]) -> tuple[Exchange, ...]:
-    return tuple(Exchange(question=turn.question, answer=turn.answer) for turn in turns if turn.answer)
+        return self._in_line(events())
 
 
 def _nothing() -> Events:

@@ -1,9 +1,11 @@
+import contextlib
 import os
 import socket
+import time
 
 import pytest
 
-from reflexion_ui import ReflexionSystem, models
+from reflexion_ui import ReflexionSystem, models, ui
 from reflexion_ui.settings import Settings
 from tests.fakes import FakeServer, RememberingEncoder, ScriptedModel
 
@@ -13,6 +15,28 @@ CORRECTION = "No, it's 37 months."
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 load_encoder = models.load_encoder
+
+
+@contextlib.contextmanager
+def served(**settings):
+    """The page on loopback. Its `url` and the owner's `system` come with it."""
+    with ReflexionSystem(**settings) as system:
+        port = free_port()
+        app = ui.launch(system, port=port, prevent_thread_lock=True, quiet=True)
+        app.url, app.system = f"http://127.0.0.1:{port}", system
+        try:
+            yield app
+        finally:
+            app.desks.close()
+            app.close(verbose=False)
+
+
+def until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
 
 
 def free_port():

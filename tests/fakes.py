@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import zlib
 from collections import defaultdict
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -171,3 +172,19 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class WordEncoder:
+    """Knows only which words two texts share. For tests that need many lessons quickly, and no meaning."""
+
+    name = "words"
+
+    def embed(self, texts):
+        rows = np.full((len(texts), 64), 1e-3, np.float32)
+        for row, text in zip(rows, texts, strict=True):
+            for word in re.findall(r"\w+", text.lower()):
+                row[zlib.crc32(word.encode()) % 64] += 1
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    def relate(self, pairs):
+        return np.array([[0.01, 0.98] if one == other else [0.98, 0.01] for one, other in pairs])

@@ -73,7 +73,8 @@ def test_passages_are_short_and_lose_no_word(saved):
     text = "# Title\n## Part\n" + "One more sentence here. " * 90 + "\n\n" + "x" * 1200 + "\n\nEnd."
     passages = documents.read_document(saved("a.txt", text.encode())).passages
     assert max(len(one.text) for one in passages) <= documents.PASSAGE + 1
-    assert "".join(one.text for one in passages).replace(" ", "") == "Title" + "".join(text.split()[4:])
+    assert "".join(one.text for one in passages).replace(" ", "") == "".join(text.split()[4:])
+    assert {one.place for one in passages} == {"Title: Part"}
 
 
 def test_a_pdf_that_only_forbids_changes_is_read(saved):

@@ -134,6 +134,8 @@ def test_a_kept_prefix_spares_work_and_changes_nothing(llama, monkeypatch):
     monkeypatch.setattr(llama, "_next_logits", lambda **given: read.append(given["input_ids"].numel()) or step(**given))
     assert [said(llama, prompt) for prompt in prompts] == fresh
     assert max(read) < 15
+    assert said(llama.private_to("someone else"), prompts[0]) == fresh[0]
+    assert llama._prefixes.recall("a third", llama.encode(prompts[0])).get_seq_length() == 0
 
 
 def test_kept_prefixes_are_bounded(folder):

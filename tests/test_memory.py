@@ -245,7 +245,7 @@ def test_vectors_are_cached_and_rebuilt_for_another_embedder(system, encoder, mo
 
 
 def grow(system, model, smallest=2):
-    return [insight for insight in tree.grow(system.memory, model, smallest, most=10) if insight]
+    return [insight for insight in tree.grow(system.memory, system.do, smallest, most=10) if insight]
 
 
 def test_an_insight_is_provisional_keeps_its_leaves_and_goes_stale(system, model):

@@ -96,6 +96,7 @@ def test_critic_revises_on_what_a_program_gives(system, model):
     assert titles(turn.attempts[0]) == ["Python", "Result"]
     assert "56088" in model.last("reflector")
     assert "56088" in model.last("actor")
+    assert "56,000" not in model.last("actor")
     assert (turn.answer, turn.best.verified, system.lessons()) == ("It is 56,088.", False, [])
 
 

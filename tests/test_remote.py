@@ -1,7 +1,12 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from reflexion_ui import ReflexionSystem
 from reflexion_ui.errors import ModelError
+from reflexion_ui.models import remote
 from tests.conftest import free_port
 
 
@@ -76,3 +81,33 @@ def test_several_replies_come_from_a_server_that_writes_only_one(server, refuses
     model = ReflexionSystem(base_url=server.url).engine.model()
     pieces = model.stream([{"role": "user", "content": "Hi"}], max_tokens=9, temperature=1, replies=3)
     assert [piece.reply for piece in pieces] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_server_is_asked_again_after_a_wait(server, status):
+    refusals = [(status, {"message": "busy"})]
+    server.refuse = lambda request: request.get("stream") and refusals and refusals.pop()
+    assert ask(server).text == "Twelve months."
+    assert not refusals
+
+
+def test_requests_run_at_once(server):
+    system, together = ReflexionSystem(base_url=server.url, memory=False), threading.Barrier(4, timeout=20)
+    system.engine.calibration()
+    server.refuse = lambda request: together.wait() and None
+    assert [turn.answer for turn in ThreadPoolExecutor(4).map(system.ask, "abcd")] == ["Twelve months."] * 4
+
+
+def test_a_silent_server_times_out(server, monkeypatch):
+    monkeypatch.setattr(remote, "TIMEOUT", 0.5)
+    monkeypatch.setattr(remote, "RETRIES", 0)
+    server.refuse = lambda _: time.sleep(1)
+    with pytest.raises(ModelError, match="took too long"):
+        ask(server)
+
+
+def test_no_message_shows_a_key_or_a_password(server):
+    server.refuse = lambda _: (400, {"message": "sk-secret is out of credit"})
+    with pytest.raises(ModelError, match="out of credit") as raised:
+        ReflexionSystem(base_url=server.url.replace("//", "//ann:secret@"), api_key="sk-secret").ask("Hi")
+    assert "secret" not in str(raised.value)

@@ -21,7 +21,11 @@ def act(models: Models, request: Request, attempt: Attempt, found: Sequence[str]
 
 def prepare(model: Model, request: Request, attempt: Attempt, found: Sequence[str] = ()) -> tuple[prompts.Fitted, Seen]:
     failed = request.turn.attempt(attempt.follows)
-    shown = failed if failed and _worth_showing(failed) else None
+    shown = heard = failed if failed and _worth_showing(failed) else None
+    evidence = [score.findings for score in shown.scores if score.evaluator == "tools"] if shown else []
+    if shown and shown.scores and not shown.rejected and (found or evidence):
+        # Set beside new evidence, a small model copies its old answer all the same.
+        found, shown = [f"Your reflection on an earlier try: {shown.reflection}", *evidence, *found], None
     fitted = prompts.fit(
         model,
         partial(_prompt, request),
@@ -42,7 +46,7 @@ def prepare(model: Model, request: Request, attempt: Attempt, found: Sequence[st
     return fitted, Seen(
         model=model.info.label,
         settings=request.options.model_dump(exclude={"roles"}),
-        attempts=tuple(other.id for other in request.turn.attempts if other == shown or other.id in corrected),
+        attempts=tuple(other.id for other in request.turn.attempts if other == heard or other.id in corrected),
         lessons=tuple(lesson.id for lesson in fitted.kept["lessons"]),
         passages=tuple(fitted.kept["passages"]),
         turns_left_out=len(request.history) - len(fitted.kept["history"]),

@@ -50,7 +50,7 @@ def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence
     """Every case is corrected first. Then each is asked about in new conversations, under each condition."""
     replies = system.settings.cache_dir / "bench-replies.jsonl"
     replies.parent.mkdir(parents=True, exist_ok=True)
-    model = system.engine.model.value = Replay(system.engine.model(), replies)
+    system.engine.model.value = Replay(system.engine.model(), replies)
 
     def correct(case: Case) -> Lesson:
         turn = _until(system.ask_stream(case.question), Answered).turn
@@ -71,7 +71,7 @@ def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence
         }
         answers = {
             name: [
-                "".join(trial.answering(model, system.options, question, fixed.get(name, found)))
+                "".join(system.do(trial.answering, system.options, question, fixed.get(name, found)))
                 for question, found in zip((case.reworded, case.near_miss), recalled[number], strict=True)
             ]
             for name in dict.fromkeys([NO_MEMORY, *conditions])

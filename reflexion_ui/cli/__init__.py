@@ -89,10 +89,17 @@ def parser() -> Parser:
 
     command("lessons", "list the active lessons").add_argument("--forget", metavar="ID", help="delete one first")
 
-    importing = command("import", "teach the questions and answers in a CSV, TSV, xlsx, JSON or JSONL file")
+    importing = command(
+        "import", "teach the questions and answers in a CSV, TSV, xlsx, JSON or JSONL file, or read an archive"
+    )
     importing.add_argument("file", type=Path)
     importing.add_argument("--question-column", metavar="NAME")
     importing.add_argument("--answer-column", metavar="NAME")
+
+    export = command("export", "write your data, or training data from your feedback", json=False)
+    export.add_argument("--format", default="archive", help="archive (the default), csv, markdown, sft, dpo or kto")
+    export.add_argument("--conversation", metavar="ID", help="only this one")
+    export.add_argument("-o", "--output", type=Path, help="the file to write (default: standard output)")
 
     bench = command("bench", "measure how well corrections stick", json=False)
     bench.add_argument("benchmark", choices=["corrections"])

@@ -12,6 +12,7 @@ from reflexion_ui import doctor
 from reflexion_ui.bench import cases, corrections
 from reflexion_ui.cli import output
 from reflexion_ui.errors import InputError, ModelError
+from reflexion_ui.exchange import archive, formats
 from reflexion_ui.exchange.lessons import teach_rows, totals
 from reflexion_ui.files.tables import read_table
 from reflexion_ui.settings import Settings
@@ -21,14 +22,7 @@ from reflexion_ui.system import ReflexionSystem
 def serve(settings: Settings, args: Namespace) -> None:
     from reflexion_ui import ui
 
-    host = getattr(args, "host", None)
-    if host not in (None, "127.0.0.1", "localhost", "::1"):
-        print("Anyone who can reach this address can read and change your conversations and lessons.", file=sys.stderr)
-    system = _system(settings)
-    try:
-        ui.launch(system, host, getattr(args, "port", None))
-    finally:
-        system.close()
+    ui.serve(settings, getattr(args, "host", None), getattr(args, "port", None), output.Steps())
 
 
 def ask(settings: Settings, args: Namespace) -> None:
@@ -73,6 +67,11 @@ def documents(settings: Settings, args: Namespace) -> None:
 
 
 def import_file(settings: Settings, args: Namespace) -> None:
+    if packed := archive.read(args.file):
+        with _system(settings) as system:
+            added = archive.unpack(system, packed)
+        print(json.dumps(added) if args.json else archive.report(added))
+        return
     rows = read_table(args.file, args.question_column, args.answer_column)
     with _system(settings) as system:
         outcomes = teach_rows(system, rows)
@@ -82,6 +81,14 @@ def import_file(settings: Settings, args: Namespace) -> None:
     for outcome in outcomes:
         print(f"{outcome.place}: {outcome.result}" + (f" ({outcome.note})" if outcome.note else ""))
     print(totals(outcomes))
+
+
+def export(settings: Settings, args: Namespace) -> None:
+    with _system(settings) as system:
+        text = formats.export(system, args.format, args.conversation)
+    if not text:
+        print(formats.NOTHING, file=sys.stderr)
+    output.write(text, args.output, formats.FORMATS[args.format].encoding)
 
 
 def bench(settings: Settings, args: Namespace) -> None:
@@ -131,6 +138,7 @@ COMMANDS: dict[str, Callable[[Settings, Namespace], Any]] = {
     "lessons": lessons,
     "documents": documents,
     "import": import_file,
+    "export": export,
     "bench": bench,
     "doctor": examine,
 }

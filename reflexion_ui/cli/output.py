@@ -5,13 +5,15 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from reflexion_ui.engine import Progress
 from reflexion_ui.errors import InputError
 from reflexion_ui.events import Answered, Recalled, Reflected, Scored, Stepped, Working
-from reflexion_ui.records import Attempt, Document, Lesson, Score, Turn
+from reflexion_ui.exchange.formats import lesson_json, turn_json
+from reflexion_ui.records import Document, Lesson, Score, Turn
 from reflexion_ui.run import Run
+from reflexion_ui.store.files import write_atomically
 
 
 class Steps:
@@ -48,13 +50,7 @@ def follow(run: Run) -> Turn:
 
 def show_turn(turn: Turn, as_json: bool) -> None:
     if as_json:
-        parts = {
-            "answer": turn.answer,
-            "best": _attempt(turn.best),
-            "attempts": [_attempt(attempt) for attempt in turn.attempts],
-            "lessons": [_lesson(lesson) for lesson in turn.lessons],
-        }
-        print(json.dumps(turn.model_dump(mode="json") | parts))
+        print(json.dumps(turn_json(turn)))
         return
     print(_printable(turn.answer))
     if turn.best.finish != "complete":
@@ -70,7 +66,7 @@ def show_turn(turn: Turn, as_json: bool) -> None:
 
 def show_lessons(lessons: Sequence[Lesson], as_json: bool) -> None:
     if as_json:
-        print(json.dumps([_lesson(lesson) for lesson in lessons]))
+        print(json.dumps([lesson_json(lesson) for lesson in lessons]))
     elif not lessons:
         _aside("No lessons yet. Correct an answer, or import a file.")
     else:
@@ -95,13 +91,17 @@ def opened(path: Path) -> TextIO:
         raise InputError(f"{path} cannot be written: {error.strerror}. Choose another path.") from None
 
 
-def _attempt(attempt: Attempt) -> dict[str, Any]:
-    shown = attempt.model_dump(mode="json", exclude={"own_reflection"})
-    return shown | {"score": attempt.score.model_dump(), "reflection": attempt.reflection}
-
-
-def _lesson(lesson: Lesson) -> dict[str, Any]:
-    return lesson.model_dump(mode="json", exclude={"reach_known", "shelf", "rivals"}) | {"text": lesson.text}
+def write(text: str, path: Path | None, encoding: str) -> None:
+    if path is None:
+        sys.stdout.buffer.write((_printable(text) if sys.stdout.isatty() else text).encode())
+        return
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device
+            path.write_bytes(text.encode(encoding))
+        else:
+            write_atomically(path, text.encode(encoding))
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another path.") from None
 
 
 def _score(score: Score) -> str:

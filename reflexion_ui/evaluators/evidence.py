@@ -56,7 +56,7 @@ def _by_program(models: Models, request: Request, attempt: Attempt) -> Events:
         source="judge",
         reason=f"A program {'also gives' if agrees else 'gives'} {said}.",
         evaluator="tools",
-        findings=f"A Python program worked the question out, and the result is {said}.",
+        findings=f"Worked out by a Python program, the right answer is {said}.",
     )
     yield Scored(attempt_id=attempt.id, score=score)
     if request.corrections or request.options.rubric:
@@ -76,5 +76,5 @@ def _by_search(models: Models, request: Request, attempt: Attempt) -> Events:
     beside = attempt.but(saw=attempt.saw.but(passages=tuple(found)) if attempt.saw else None, scores=())
     for event in judge.evaluate(models, request, beside):
         if isinstance(event, Scored) and found:
-            event = event.but(score=event.score.but(findings=f"The documents say:\n{quoted}"))
+            event = event.but(score=event.score.but(evaluator="tools", findings=f"The documents say:\n{quoted}"))
         yield event

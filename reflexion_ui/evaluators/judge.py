@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from functools import partial
 from statistics import mean
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from reflexion_ui import prompts, words
 from reflexion_ui.errors import InputError
 from reflexion_ui.evaluators import agreement, calibration, criteria
 from reflexion_ui.events import Events, Scored
-from reflexion_ui.models import Model, Models, Prompt, Report
+from reflexion_ui.models import Model, Models, Prompt
 from reflexion_ui.records import Attempt, Lesson, Passage, Score
 from reflexion_ui.request import Calibration, Exchange, Request
 
@@ -53,16 +53,17 @@ def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
     yield Scored(attempt_id=attempt.id, score=score, ignores_correction=bool(objection))
 
 
-def calibrate(model: Model, report: Report, by_rubric: bool) -> Calibration | None:
+def calibrate(models: Models, by_rubric: bool) -> Generator[float | Calibration, None, None]:
+    """Yields the share that is done, and at last the result, if the model gives probabilities."""
     examples = _examples(by_rubric)
     pairs = []
     for done, (asked, question, *answers) in enumerate(examples):
-        report("Calibrating the judge. This happens once for each model", done / len(examples))
-        pairs.append([log_odds(model, [prompt(question, answer, one) for one in asked]) for answer in answers])
+        yield done / len(examples)
+        pairs.append([log_odds(models.judge, [prompt(question, answer, one) for one in asked]) for answer in answers])
         if not all(pairs[-1]):
-            return None
+            return
     good, bad = zip(*pairs, strict=True)
-    return calibration.calibrate(good, bad)
+    yield calibration.calibrate(good, bad)
 
 
 def fingerprint(by_rubric: bool) -> str:

@@ -64,8 +64,9 @@ def _headed(text: str) -> Iterator[tuple[str, str]]:
     for line in text.split("\n"):
         fenced ^= line.lstrip().startswith("```")
         if not fenced and (found := re.match(r" {0,3}#{1,6}\s+(.*\S)", line)):
-            yield heading[:80], "\n".join(lines).strip() or heading
-            heading, lines = found[1].rstrip("# "), []
+            body, title = "\n".join(lines).strip(), found[1].rstrip("# ")
+            yield heading[:80], body or heading * (len(heading) > 80)
+            heading, lines = title if body or not heading else f"{heading[:40]}: {title}", []
         else:
             lines.append(line)
     yield heading[:80], "\n".join(lines).strip() or heading

@@ -18,7 +18,8 @@ MACHINE_MADE_CAP = 500
 
 
 class Memory:
-    def __init__(self, store: Store, encoder: Callable[[], Encoder]) -> None:
+    def __init__(self, store: Store, encoder: Callable[[], Encoder], owners: "Memory | None" = None) -> None:
+        self._owners = owners
         self._store = store
         self._encoder = encoder
         self._index: Index | None = None
@@ -72,7 +73,41 @@ class Memory:
             self.consolidate()
             own = {lesson.id for lesson in self.taught_by(but_for).values()} if but_for and but_for.attempts else set()
             lessons = [lesson for lesson in self.active() if lesson.id not in own]
-            return recall.consider(self.index, question, lessons, self.all(), self.evidence)
+            matches = recall.consider(self.index, question, lessons, self.all(), self.evidence)
+            if not self._owners:
+                return matches
+            # A visitor's own word on a question stands above the owner's.
+            mine = [match.lesson for match in matches if match.relevant and match.lesson.origin == "person"]
+            shared = [
+                match
+                for match in self._owners.consider_published(question)
+                if not (peers := [one for one in mine if one.reach == match.lesson.reach])
+                or not compare.relations(self.index(), match.lesson, peers)
+            ]
+            return recall.ranked([*matches, *shared])
+
+    def published(self) -> dict[str, Lesson]:
+        """The active ones, without the conversations that they came from."""
+        return {
+            one.id: one.but(
+                sources=(),
+                wrong_answer="",
+                reflection=one.reflection * (one.text == one.reflection),
+                rivals=(),
+                sums_up={},
+            )
+            for one in self.active()
+            if one.published
+        }
+
+    def shared(self) -> dict[str, Lesson]:
+        """What the owner has published for this visitor."""
+        return self._owners.published() if self._owners else {}
+
+    def consider_published(self, question: str) -> list[Match]:
+        with self.lock:
+            lessons = self.published()
+            return recall.consider(self.index, question, list(lessons.values()), lessons, dict)
 
     def taught_by(self, turn: Turn) -> dict[str | None, Lesson]:
         """By the id of the attempt that led to it."""

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from reflexion_ui import prompts, words
 from reflexion_ui.events import Event, Rephrased, Working
-from reflexion_ui.models import Model
+from reflexion_ui.models import Models
 from reflexion_ui.records import Turn
 
 LEANS_ON_EARLIER = re.compile(
@@ -27,11 +27,11 @@ def is_follow_up(question: str) -> bool:
     return not (words.codes(before) or words.names(before))
 
 
-def rephrase(model: Model, earlier: Turn, question: str) -> Generator[Event, None, None]:
+def rephrase(models: Models, earlier: Turn, question: str) -> Generator[Event, None, None]:
     before = (earlier.standalone or earlier.question)[-200:]
     prompt = prompts.instructed("follow_up", before=before, question=question)
     text = ""
-    with closing(model.stream(prompt, max_tokens=40, temperature=0)) as pieces:
+    with closing(models.actor.stream(prompt, max_tokens=40, temperature=0)) as pieces:
         for piece in pieces:
             text += piece.text
             if "?" in text:

@@ -56,6 +56,10 @@ def consider(
         Match(lesson, chance, _recency(lesson), importance(lesson, known.get(lesson.id, Evidence())))
         for lesson, chance in scored
     ]
+    return ranked(matches)
+
+
+def ranked(matches: Sequence[Match]) -> list[Match]:
     return sorted(matches, key=lambda match: (match.relevant, match.rank), reverse=True)
 
 

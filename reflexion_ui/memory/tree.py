@@ -1,13 +1,15 @@
 """The reflection tree: related lessons are summed up as an insight, and related insights as a higher one."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from reflexion_ui import prompts
 from reflexion_ui.memory import Memory
-from reflexion_ui.models import Model, Prompt
+from reflexion_ui.models import Models
 from reflexion_ui.records import Lesson, Source, new_id, now
 
 RELATED = 0.4
@@ -46,22 +48,20 @@ def next_group(memory: Memory, smallest: int) -> list[Lesson]:
     return []
 
 
-def grow(memory: Memory, model: Model, smallest: int, most: int) -> Generator[Lesson | None, None, None]:
-    """Yields each new insight, and None at every chance to stop. The leaves stay as they are."""
-
-    def build(lessons: Sequence[Lesson]) -> Prompt:
-        return prompts.instructed("insight", lessons=lessons)
-
+def grow(
+    memory: Memory, do: Callable[..., Generator[Any, None, None]], smallest: int, most: int
+) -> Generator[Lesson | None, None, None]:
+    """Yields each new insight, and None at every chance to stop. The leaves stay as they are. `do` runs a task."""
     for _ in range(most):
         if not (group := next_group(memory, smallest)):
             return
-        fitted = prompts.fit(model, build, 80, lessons=group)
         text = ""
-        with closing(model.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=0)) as pieces:
-            for piece in pieces:
-                text += piece.text + "…" * piece.cut_off
+        with closing(do(_sum_up, group)) as writing:
+            group = next(writing)
+            for piece in writing:
+                text += piece
                 yield None
-        if not text.strip() or len(fitted.kept["lessons"]) < 2:
+        if not text.strip() or len(group) < 2:
             return
         insight = Lesson(
             question="",
@@ -70,8 +70,16 @@ def grow(memory: Memory, model: Model, smallest: int, most: int) -> Generator[Le
             reach="kind",
             sources=(Source(id=new_id(), at=now(), confirmed=False),),
             rivals=(),
-            sums_up={lesson.id: lesson.fingerprint for lesson in fitted.kept["lessons"]},
+            sums_up={lesson.id: lesson.fingerprint for lesson in group},
         )
         with memory.editing() as book:
             book.put(insight)
         yield insight
+
+
+def _sum_up(models: Models, group: Sequence[Lesson]) -> Generator[Sequence[Lesson] | str, None, None]:
+    """Yields the lessons that fit the context, and then the pieces of their summary."""
+    fitted = prompts.fit(models.actor, partial(prompts.instructed, "insight"), 80, lessons=group)
+    yield fitted.kept["lessons"]
+    with closing(models.actor.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=0)) as pieces:
+        yield from (piece.text + "…" * piece.cut_off for piece in pieces)

@@ -1,6 +1,8 @@
 """A transformers model in this process."""
 
 import contextlib
+import copy
+import os
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
@@ -14,6 +16,9 @@ from reflexion_ui.models.protocol import ModelInfo, Piece, Prompt
 
 CPU_CHUNK, GPU_CHUNK = 64, 512  # tokens of a prompt read between two chances to stop
 END_OF_TURN = ("<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|im_end|>")  # early Llama 3 configs list only one
+
+if hasattr(os, "register_at_fork"):  # a forked worker would wait for ever on its parent's pool of threads
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 @contextlib.contextmanager
@@ -39,6 +44,7 @@ class LocalModel:
         # Held for one step at a time, so that replies interleave and an abandoned stream blocks no one.
         self._lock = threading.Lock()
         self._prefixes = Prefixes(network.config, most_tokens=info.context)
+        self._user = ""
 
         configured = network.generation_config.eos_token_id
         special = tokenizer.get_added_vocab()
@@ -48,6 +54,11 @@ class LocalModel:
             *(special.get(token) for token in END_OF_TURN),
         } - {None}
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+
+    def private_to(self, user: str) -> "LocalModel":
+        view = copy.copy(self)
+        view._user = user
+        return view
 
     def encode(self, prompt: Prompt) -> list[int]:
         if prompt[-1]["role"] == "assistant":
@@ -71,12 +82,12 @@ class LocalModel:
         self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1
     ) -> Generator[Piece, None, None]:
         *known, last = tokens = self.encode(prompt)
-        cache = self._prefixes.recall(known)
+        cache = self._prefixes.recall(self._user, known)
         try:
             for _ in self._read(known, cache):
                 yield Piece()
             if replies > 1:
-                self._prefixes.keep(known, cache)
+                self._prefixes.keep(self._user, known, cache)
                 cache.batch_repeat_interleave(replies)
             written: dict[int, list[int]] = {reply: [] for reply in range(replies)}
             sent = [""] * replies
@@ -95,15 +106,15 @@ class LocalModel:
                     sent[reply] = text
         finally:
             if replies == 1:
-                self._prefixes.keep(tokens, cache)
+                self._prefixes.keep(self._user, tokens, cache)
 
     def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]]:
         """What the prompts share is read once, and their ends as one batch."""
         encoded = [self.encode(prompt) for prompt in prompts]
         shared = encoded[0][: min(shared_length(encoded[0], tokens[:-1]) for tokens in encoded)]
-        cache = self._prefixes.recall(shared)
+        cache = self._prefixes.recall(self._user, shared)
         list(self._read(shared, cache))
-        self._prefixes.keep(shared, cache)
+        self._prefixes.keep(self._user, shared, cache)
         cache.batch_repeat_interleave(len(prompts))
 
         with self._lock:

@@ -13,6 +13,7 @@ SHORT_END = 32  # tokens; a cache that differs from a newer one by no more is no
 
 @dataclass(eq=False)
 class _Entry:
+    user: str
     tokens: list[int]
     layers: list[tuple[torch.Tensor, torch.Tensor]]
 
@@ -24,26 +25,31 @@ class Prefixes:
         self._entries: list[_Entry] = []
         self._lock = threading.Lock()
 
-    def recall(self, tokens: Sequence[int]) -> Any:
+    def recall(self, user: str, tokens: Sequence[int]) -> Any:
         """A new cache, filled with as long a start of these tokens as is known."""
         cache = DynamicCache(config=self._config)
         with self._lock:
-            best = max(self._entries, key=lambda entry: shared_length(entry.tokens, tokens), default=None)
+            own = [entry for entry in self._entries if entry.user == user]
+        best = max(own, key=lambda entry: shared_length(entry.tokens, tokens), default=None)
         if best and (length := shared_length(best.tokens, tokens)):
             for number, (keys, values) in enumerate(best.layers):
                 cache.update(keys[:, :, :length], values[:, :, :length], number)
         return cache
 
-    def keep(self, tokens: Sequence[int], cache: Any) -> None:
+    def keep(self, user: str, tokens: Sequence[int], cache: Any) -> None:
         """The cache may hold only the first of the tokens."""
         # Sliding windows and recurrent layers cannot be cut back. Layers of unequal length are left by a failure.
         if any(type(layer) is not DynamicLayer for layer in cache.layers):
             return
         if len(lengths := {layer.get_seq_length() for layer in cache.layers}) != 1 or not (length := lengths.pop()):
             return
-        new = _Entry(list(tokens[:length]), [(layer.keys, layer.values) for layer in cache.layers])
+        new = _Entry(user, list(tokens[:length]), [(layer.keys, layer.values) for layer in cache.layers])
         with self._lock:
-            kept = [old for old in self._entries if len(old.tokens) - shared_length(old.tokens, tokens) > SHORT_END]
+            kept = [
+                old
+                for old in self._entries
+                if old.user != user or len(old.tokens) - shared_length(old.tokens, tokens) > SHORT_END
+            ]
             self._entries = [*kept, new]
             while sum(len(entry.tokens) for entry in self._entries) > self._most_tokens:
                 self._entries.pop(0)

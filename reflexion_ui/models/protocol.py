@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypedDict
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypedDict, runtime_checkable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -68,10 +68,19 @@ class Model(Protocol):
         """For each prompt, the log-probability that the reply starts with each choice; None if it can't be known."""
 
 
+@runtime_checkable
+class Caching(Protocol):
+    def private_to(self, user: str) -> Model:
+        """The same model, which shares nothing that it has read with other users."""
+
+
 class Models(NamedTuple):
     actor: Model
     """It also reflects."""
     judge: Model
+
+    def private_to(self, user: str) -> "Models":
+        return Models(*(model.private_to(user) if isinstance(model, Caching) else model for model in self))
 
 
 class Encoder(Protocol):

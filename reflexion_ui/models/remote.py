@@ -15,6 +15,8 @@ from reflexion_ui.models.protocol import ModelInfo, Piece, Prompt
 from reflexion_ui.settings import Settings
 
 CONTROL_TOKEN = re.compile(r"<(?=[|｜][^\s<>]*[|｜]>|/?s>|(?:start|end)_of_turn>|[be]os>)|\[(?=/?INST\])")  # noqa: RUF001
+TIMEOUT = openai.Timeout(300, connect=5)
+RETRIES = 3  # after 429 and 5xx; the client waits longer each time, or as long as the server asks
 TEMPLATE_TOKENS = 12  # allowed for each message's header, which only the server knows
 
 
@@ -44,7 +46,8 @@ class RemoteModel:
         self._url = _with_version(settings.base_url or "")
         # Never OPENAI_API_KEY: that key must not travel to whichever server is named here.
         key = settings.api_key.get_secret_value() if settings.api_key else "none"
-        self._client = openai.OpenAI(base_url=self._url, api_key=key, timeout=openai.Timeout(300, connect=5))
+        self._client = openai.OpenAI(base_url=self._url, api_key=key, timeout=TIMEOUT, max_retries=RETRIES)
+        self._name = "The server at " + re.sub(r"//[^/]*@|[?#].*", lambda found: "//" * ("@" in found[0]), self._url)
         self._limit_name = "max_tokens"
 
         served = self._served(settings.model)
@@ -89,7 +92,7 @@ class RemoteModel:
                     counted += more
                     yield Piece(tokens=more, reply=first)
         if not finished or len(finished) < len(echoes):
-            raise ModelError(f"The server at {self._url} broke off its answer. Check that it is running.")
+            raise ModelError(f"{self._name} broke off its answer. Check that it is running.")
         return len(finished)
 
     def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]] | None:
@@ -138,7 +141,9 @@ class RemoteModel:
 
     def _reported(self, error: openai.APIError) -> str:
         detail = error.body.get("message", error) if isinstance(error.body, dict) else error
-        return f"The server at {self._url} reported: {one_line(detail)}. Check its log, then try again."
+        if self._client.api_key != "none":
+            detail = str(detail).replace(self._client.api_key, "[the key]")
+        return f"{self._name} reported: {one_line(detail)}. Check its log, then try again."
 
     def _served(self, name: str | None) -> dict[str, Any]:
         with self._explained():
@@ -152,7 +157,7 @@ class RemoteModel:
             return next((model for model in models if model["id"] == name), {"id": name})
         if len(models) != 1:
             names = one_line(", ".join(str(model["id"]) for model in models) or "no models")
-            raise ModelError(f"The server at {self._url} offers {names}. Choose one with --model.")
+            raise ModelError(f"{self._name} offers {names}. Choose one with --model.")
         return models[0]
 
     def _llama_cpp_context(self) -> int | None:
@@ -173,9 +178,13 @@ class RemoteModel:
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
-        server = f"The server at {self._url}"
+        server = self._name
         try:
             yield
+        except openai.APITimeoutError as error:
+            raise ModelError(f"{server} took too long. Try again, or check that it is running.") from error
+        except openai.RateLimitError as error:
+            raise ModelError(f"{server} is busy, or its quota is spent. Try again in a minute.") from error
         except openai.APIConnectionError as error:
             raise ModelError(f"{server} does not answer. Start it, or check --base-url.") from error
         except openai.AuthenticationError as error:

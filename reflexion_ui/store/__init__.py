@@ -27,9 +27,10 @@ class Value(Entity, frozen=True):
 
 class Store:
     def __init__(self, data_dir: Path, user: str) -> None:
-        self.folder = data_dir / "users" / _folder_name(user)
+        self.user = user
+        self.folder = data_dir / "users" / folder_name(user)
         self._threads = threading.RLock()
-        self._processes = filelock.FileLock(self.folder / ".lock", timeout=30)
+        self._processes = folder_lock(self.folder)
         self._files: dict[str, RecordFile[Any]] = {}
         with self._explained():
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -124,6 +125,17 @@ class Store:
         with contextlib.suppress(StoreError), self.locked():
             write_atomically(self.folder / "cache" / name, content)
 
+    def size(self) -> int:
+        """In bytes, without the caches."""
+        with self.locked():
+            return sum(path.stat().st_size for path in self.folder.rglob("*.json"))
+
+    def erase(self) -> None:
+        with self.locked():
+            for path in self.folder.rglob("*"):
+                if path.is_file() and path.name != ".lock":
+                    path.unlink()
+
     def damaged_files(self) -> list[Path]:
         return sorted(self.folder.rglob("*.damaged"))
 
@@ -177,7 +189,11 @@ def _file_name(record_id: str) -> str:
     return record_id
 
 
-def _folder_name(user: str) -> str:
+def folder_lock(folder: Path) -> filelock.BaseFileLock:
+    return filelock.FileLock(folder / ".lock", timeout=30)
+
+
+def folder_name(user: str) -> str:
     """Safe on every file system, and distinct even where case is ignored."""
     readable = re.sub(r"[^a-z0-9]+", "-", user.lower())[:32].strip("-")
-    return f"{readable}-{hashlib.sha256(user.encode(errors='replace')).hexdigest()[:12]}"
+    return f"{readable}-{hashlib.sha256(user.encode(errors='replace')).hexdigest()[:16]}"

@@ -86,7 +86,7 @@ class RecordFile(Generic[E]):
 
 def write_atomically(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_suffix(".tmp")
+    scratch = path.with_name(f".{path.name}.tmp")
     try:
         with scratch.open("wb") as file:
             file.write(content)

@@ -1,41 +1,59 @@
 """The page."""
 
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from reflexion_ui.engine import Progress
 from reflexion_ui.errors import InputError
+from reflexion_ui.line import Line
+from reflexion_ui.settings import Settings
+from reflexion_ui.store.mirror import Mirror
 from reflexion_ui.system import ReflexionSystem
-from reflexion_ui.ui import html, markdown, progress, settings
+from reflexion_ui.ui import data, endpoints, html, identity, markdown, progress, settings, zero_gpu
 from reflexion_ui.ui.chat import ChatTab
-from reflexion_ui.ui.jobs import Jobs
+from reflexion_ui.ui.desks import Desks
 from reflexion_ui.ui.lessons import LessonsTab
 from reflexion_ui.ui.view import Page
 from reflexion_ui.ui.wiring import QUIET
 
+SPACE_BUCKET = Path("/data")
+THREADS = 256  # each waiting request holds one
 
-def build(system: ReflexionSystem) -> gr.Blocks:
-    jobs = Jobs(system)
-    with gr.Blocks(title="Reflexion", analytics_enabled=False, fill_width=True) as app:
+
+def build(desk: Desks) -> gr.Blocks:
+    hourly = (3600, 3600)
+    with gr.Blocks(title="Reflexion", analytics_enabled=False, fill_width=True, delete_cache=hourly) as app:
         page = gr.State(Page())
         with gr.Sidebar(width=220, elem_id="sidebar"):
             html.heading("Reflexion", "Correct it once.", level=1)
             new_chat = gr.Button("+ New chat", size="md")
+            if identity.signs_in_with_hub():
+                gr.LoginButton(size="md", icon=None)
             conversations = html.region("conversations")
         status = html.region("status")
         with gr.Tabs(elem_id="tabs") as tabs:
             with gr.Tab("Chat", id="chat") as chat_tab:
-                chat = ChatTab(system, jobs, page, conversations, status)
+                chat = ChatTab(desk, page, conversations, status)
             with gr.Tab("Lessons") as lessons_tab:
-                lessons = LessonsTab(system, jobs)
+                lessons = LessonsTab(desk)
             with gr.Tab("Progress") as tab:
-                progress.build(system, tab)
+                progress.build(desk, tab)
             with gr.Tab("Settings") as tab:
-                settings.build(system, tab)
+                settings.build(desk, tab)
+                data_changed = data.build(desk, tab)
 
+        endpoints.build(desk)
         chat.connect(app, new_chat)
         lessons.connect(lessons_tab)
         chat.redraw_after(lessons.list.click(chat.open_turn, page, tabs, **QUIET))
+        chat.redraw_after(data_changed)
         chat.redraw_after(chat_tab.select(lambda: None, **QUIET))
         gr.on([new_chat.click, conversations.click], lambda: gr.Tabs(selected="chat"), outputs=tabs, **QUIET)
         new_chat.click(None, js="() => document.querySelector('#question textarea')?.focus()")
@@ -43,11 +61,44 @@ def build(system: ReflexionSystem) -> gr.Blocks:
     return app
 
 
-def launch(system: ReflexionSystem, host: str | None = None, port: int | None = None, **options: Any) -> gr.Blocks:
+def serve(given: Settings, host: str | None, port: int | None, listener: Callable[[Progress], None]) -> None:
+    """Until it is told to stop."""
+    bucket = given.backup_dir or (SPACE_BUCKET if identity.on_space() and SPACE_BUCKET.is_dir() else None)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the last changes reach the bucket
+    with (
+        Mirror(given.data_dir, bucket) if bucket else contextlib.nullcontext() as mirror,
+        ReflexionSystem(**given.model_dump(exclude_unset=True)) as system,
+    ):
+        system.engine.listener = listener
+        app = launch(system, host, port, mirror, prevent_thread_lock=True)
+        with contextlib.closing(app.desks):
+            app.block_thread()
+
+
+def launch(
+    system: ReflexionSystem,
+    host: str | None = None,
+    port: int | None = None,
+    mirror: Mirror | None = None,
+    **options: Any,
+) -> gr.Blocks:
     """Open the page at once, and load the models behind it."""
-    app = build(system)
-    fonts = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
+    given = system.settings
+    host = host or os.environ.get("GRADIO_SERVER_NAME") or "127.0.0.1"
+    public = given.public or given.share or identity.on_space() or not identity.is_loopback(host)
+    if public and not given.auth and not identity.on_space():
+        print("Each browser is a visitor with its own data. To reach yours, add --auth and --owner.", file=sys.stderr)
+    logins = identity.logins(given)
+    if zero_gpu.present():
+        zero_gpu.attach(system.engine)
+    one_model = not given.base_url and not zero_gpu.present()
+    system.engine.line = Line(given.parallel or (1 if public and one_model else 8))
     system.engine.warm_up()
+
+    desks = Desks(system, public, mirror)
+    app = build(desks)
+    app.desks = desks
+    fonts = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
     try:
         app.launch(
             server_name=host,
@@ -55,10 +106,16 @@ def launch(system: ReflexionSystem, host: str | None = None, port: int | None = 
             theme=gr.themes.Default(primary_hue="indigo", neutral_hue="gray", **fonts),
             css=markdown.code_styles(),
             css_paths=[html.STATIC / "style.css", html.STATIC / "lessons.css"],
+            head=f"<script>{(html.STATIC / 'token.js').read_text(encoding='utf-8')}</script>",
+            auth=logins or None,
+            share=given.share,
+            max_threads=THREADS,
+            max_file_size=None if not public and not logins else "50mb",
+            enable_monitoring=False,
             footer_links=[],
             run_history=False,
             ssr_mode=False,
-            blocked_paths=[str(system.settings.data_dir)],
+            blocked_paths=[str(folder) for folder in (given.data_dir, given.backup_dir) if folder],
             **options,
         )
     except OSError as error:

@@ -10,7 +10,9 @@ from reflexion_ui.errors import InputError, ReflexionError, one_line
 from reflexion_ui.records import Attempt, Turn
 from reflexion_ui.run import Run
 from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.ui import tour
 from reflexion_ui.ui.view import LISTED, Page, View
+from reflexion_ui.ui.wiring import thread_for_caller
 
 log = logging.getLogger(__name__)
 
@@ -31,24 +33,28 @@ class Failure:
 
 
 class Actions:
-    def __init__(self, system: ReflexionSystem, after_run: Callable[[], None]) -> None:
+    def __init__(self, system: ReflexionSystem, after_run: Callable[[], None], deserted: Callable[[], bool]) -> None:
+        self._deserted = deserted
         self.system = system
         self._after_run = after_run
-        self._workers: dict[threading.Thread, str] = {}
+        self._workers: set[threading.Thread] = set()
         self._failures: dict[str | None, Failure] = {}
 
     def click(self, page: Page, click: Click) -> None:
         page.renaming = page.deleting = None
+        self.system.admit(*map(str, click.values()))
         CLICKS[click["action"]](self, page, click)
 
-    def busy(self, page: Page) -> bool:
-        return page.conversation_id in list(self._workers.values())
+    @property
+    def busy(self) -> bool:
+        return bool(self._workers)
 
     def collect_failure(self, page: Page) -> None:
         if failure := self._failures.pop(page.conversation_id, None):
             page.error, page.unsent = failure.message, failure.unsent
 
     def send_correction(self, page: Page, comment: str, better_answer: str, as_note: bool = False) -> None:
+        self.system.admit(comment, better_answer, adds=0)
         view = View(self.system, page)
         if not view.turn or not (attempt := view.target):
             raise InputError("There is no answer to correct yet. Ask something first.")
@@ -64,7 +70,17 @@ class Actions:
     def example(self, page: Page, click: Click) -> None:
         self.ask(page, click["question"])
 
+    @on_click
+    def tour_correct(self, _: Page, click: Click) -> None:
+        self._comment(self.system.store.attempt(click["attempt"])[1], tour.CORRECTION)
+
+    @on_click
+    def tour_reword(self, page: Page, _: Click) -> None:
+        page.open(None)
+        self.ask(page, tour.REWORDED)
+
     def ask(self, page: Page, question: str, **choices: Any) -> None:
+        self.system.admit(question, *map(str, choices.values()), adds=0)
         conversation = self.system.store.find_conversation(page.conversation_id)
         run = self.system.ask_stream(question, conversation_id=conversation.id if conversation else None, **choices)
         page.open(run.turn.conversation_id)
@@ -96,6 +112,7 @@ class Actions:
 
     @on_click
     def retry(self, page: Page, click: Click) -> None:
+        self.system.admit(adds=0, counted=False)
         run = self.system.retry_stream(click["turn"], click.get("attempt"))
         page.open(run.turn.conversation_id, run.turn.id)
         self._in_background(run)
@@ -194,7 +211,9 @@ class Actions:
 
         def work() -> None:
             try:
-                run.finish()
+                for _ in run:
+                    if self._deserted():
+                        run.stop()
             except Exception as error:
                 message = str(error)
                 if not isinstance(error, ReflexionError):
@@ -202,11 +221,13 @@ class Actions:
                     message = f"Something went wrong: {one_line(error)}. The server's log has more."
                 conversation = self.system.store.find_conversation(conversation_id)
                 kept = conversation and conversation.turn(run.turn.id)
+                if kept and any(attempt.feedback for attempt in kept.attempts):
+                    message += " Your feedback is saved."
                 self._failures[conversation_id] = Failure(message, None if kept or run.turn.attempts else run.turn)
             finally:
-                del self._workers[worker]
+                self._workers.discard(worker)
                 self._after_run()
 
-        worker = threading.Thread(target=work, daemon=True)
-        self._workers[worker] = conversation_id
+        worker = thread_for_caller(work)
+        self._workers.add(worker)
         worker.start()

@@ -6,29 +6,23 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.system import ReflexionSystem
-from reflexion_ui.ui import charts, html
-from reflexion_ui.ui.actions import Actions
+from reflexion_ui.ui import charts, data, html, tour
 from reflexion_ui.ui.choices import Choices
 from reflexion_ui.ui.correction import CorrectionBox
-from reflexion_ui.ui.jobs import Jobs
+from reflexion_ui.ui.desks import Desks
 from reflexion_ui.ui.view import Page, View
 from reflexion_ui.ui.wiring import ONCE, QUIET, Frame
 
 EXAMPLES = [
-    "What is the warranty on the X200?",
     "How do black holes form?",
     "Write a Python function that reverses a string.",
 ]
-FRAME_SECONDS = 0.08
+FRAME_SECONDS, WAITING_SECONDS = 0.08, 0.25
 
 
 class ChatTab:
-    def __init__(
-        self, system: ReflexionSystem, jobs: Jobs, page: gr.State, conversations: gr.HTML, status: gr.HTML
-    ) -> None:
-        self._system = system
-        self._actions = Actions(system, after_run=jobs.grow_when_idle)
+    def __init__(self, desk: Desks, page: gr.State, conversations: gr.HTML, status: gr.HTML) -> None:
+        self._desk = desk
         self._page, self._conversations, self._status = page, conversations, status
 
         with gr.Row(elem_id="chat"):
@@ -39,11 +33,12 @@ class ChatTab:
                     self._question = html.box("question", "Your question", "Ask anything…", autofocus=True)
                     self._stop = html.button("Stop", "stop", visible=False)
                     self._send = html.button("Send", "primary")
-                self._choices = Choices(system, page)
+                self._choices = Choices(desk, page)
             with gr.Column(scale=6, elem_id="work"):
                 self._board = html.region("board")
-                self._correction = CorrectionBox(self._actions, page)
+                self._correction = CorrectionBox(desk, page)
                 self._chart = gr.Plot(elem_id="chart", show_label=False)
+        self._download = html.region("download")
 
     def connect(self, app: gr.Blocks, new_chat: gr.Button) -> None:
         page = self._page
@@ -54,11 +49,11 @@ class ChatTab:
         )
         for event in [
             app.load(self._load, page, **QUIET),
-            gr.on([region.click for region in regions], self._click, page, **QUIET),
+            gr.on([region.click for region in regions], self._click, page, self._download, **QUIET),
             new_chat.click(self._new_chat, page, **QUIET),
             gr.on([self._question.submit, self._send.click], self._ask, asked, emptied, **ONCE),
             *self._choices.connect(app),
-            self._stop.click(lambda page: self._system.stop(page.conversation_id), page, **QUIET),
+            self._stop.click(lambda page: self._desk().system.stop(page.conversation_id), page, **QUIET),
             *self._correction.connect(),
         ]:
             self.redraw_after(event)
@@ -67,7 +62,7 @@ class ChatTab:
         """For links from other tabs."""
         if event._data["action"] != "open":
             return gr.skip()
-        self._actions.click(page, event._data)
+        self._desk().actions.click(page, event._data)
         return gr.Tabs(selected="chat")
 
     def redraw_after(self, event: Any) -> None:
@@ -79,20 +74,25 @@ class ChatTab:
 
     def _load(self, page: Page, request: gr.Request) -> None:
         page.open(*map(dict(request.query_params).get, ("chat", "turn", "attempt")))
+        page.notices = self._desk.notices()
 
     def _new_chat(self, page: Page) -> None:
         with page.reporting():
             page.open(None)
 
-    def _click(self, page: Page, event: gr.EventData) -> None:
+    def _click(self, page: Page, event: gr.EventData) -> Any:
         with page.reporting():
-            self._actions.click(page, event._data)
+            if event._data["action"] == "download":
+                file = data.download(self._desk().system, "markdown", event._data["conversation"])
+                return html.render("download", file=file)
+            self._desk().actions.click(page, event._data)
+        return gr.skip()
 
     def _ask(self, page: Page, question: str, *choices: Any) -> Any:
         with page.reporting():
             chosen = self._choices.chosen(*choices)
             if question := question if question.strip() else "Win the game." * ("game" in chosen):
-                self._actions.ask(page, question, **chosen)
+                self._desk().actions.ask(page, question, **chosen)
                 return dict.fromkeys([self._question, *self._choices.for_one_question], "")
         return gr.skip()
 
@@ -108,22 +108,22 @@ class ChatTab:
         sent: Frame = {}
         live = True
         while live:
-            live = self._actions.busy(page) or self._system.engine.warming
-            self._actions.collect_failure(page)
-            view = View(self._system, page)
+            live = self._desk().actions.busy or self._desk().system.engine.warming
+            self._desk().actions.collect_failure(page)
+            view = View(self._desk().system, page)
             frame = self._frame(view)
             if not sent or not live:
-                listed = self._system.store.conversations()
+                listed = self._desk().system.store.conversations()
                 frame[self._conversations] = html.render("conversations", conversations=listed, page=page)
             changed = {part: value for part, value in frame.items() if part not in sent or sent[part] != value}
             sent |= frame
             if self._chart in changed:
-                changed[self._chart] = charts.conversation_scores(view.turns, self._system.options.threshold)
+                changed[self._chart] = charts.conversation_scores(view.turns, self._desk().system.options.threshold)
             if page.follower is not me:
                 break
             # Yielding even when nothing changed lets Gradio end the stream of a closed tab.
             yield {part: dict(v) if isinstance(v, dict) else v for part, v in changed.items()} or gr.skip()
-            time.sleep(FRAME_SECONDS if live else 0)
+            time.sleep(0 if not live else FRAME_SECONDS if view.writing else WAITING_SECONDS)
         yield gr.skip()  # Gradio sends a stream's last value again, by when it may be stale
 
     def _frame_outputs(self) -> list[Any]:
@@ -140,28 +140,28 @@ class ChatTab:
         ]
 
     def _frame(self, view: View) -> Frame:
-        engine, target = self._system.engine, view.target
+        engine, target = self._desk().system.engine, view.target
         info, judge = (part.value.info if part.value else None for part in (engine.model, engine.judge))
         number = f"attempt {view.number(view.turn, target.id)}" if view.turn and target else "an answer"
         return {
             self._status: html.render(
                 "status", info=info, judge=judge if judge != info else None, loading=engine.progress or engine.warming
             ),
-            self._transcript: html.render("transcript", view=view, examples=EXAMPLES),
+            self._transcript: html.render("transcript", view=view, examples=EXAMPLES, tour=tour),
             self._notice: html.render(
                 "notice",
                 progress=engine.progress,
                 error=view.page.error or engine.error,
-                advice=[info.advice] if info and info.advice and not view.turns else [],
+                advice=[] if view.turns else filter(None, [info and info.advice, *view.page.notices]),
             ),
             self._board: html.render("board", view=view),
             self._correction.heading: f"<h2>Correct {number}</h2>",
             # What the chart depends on. It is built only when this changes.
             self._chart: (
                 [(a.scores, a.feedback) for t in view.turns for a in t.attempts],
-                self._system.options.threshold,
+                self._desk().system.options.threshold,
             ),
-            self._choices.documents: html.render("documents", documents=self._system.documents()),
+            self._choices.documents: html.render("documents", documents=self._desk().system.documents()),
             self._stop: gr.update(visible=bool(view.runs)),
             self._correction.note: gr.update(visible=bool(target and target.approved)),
         }

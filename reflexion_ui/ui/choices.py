@@ -8,11 +8,11 @@ from reflexion_ui import evaluators
 from reflexion_ui.errors import InputError
 from reflexion_ui.methods import METHODS
 from reflexion_ui.records import Checks
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.tools import games
 from reflexion_ui.ui import html
+from reflexion_ui.ui.desks import Desks
 from reflexion_ui.ui.view import Page
-from reflexion_ui.ui.wiring import LATEST, QUIET, Frame
+from reflexion_ui.ui.wiring import LATEST, QUIET, Frame, uploaded
 
 TITLE = "Method, checks and documents"
 JUDGE, RUBRIC, EXPECTED = "The judge", "My rubric", "An expected answer"
@@ -20,8 +20,8 @@ TESTS, OWN_TESTS, GAME = "My unit tests", "Tests by the model", "A text game"
 
 
 class Choices:
-    def __init__(self, system: ReflexionSystem, page: gr.State) -> None:
-        self._system, self._page = system, page
+    def __init__(self, desk: Desks, page: gr.State) -> None:
+        self._desk, self._page = desk, page
         checks = [JUDGE, RUBRIC, EXPECTED, TESTS, OWN_TESTS, *[GAME] * games.available()]
         with gr.Accordion(TITLE, open=False, elem_id="choices") as self._panel:
             with gr.Row():
@@ -46,7 +46,7 @@ class Choices:
     def connect(self, app: gr.Blocks) -> list[Any]:
         """Returns the events after which the page has to be drawn again."""
         rubric = self._boxes[RUBRIC]
-        app.load(lambda: self._system.options.rubric, outputs=rubric, **QUIET)
+        app.load(lambda: self._desk().system.options.rubric, outputs=rubric, **QUIET)
         saved = rubric.input(self._save_rubric, [self._page, rubric], **LATEST)
         attached = self._attach.upload(self._upload, [self._page, self._attach], **QUIET)
         shown = [self._panel, self._about, *self._boxes.values()]
@@ -73,11 +73,11 @@ class Choices:
 
     def _show(self, method: str, check: str) -> Frame:
         """The title names whatever is not as usual, since the panel may be folded."""
-        count = len(self._system.documents())
+        count = len(self._desk().system.documents())
         unusual = [
             method * (method != "reflexion"),
             check.lower() * (check not in (JUDGE, RUBRIC)),
-            RUBRIC.lower() * bool(self._system.options.rubric.strip()),
+            RUBRIC.lower() * bool(self._desk().system.options.rubric.strip()),
             f"{count} document{'s' * (count > 1)}" * bool(count),
         ]
         return {
@@ -88,8 +88,8 @@ class Choices:
 
     def _save_rubric(self, page: Page, rubric: str) -> None:
         with page.reporting():
-            self._system.configure(rubric=rubric)
+            self._desk().system.configure(rubric=rubric)
 
     def _upload(self, page: Page, files: list[str] | None) -> None:
-        with page.reporting():
-            self._system.attach(*files or [])
+        with page.reporting(), uploaded(self._desk().system, files or []) as paths:
+            self._desk().system.attach(*paths)

@@ -5,14 +5,14 @@ from typing import Any
 import gradio as gr
 
 from reflexion_ui.ui import html
-from reflexion_ui.ui.actions import Actions
+from reflexion_ui.ui.desks import Desks
 from reflexion_ui.ui.view import Page, View
 from reflexion_ui.ui.wiring import ONCE, QUIET, Frame
 
 
 class CorrectionBox:
-    def __init__(self, actions: Actions, page: gr.State) -> None:
-        self._actions = actions
+    def __init__(self, desk: Desks, page: gr.State) -> None:
+        self._desk = desk
         with gr.Column(elem_id="correction"):
             self.heading = html.region("correction-heading")
             self._better = html.box("better", "A better answer", "The answer as it should be", visible=False)
@@ -38,7 +38,7 @@ class CorrectionBox:
 
     def _follow_target(self, page: Page, comment: str, better: str) -> Any:
         """Text that was filled in from one attempt must never be sent for another."""
-        target = View(self._actions.system, page).target
+        target = View(self._desk().system, page).target
         target_id = target.id if target else None
         frame: Frame = {}
         if page.rewriting not in (None, target_id):
@@ -54,7 +54,7 @@ class CorrectionBox:
         return frame or gr.skip()
 
     def _toggle_editor(self, page: Page, *_: str) -> Frame:
-        attempt = View(self._actions.system, page).target
+        attempt = View(self._desk().system, page).target
         if page.rewriting or not attempt:
             return self._close_editor(page)
         page.attempt_id = page.rewriting = attempt.id
@@ -70,7 +70,7 @@ class CorrectionBox:
 
     def _send(self, page: Page, comment: str, better: str, as_note: bool = False) -> Any:
         with page.reporting():
-            self._actions.send_correction(page, comment, better, as_note)
+            self._desk().actions.send_correction(page, comment, better, as_note)
             return self._close_editor(page) | {self._comment: ""}
         return gr.skip()
 

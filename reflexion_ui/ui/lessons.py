@@ -1,29 +1,28 @@
 """The Lessons tab."""
 
-import contextlib
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from reflexion_ui.errors import ReflexionError
+from reflexion_ui.exchange import archive
 from reflexion_ui.exchange.lessons import teach_rows, totals
-from reflexion_ui.files.tables import read_table
+from reflexion_ui.files.tables import Row, read_table
 from reflexion_ui.memory import recall
 from reflexion_ui.memory.book import taught
 from reflexion_ui.memory.evidence import Evidence
 from reflexion_ui.records import Lesson
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.text import clean, required
 from reflexion_ui.ui import html
-from reflexion_ui.ui.jobs import Jobs
-from reflexion_ui.ui.wiring import LATEST, QUIET
+from reflexion_ui.ui.desks import Desks
+from reflexion_ui.ui.wiring import LATEST, QUIET, uploaded
 
 LISTED = 30
+LESSON_BYTES = 2000  # with its embedding
 FILTERS = [
     "Active",
     "Provisional",
@@ -50,8 +49,8 @@ class Shelf:
 
 
 class LessonsTab:
-    def __init__(self, system: ReflexionSystem, jobs: Jobs) -> None:
-        self._system, self._jobs = system, jobs
+    def __init__(self, desk: Desks) -> None:
+        self._desk = desk
         self._shelf = gr.State(Shelf())
         with gr.Row(elem_id="memory"):
             with gr.Column(scale=6):
@@ -71,7 +70,8 @@ class LessonsTab:
                 self._tree = html.region("tree")
                 with gr.Column(elem_classes="card"):
                     html.heading(
-                        "Teach from a file", "CSV, TSV, xlsx, JSON or JSONL, with columns for question and answer."
+                        "Teach from a file",
+                        "CSV, TSV, xlsx, JSON or JSONL, with columns for question and answer. Or an archive.",
                     )
                     self._upload = gr.UploadButton("Choose a file", size="md")
                     self._imported = html.region("imported")
@@ -98,13 +98,14 @@ class LessonsTab:
     def _click(self, shelf: Shelf, event: gr.EventData) -> None:
         click, shelf.error = event._data, ""
         try:
+            self._desk().system.admit(*map(str, click.values()), adds=0 if click["action"] == "save" else None)
             match click["action"]:
                 case "recheck":
-                    self._jobs.check()
+                    self._desk().jobs.check()
                 case "grow":
-                    self._jobs.grow()
+                    self._desk().jobs.grow()
                 case "stop":
-                    self._jobs.stop()
+                    self._desk().jobs.stop()
                 case "list_more":
                     shelf.listed += LISTED
                 case "edit" | "cancel" | "open":
@@ -112,13 +113,13 @@ class LessonsTab:
                 case _:
                     self._change(click)
                     shelf.editing = None
-                    self._jobs.grow_when_idle()
+                    self._desk().jobs.grow_when_idle()
         except ReflexionError as error:
             shelf.error = str(error)
 
     def _change(self, click: Mapping[str, Any]) -> None:
         key = click["lesson"]
-        with self._system.memory.editing() as book:
+        with self._desk().system.memory.editing() as book:
             match click["action"]:
                 case "save":
                     reach = click["reach"]
@@ -134,6 +135,8 @@ class LessonsTab:
                     book.rewrite(key, book[key].question, book[key].text, click["reach"])
                 case "pin":
                     book.change(key, pinned=click["pinned"] == "true")
+                case "publish" if self._desk().is_owner:
+                    book.change(key, published=click["published"] == "true")
                 case "disable":
                     book.change(key, shelf="disabled")
                 case "delete":
@@ -144,10 +147,10 @@ class LessonsTab:
                     book.part(key)
                 case "split":
                     book.split(key, click["source"])
-        self._system.memory.consolidate()
+        self._desk().system.memory.consolidate()
 
     def _draw_list(self, shelf: Shelf, search: str, shown: str) -> str:
-        lessons, known = self._system.memory.all(), self._system.memory.evidence()
+        lessons, known = self._desk().system.memory.all(), self._desk().system.memory.evidence()
 
         def evidence(lesson: Lesson) -> Evidence:
             return known.get(lesson.id, Evidence())
@@ -159,47 +162,62 @@ class LessonsTab:
             return shown.lower() in groups and all(word in text for word in search.casefold().split())
 
         found = sorted(filter(wanted, lessons.values()), key=lambda one: (one.pinned, one.created_at), reverse=True)
-        chats = {conversation.id for conversation in self._system.store.conversations()}
-        return html.render("lessons", found=found, lessons=lessons, evidence=evidence, shelf=shelf, chats=chats)
+        sharing = {
+            "publishes": self._desk().is_owner and (self._desk.public or bool(self._desk().system.settings.auth)),
+            "shared": list(filter(wanted, self._desk().system.memory.shared().values())),
+        }
+        chats = {conversation.id for conversation in self._desk().system.store.conversations()}
+        return html.render(
+            "lessons", found=found, lessons=lessons, evidence=evidence, shelf=shelf, chats=chats, **sharing
+        )
 
     def _draw_matches(self, question: str) -> str:
         if not question.strip():
             return ""
         try:
-            matches = self._system.memory.consider(clean(question))
+            self._desk().system.admit(question)
+            matches = self._desk().system.memory.consider(clean(question))
         except ReflexionError as error:
             return _failed(error)
         return html.render(
-            "matches", matches=matches, chosen=recall.chosen(matches), memory=self._system.options.memory
+            "matches", matches=matches, chosen=recall.chosen(matches), memory=self._desk().system.options.memory
         )
 
     def _import(self, file: str) -> Iterator[str]:
         yield '<p class="busy">Reading and comparing the rows</p>'
         try:
-            outcomes = teach_rows(self._system, read_table(Path(file)))
+            with uploaded(self._desk().system, [file]) as (path,):
+                if packed := archive.read(path):
+                    added = archive.report(archive.unpack(self._desk().system, packed))
+                    shown = html.render("imported", outcomes=[], totals=added)
+                else:
+                    outcomes = teach_rows(self._desk().system, self._admitted(read_table(path)))
+                    shown = html.render("imported", outcomes=outcomes, totals=totals(outcomes))
         except ReflexionError as error:
-            yield _failed(error)
-            return
-        finally:
-            with contextlib.suppress(OSError):
-                Path(file).unlink()
-        self._jobs.grow_when_idle()
-        yield html.render("imported", outcomes=outcomes, totals=totals(outcomes))
+            shown = _failed(error)
+        self._desk().jobs.grow_when_idle()
+        yield shown
+
+    def _admitted(self, rows: list[Row]) -> list[Row]:
+        """A lesson takes far more room than its row."""
+        size = sum(LESSON_BYTES + 2 * len(row.question + row.answer) for row in rows)
+        self._desk().system.admit(*(row.question + row.answer for row in rows), adds=size, counted=False)
+        return rows
 
     def _follow_jobs(self, shelf: Shelf) -> Iterator[Any]:
         shelf.follower = me = object()
         live = True
         while live and shelf.follower is me:
-            live = self._jobs.running
-            lessons = self._system.memory.all()
+            live = self._desk().jobs.running
+            lessons = self._desk().system.memory.all()
             insights = [one for one in lessons.values() if one.sums_up and not one.shelf]
             below = {key for insight in insights for key in insight.sums_up}
             roots = sorted(
                 (one for one in insights if one.id not in below), key=lambda one: one.created_at, reverse=True
             )
             yield (
-                html.render("recheck", job=self._jobs.checking),
-                html.render("tree", job=self._jobs.growing, roots=roots, under=partial(_under, lessons)),
+                html.render("recheck", job=self._desk().jobs.checking),
+                html.render("tree", job=self._desk().jobs.growing, roots=roots, under=partial(_under, lessons)),
             )
             time.sleep(0.3 if live else 0)
         yield gr.skip()

@@ -8,7 +8,7 @@ import gradio as gr
 
 from reflexion_ui.errors import ReflexionError
 from reflexion_ui.settings import Options
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.ui.desks import Desks
 from reflexion_ui.ui.wiring import LATEST, QUIET
 
 ROLE = """[editor]
@@ -17,9 +17,9 @@ prompt = "You are an editor. Say how the answer can be put most plainly."
 examples = ["Explain tides to a child."]"""
 
 
-def build(system: ReflexionSystem, tab: gr.Tab) -> None:
+def build(desk: Desks, tab: gr.Tab) -> None:
     def slider(name: str, low: float, high: float, step: float, label: str, info: str) -> gr.Slider:
-        return gr.Slider(low, high, getattr(system.options, name), step=step, label=label, info=info, buttons=[])
+        return gr.Slider(low, high, getattr(Options(), name), step=step, label=label, info=info, buttons=[])
 
     controls: dict[str, Any] = {}
     with gr.Column(elem_id="settings"):
@@ -53,17 +53,18 @@ def build(system: ReflexionSystem, tab: gr.Tab) -> None:
 
     def save(name: str, value: Any) -> None:
         try:
-            if value != getattr(system.options, name):  # showing a setting also counts as a change
-                system.configure(**{name: value})
+            if value != getattr(desk().system.options, name):  # showing a setting also counts as a change
+                desk().system.configure(**{name: value})
         except ReflexionError as error:
             if value is not None:  # a number being typed is empty for a moment
                 gr.Warning(escape(str(error)))
 
     def current() -> list[Any]:
-        return [getattr(system.options, name) for name in controls]
+        return [getattr(desk().system.options, name) for name in controls]
 
     def restore() -> list[Any]:
-        system.configure(**Options().model_dump(exclude={"rubric", "roles"}))
+        usual = Options() if desk().is_owner else desk.owner.options
+        desk().system.configure(**usual.model_dump(exclude={"rubric", "roles"}))
         return current()
 
     for name, control in controls.items():

@@ -18,6 +18,7 @@ ACTIVITIES = {
     "step": "Working",
     "score": "Scoring",
     "reflection": "Reflecting",
+    "line": "Waiting",
     "recall": "Recalling",
     "comparison": "Comparing",
 }
@@ -46,6 +47,7 @@ class Page:
     renaming: str | None = None
     deleting: str | None = None
     listed: int = LISTED
+    notices: list[str] = field(default_factory=list)
     error: str = ""
     unsent: Turn | None = None
     """A question that failed, on its way back to the box."""
@@ -80,6 +82,10 @@ class View:
         self.ready = system.engine.progress is None
 
     @property
+    def writing(self) -> bool:
+        return any(not working or working.part != "line" for working in self.runs.values())
+
+    @property
     def target(self) -> Attempt | None:
         """The attempt that the correction box is about. A retry that is still being written is not yet it."""
         if not self.turn or not self.turn.attempts:
@@ -99,7 +105,7 @@ class View:
         return self._system.memory.taught_by(self.turn) if self.turn else {}
 
     def status(self, lesson: Lesson) -> str:
-        current = self._system.store.lessons().get(lesson.id)
+        current = self._system.store.lessons().get(lesson.id) or self._system.memory.shared().get(lesson.id)
         return current.status if current else "retired"
 
     def record(self, lesson: Lesson) -> Evidence:

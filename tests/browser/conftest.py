@@ -31,7 +31,7 @@ class App:
         self.context = self.server = None
         self.system = ReflexionSystem()
 
-    def visit(self, **options):
+    def visit(self, login=None, **options):
         self.server = self.server or ui.launch(self.system, port=self._port, prevent_thread_lock=True, quiet=True)
         self.context = self._browser.new_context(
             **{"viewport": LAPTOP, "permissions": ["clipboard-read", "clipboard-write"]} | options
@@ -39,6 +39,8 @@ class App:
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("request", lambda request: self.requests.append(request.url))
+        if login:
+            self.context.request.post(f"{self.url}login", form={"username": login[0], "password": login[1]})
         self.page.goto(self.url)
         expect(self.page.locator(".welcome")).to_be_visible()
         return self.page
@@ -52,6 +54,7 @@ class App:
         if self.context:
             self.context.close()
         if self.server:
+            self.server.desks.close()
             self.server.close(verbose=False)
         self.context = self.server = None
         self.system.close()

@@ -39,6 +39,7 @@ element.addEventListener("keydown", (event) => {
 });
 
 let shown = null;
+let saved = null;
 let atEnd = true;
 element.addEventListener(
   "scroll",
@@ -56,6 +57,10 @@ watch("value", () => {
 
   // Gradio reuses elements, and a list that was once picked from no longer heeds its markup.
   for (const option of element.querySelectorAll("option")) option.selected = option.defaultSelected;
+
+  const file = element.querySelector("[data-save]");
+  if (file && file.dataset.save !== saved) file.click();
+  saved = file?.dataset.save;
 
   const wanted = element.querySelector("[data-autofocus]");
   if (wanted && !wanted.closest("form, .confirm").contains(document.activeElement)) {

@@ -1,0 +1,115 @@
+"""All of one person's data as one JSON file, and back."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from reflexion_ui.errors import InputError
+from reflexion_ui.files import read_text
+from reflexion_ui.records import Conversation, Document, Lesson, Record, now
+from reflexion_ui.store import ID
+from reflexion_ui.store.files import FORMAT
+from reflexion_ui.system import ReflexionSystem
+
+SIGN = re.compile(r'"kind"\s*:\s*"reflexion-ui archive"')
+
+
+class Archive(Record, frozen=True):
+    kind: Literal["reflexion-ui archive"] = "reflexion-ui archive"
+    format: int = FORMAT
+    conversations: tuple[Conversation, ...]
+    lessons: tuple[Lesson, ...]
+    documents: tuple[Document, ...]
+    settings: dict[str, Any]
+    evidence: dict[str, list[tuple[str, str, int]]]
+
+
+def pack(system: ReflexionSystem) -> Archive:
+    store = system.store
+    with store.locked():
+        return Archive(
+            conversations=tuple(store.conversations()[::-1]),
+            lessons=tuple(store.lessons().values()),
+            documents=tuple(store.documents()),
+            settings=store.values("settings"),
+            evidence=store.values("evidence"),
+        )
+
+
+def read(path: Path) -> Archive | None:
+    """None if the file is something else."""
+    try:
+        text = read_text(path)
+    except InputError:
+        return None
+    if not SIGN.search(text):
+        return None
+    try:
+        content = json.loads(text)
+        if content["format"] > FORMAT:
+            raise InputError(f"{path.name} was written by a newer reflexion-ui. Upgrade to import it.")
+        archive = Archive.model_validate(content)
+        _check(archive)
+    except ValidationError as error:
+        where = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(f"{path.name} is a damaged archive, at {where}. Export it again.") from None
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise InputError(f"{path.name} is a damaged or incomplete archive. Export it again.") from None
+    return archive
+
+
+def unpack(system: ReflexionSystem, archive: Archive) -> dict[str, int]:
+    """Add what is not yet here, and say how much that was. What is here stays as it is."""
+    store = system.store
+    added = dict.fromkeys(("turns", "lessons", "documents"), 0)
+    with store.locked():
+        saved = store.values("settings")
+        if settings := {name: value for name, value in archive.settings.items() if name not in saved}:
+            system.configure(**settings)
+
+        here = store.lessons()
+        taught = {source.id for lesson in here.values() for source in lesson.sources}
+        new = [one for one in archive.lessons if one.id not in here and not taught & {s.id for s in one.sources}]
+        # Beside other lessons, they have yet to be compared.
+        store.save_lessons(one.but(rivals=None) if here and not one.rivals else one for one in new)
+        added["lessons"] = len(new)
+
+        for conversation in archive.conversations:
+            old = store.find_conversation(conversation.id) or conversation.but(turns=())
+            if turns := [turn for turn in conversation.turns if not old.turn(turn.id)]:
+                merged = sorted([*old.turns, *turns], key=lambda turn: turn.created_at)
+                store.save_conversation(old.but(turns=tuple(merged)))
+                added["turns"] += len(turns)
+
+        names = {document.name for document in store.documents()}
+        for document in (one for one in archive.documents if one.name not in names):
+            store.save_document(document)
+            added["documents"] += 1
+        store.save_values("evidence", archive.evidence | store.values("evidence"))
+        system.memory.mend()
+    return added
+
+
+def report(added: dict[str, int]) -> str:
+    return "Added from the archive: " + ", ".join(f"{n:,} {kind[:-1] if n == 1 else kind}" for kind, n in added.items())
+
+
+def _check(archive: Archive) -> None:
+    """Raises for whatever would fail later, when the records are saved or shown."""
+    turns = [(conversation, turn) for conversation in archive.conversations for turn in conversation.turns]
+    attempts = [attempt for _, turn in turns for attempt in turn.attempts]
+    entities = [*archive.conversations, *archive.lessons, *archive.documents, *attempts, *(turn for _, turn in turns)]
+    times = [*(one.created_at for one in entities), *(one.affirmed_at for one in archive.lessons)]
+    sorted([now(), *times, *(attempt.feedback.given_at for attempt in attempts if attempt.feedback)])
+    thresholds = [attempt.threshold for attempt in attempts]
+    if not all(ID.fullmatch(one.id) for one in entities) or min(thresholds, default=0) < 0:
+        raise ValueError
+    if any(turn.conversation_id != conversation.id for conversation, turn in turns):
+        raise ValueError
+    if any(turn.attempts and all(attempt.withdrawn for attempt in turn.attempts) for _, turn in turns):
+        raise ValueError

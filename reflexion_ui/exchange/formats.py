@@ -1,0 +1,67 @@
+"""Every way for data to leave."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from reflexion_ui.errors import InputError
+from reflexion_ui.exchange import archive, reports, training
+from reflexion_ui.records import Attempt, Conversation, Lesson, Turn
+from reflexion_ui.system import ReflexionSystem
+
+
+class Format(NamedTuple):
+    title: str
+    suffix: str
+    write: Callable[[ReflexionSystem, Sequence[Conversation]], str]
+
+    @property
+    def encoding(self) -> str:
+        return "utf-8-sig" if self.suffix == "csv" else "utf-8"  # Excel needs the mark
+
+
+def _lines(rows: Iterable[training.Row]) -> str:
+    return "".join(dict.fromkeys(json.dumps(row) + "\n" for row in rows))
+
+
+FORMATS = {
+    "archive": Format("Everything", "json", lambda system, _: archive.pack(system).model_dump_json() + "\n"),
+    "csv": Format("Scores and votes", "csv", lambda _, chats: reports.scores(chats)),
+    "markdown": Format("Conversations", "md", lambda _, chats: "\n".join(map(reports.markdown, chats))),
+    "sft": Format("Approved answers, for SFT", "jsonl", lambda _, chats: _lines(training.sft(chats))),
+    "dpo": Format("Approved against rejected, for DPO", "jsonl", lambda _, chats: _lines(training.dpo(chats))),
+    "kto": Format("Approved and rejected, for KTO", "jsonl", lambda _, chats: _lines(training.kto(chats))),
+}
+NOTHING = (
+    "There is nothing to export yet. SFT needs an approved answer, and DPO a rejected one to the same question too."
+)
+
+
+def export(system: ReflexionSystem, name: str, conversation_id: str | None = None) -> str:
+    if name not in FORMATS:
+        raise InputError(f"There is no format {name!r}. Choose one of: {', '.join(FORMATS)}.")
+    if conversation_id and name == "archive":
+        raise InputError("An archive holds everything. Leave out the conversation.")
+    store = system.store
+    return FORMATS[name].write(
+        system, [store.conversation(conversation_id)] if conversation_id else store.conversations()[::-1]
+    )
+
+
+def turn_json(turn: Turn) -> dict[str, Any]:
+    """As the command line and the HTTP endpoints give it."""
+    return turn.model_dump(mode="json") | {
+        "answer": turn.answer,
+        "best": _attempt_json(turn.best) if turn.attempts else None,
+        "attempts": [_attempt_json(attempt) for attempt in turn.attempts],
+        "lessons": [lesson_json(lesson) for lesson in turn.lessons],
+    }
+
+
+def lesson_json(lesson: Lesson) -> dict[str, Any]:
+    return lesson.model_dump(mode="json", exclude={"reach_known", "shelf", "rivals"}) | {"text": lesson.text}
+
+
+def _attempt_json(attempt: Attempt) -> dict[str, Any]:
+    shown = attempt.model_dump(mode="json", exclude={"own_reflection"})
+    return shown | {"score": attempt.score.model_dump(), "reflection": attempt.reflection}

@@ -1,0 +1,104 @@
+"""Keeps a copy of the data on a mounted bucket, where files cannot be locked, synced or safely renamed.
+
+Each user's folder is one numbered zip file, written once. The one before it stays, in case the newest was torn.
+"""
+
+import io
+import logging
+import re
+import threading
+import zipfile
+from pathlib import Path
+
+from reflexion_ui.errors import StoreError
+from reflexion_ui.store import folder_lock
+from reflexion_ui.store.files import write_atomically
+
+log = logging.getLogger(__name__)
+
+EVERY_SECONDS = 5
+SNAPSHOT = re.compile(r"([\w-]+)\.(\d{8})\.zip")
+
+
+class Mirror:
+    def __init__(self, data_dir: Path, bucket: Path) -> None:
+        self._users, self._bucket = data_dir / "users", bucket / "reflexion-ui"
+        self._copied: dict[str, object] = {}
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._keep_copying, daemon=True)
+        self.failing = False
+
+    def __enter__(self) -> "Mirror":
+        """Bring back what this disk lacks, then copy each change."""
+        try:
+            self._bucket.mkdir(parents=True, exist_ok=True)
+            for name, snapshots in self._snapshots().items():
+                if not _stamp(self._users / name) and any(map(self._restore, reversed(snapshots))):
+                    self._copied[name] = _stamp(self._users / name)
+        except OSError as error:
+            raise StoreError(f"{self._bucket} cannot be used: {error.strerror}. Check --backup-dir.") from error
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.join()
+        self.copy()
+
+    def copy(self) -> None:
+        try:
+            names = self._copied.keys() | {path.name for path in self._users.glob("*") if path.is_dir()}
+            changed = [name for name in names if _stamp(self._users / name) != self._copied.get(name, [])]
+            snapshots = self._snapshots() if changed else {}
+            for name in changed:
+                self._snapshot(name, snapshots.get(name, []))
+            self.failing = False
+        except OSError as error:  # the next round tries again
+            self.failing = True
+            log.warning("The data could not be copied to %s: %s", self._bucket, error)
+
+    def _keep_copying(self) -> None:
+        while not self._stop.wait(EVERY_SECONDS):
+            self.copy()
+
+    def _snapshot(self, name: str, older: list[Path]) -> None:
+        folder, content = self._users / name, io.BytesIO()
+        stamp = _stamp(folder)
+        if stamp:
+            with folder_lock(folder), zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+                stamp = _stamp(folder)
+                for path, *_ in stamp:
+                    archive.write(path, path.relative_to(folder))
+            number = int(older[-1].suffixes[0][1:]) + 1 if older else 1
+            (self._bucket / f"{name}.{number:08}.zip").write_bytes(content.getvalue())
+        spare = next((path for path in reversed(older) if stamp and zipfile.is_zipfile(path)), None)
+        for path in older:
+            if path != spare:
+                path.unlink()
+        self._copied[name] = stamp
+
+    def _restore(self, snapshot: Path) -> bool:
+        folder = self._users / snapshot.name.partition(".")[0]
+        try:
+            with zipfile.ZipFile(snapshot) as archive:
+                files = {name: archive.read(name) for name in archive.namelist()}
+        except (zipfile.BadZipFile, EOFError):
+            log.warning("%s is damaged, so the copy before it is used.", snapshot)
+            return False
+        for name, content in files.items():
+            if (folder / name).resolve().is_relative_to(folder.resolve()):
+                write_atomically(folder / name, content)
+        return True
+
+    def _snapshots(self) -> dict[str, list[Path]]:
+        """Oldest first."""
+        found: dict[str, list[Path]] = {}
+        for path in sorted(self._bucket.iterdir()):
+            if named := SNAPSHOT.fullmatch(path.name):
+                found.setdefault(named[1], []).append(path)
+        return found
+
+
+def _stamp(folder: Path) -> list[tuple[Path, int, int]]:
+    files = sorted(path for path in folder.rglob("*") if path.suffix in (".json", ".damaged"))
+    return [(path, stat.st_mtime_ns, stat.st_ino) for path in files for stat in [path.stat()]]

@@ -1,0 +1,56 @@
+"""The HTTP endpoints: /ask, /feedback and /lessons."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import gradio as gr
+
+from reflexion_ui.errors import ModelError, ReflexionError
+from reflexion_ui.exchange.formats import lesson_json, turn_json
+from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.ui.desks import Desks
+
+
+def build(desk: Desks) -> None:
+    @contextlib.contextmanager
+    def caller(*texts: object, adds: int | None = None) -> Iterator[ReflexionSystem]:
+        system = desk().system
+        try:
+            system.admit(*map(str, texts), adds=adds)
+            yield system
+        except ReflexionError as error:
+            raise gr.Error(str(error), print_exception=False) from None
+
+    def ask(
+        question: str,
+        conversation_id: str | None = None,
+        method: str | None = None,
+        expected: str | None = None,
+        tests: str | None = None,
+        game: int | None = None,
+    ) -> dict[str, Any]:
+        """Answer a question, in a new conversation unless one is named. Returns the turn."""
+        with caller(question, conversation_id, method, expected, tests, adds=0) as system:
+            checks: dict[str, Any] = {"expected": expected, "tests": tests, "game": game}
+            return turn_json(system.ask(question, conversation_id=conversation_id or None, method=method, **checks))
+
+    def feedback(
+        attempt_id: str, rating: str | None = None, comment: str | None = None, better_answer: str | None = None
+    ) -> dict[str, Any]:
+        """Rate ("up", "down" or "none") or correct an attempt. Returns the turn."""
+        with caller(attempt_id, rating, comment, better_answer, adds=0 if comment or better_answer else None) as system:
+            given: Any = rating or None
+            run = system.feedback_stream(attempt_id, given, comment, better_answer)
+            try:
+                return turn_json(run.finish())
+            except ReflexionError as error:
+                raise ModelError(f"{error} Your feedback is saved.") from error
+
+    def lessons() -> list[dict[str, Any]]:
+        """Your active lessons, oldest first."""
+        with caller() as system:
+            return [lesson_json(lesson) for lesson in system.lessons()]
+
+    for endpoint in (ask, feedback, lessons):
+        gr.api(endpoint, api_name=endpoint.__name__, concurrency_limit=None)

@@ -1,0 +1,156 @@
+"""Seeded property tests."""
+
+import tempfile
+from unittest import mock
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from reflexion_ui import ReflexionError, ReflexionSystem, loop, models
+from reflexion_ui.exchange import archive
+from reflexion_ui.methods import METHODS
+from reflexion_ui.models import ModelInfo, Models
+from reflexion_ui.records import Attempt, Feedback, Lesson, Passage, Source, Turn, now
+from reflexion_ui.request import Calibration, Exchange, Request
+from reflexion_ui.settings import Options
+from tests.fakes import ScriptedModel, WordEncoder, text_of
+
+SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+QUESTIONS = st.sampled_from([f"What is the warranty on the {model}?" for model in ("X200", "X300")])
+COMMENTS = st.sampled_from(["No, it's 37 months.", "No, it's 50 months.", "Keep answers short."])
+PLACES = st.integers(0, 99)
+
+
+class Person(RuleBasedStateMachine):
+    """Keeps its own account of what it has said, and holds the system to it."""
+
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        self.fakes = mock.patch.multiple(
+            models, load_model=lambda *_: ScriptedModel(), load_encoder=lambda *_: WordEncoder()
+        )
+        self.fakes.start()
+        self.system = ReflexionSystem(data_dir=self.folder.name, max_attempts=1)
+        self.turns, self.said, self.from_deleted = {}, {}, set()
+
+    def teardown(self):
+        self.fakes.stop()
+        self.folder.cleanup()
+
+    def pick(self, place):
+        attempts = [attempt for turn_id in self.turns for attempt in self.system.turn(turn_id).attempts]
+        return attempts[place % len(attempts)].id
+
+    def say(self, attempt_id, **fields):
+        self.system.feedback(attempt_id, **fields)
+        self.said[attempt_id] = self.said.get(attempt_id, {}) | fields
+
+    @rule(question=QUESTIONS, goes_on=st.booleans())
+    def ask(self, question, goes_on):
+        turn = self.system.ask(question, conversation_id=next(iter(self.turns.values()), None) if goes_on else None)
+        self.turns[turn.id] = turn.conversation_id
+
+    @precondition(lambda self: self.turns)
+    @rule(place=PLACES, rating=st.sampled_from(["up", "down"]))
+    def vote(self, place, rating):
+        self.say(self.pick(place), rating=rating)
+
+    @precondition(lambda self: self.turns)
+    @rule(place=PLACES, comment=COMMENTS)
+    def correct(self, place, comment):
+        self.say(self.pick(place), comment=comment)
+
+    @precondition(lambda self: self.said)
+    @rule(place=PLACES)
+    def take_back(self, place):
+        attempt_id = list(self.said)[place % len(self.said)]
+        self.system.withdraw(attempt_id)
+        del self.said[attempt_id]
+
+    @precondition(lambda self: self.turns)
+    @rule(place=PLACES)
+    def delete(self, place):
+        turn, _ = self.system.store.attempt(self.pick(place))
+        for other in self.system.store.conversation(turn.conversation_id).turns:
+            del self.turns[other.id]
+            self.from_deleted |= {attempt.id for attempt in other.attempts if self.said.pop(attempt.id, None)}
+        self.system.delete(turn.conversation_id)
+
+    @rule()
+    def restart(self):
+        before = archive.pack(self.system)
+        self.system.close()
+        self.system = ReflexionSystem(data_dir=self.folder.name, max_attempts=1)
+        assert archive.pack(self.system) == before
+
+    @invariant()
+    def the_store_holds_just_what_was_said(self):
+        turns = self.system.store.turns()
+        assert {turn.id for turn in turns} == set(self.turns)
+        saved = {a.id: (a.feedback.rating, a.feedback.comment) for turn in turns for a in turn.attempts if a.feedback}
+        assert saved == {key: (said.get("rating"), said.get("comment", "")) for key, said in self.said.items()}
+        assert all(turn.best.approved == any(attempt.approved for attempt in turn.attempts) for turn in turns)
+
+    @invariant()
+    def every_standing_comment_is_a_lesson_and_no_lesson_outlives_its_feedback(self):
+        lessons = self.system.memory.all().values()
+        kept = [one for one in lessons if one.origin == "person" and one.status in ("active", "superseded")]
+        sources = {source.attempt_id for lesson in kept for source in lesson.sources}
+        assert sources - self.from_deleted == {key for key, said in self.said.items() if "comment" in said}
+        active = {lesson.id for lesson in self.system.lessons()}
+        assert not any(active & set(one.rivals or ()) for one in lessons if one.id in active)
+        assert bool(kept) <= bool(active)
+
+
+TestAnySequence = Person.TestCase
+TestAnySequence.settings = settings(SEEDED, max_examples=30, stateful_step_count=20)
+
+
+def text(word, most):
+    return st.integers(1, most).map(lambda count: " ".join(f"{word}{number}" for number in range(count)))
+
+
+@settings(SEEDED, max_examples=120)
+@given(
+    method=st.sampled_from(list(METHODS)),
+    context=st.integers(256, 900),
+    max_tokens=st.integers(1, 2000),
+    question=text("q", 300),
+    comment=text("c", 80),
+    answer=text("a", 600),
+    history=st.lists(text("h", 200), max_size=5),
+    lessons=st.lists(text("l", 200), max_size=4),
+    passages=st.lists(text("p", 100), max_size=3),
+)
+def test_every_prompt_fits_and_keeps_the_question_and_the_correction(
+    method, context, max_tokens, question, comment, answer, history, lessons, passages
+):
+    model = ScriptedModel()  # it refuses a prompt that leaves no room for the reply
+    model.info = ModelInfo("scripted", "", "", context)
+    failed = Attempt(text=answer, finish="complete", feedback=Feedback(comment=comment))
+    source = Source(id="s", at=now(), attempt_id=failed.id)
+    request = Request(
+        turn=Turn(conversation_id="", question=question, method=method, attempts=(failed,)),
+        options=Options(max_tokens=max_tokens, max_attempts=1),
+        history=[Exchange(question=said, answer="ok") for said in history],
+        lessons=[Lesson(question="Q", answer=said) for said in lessons],
+        passages=[Passage(document="d", text=said) for said in passages],
+        corrections=[Lesson(question="Q", comment=comment, sources=(source,))],
+        calibration=Calibration(passing=0, good=1, accuracy=1, typical=(1, 1, 1)),
+        reflect_on=failed.id,
+    )
+    if len(question.split()) > context:
+        with pytest.raises(ReflexionError, match="Shorten it"):
+            list(loop.run(Models(model, model), request))
+    elif len(question.split()) + 2 * len(comment.split()) + 100 < context:
+        turn = request.turn
+        for event in loop.run(Models(model, model), request):
+            turn = event.apply(turn)
+        assert question in model.last("actor")
+        assert comment in model.last("actor")
+        saw = turn.attempts[-1].saw
+        assert not saw.lessons_left_out or saw.turns_left_out == len(history)
+        assert all(len(text_of(prompt).split()) <= context for role in model.prompts.values() for prompt in role)
