@@ -1,7 +1,7 @@
 """The life of a lesson, as plain changes to a set of them. No model takes part, and each change can be undone."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, get_args
 
 from reflexion_ui import words
@@ -16,7 +16,12 @@ def taught(question: str, answer: str, **fields: Any) -> Lesson:
 
 
 def wording(question: str, text: str) -> tuple[str, str]:
-    return " ".join(question.casefold().split()).rstrip("?"), " ".join(text.casefold().split()).rstrip(".")
+    return _asked(question), " ".join(text.casefold().split()).rstrip(".")
+
+
+@lru_cache(maxsize=2**15)  # every vote looks at every lesson's question
+def _asked(question: str) -> str:
+    return " ".join(question.casefold().split()).rstrip("?")
 
 
 class Book:
@@ -39,7 +44,7 @@ class Book:
         """The very same words only add a source to the lesson that has them."""
         twin = self.twin(new)
         if twin is None:
-            self._by_question.setdefault(wording(new.question, "")[0], []).append(new.id)
+            self._by_question.setdefault(_asked(new.question), []).append(new.id)
             return self.put(new)
         self._revive(twin.id)
         return self.change(twin.id, sources=twin.sources + new.sources, reflection=twin.reflection or new.reflection)
@@ -192,7 +197,7 @@ class Book:
     def _by_question(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for lesson in self.lessons.values():
-            found.setdefault(wording(lesson.question, "")[0], []).append(lesson.id)
+            found.setdefault(_asked(lesson.question), []).append(lesson.id)
         return found
 
 

@@ -29,9 +29,10 @@ class Tally:
     def __call__(self) -> dict[str, Evidence]:
         counted, total = {}, Counts()
         for conversation in self._store.conversations():
-            known, counts = self._counted.get(conversation.id, (None, Counts()))
+            known, counts = self._counted.get(conversation.id) or (None, Counts())
             counted[conversation.id] = conversation, counts if known is conversation else _count(conversation)
-            total.update(counted[conversation.id][1])
+            if counts := counted[conversation.id][1]:
+                total.update(counts)
         self._counted = counted
         for conversation_id, kept in self._store.values("evidence").items():
             if conversation_id not in counted:

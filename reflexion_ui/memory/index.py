@@ -53,7 +53,9 @@ class Index:
                 rarity = math.log(1 + count / len(holders))
                 shared[holders] += rarity
                 total += rarity
-        return self.similarity(self._matrix[:count] @ vector)[rows], shared[rows] / (total or 1)
+        # Not `@`: that wakes numpy's own threads, which then spin and halve the speed of torch's.
+        cosines = np.einsum("ij,j->i", self._matrix[:count], vector)
+        return self.similarity(cosines)[rows], shared[rows] / (total or 1)
 
     def save(self) -> None:
         if self._unsaved:
