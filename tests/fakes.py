@@ -73,7 +73,7 @@ class ScriptedModel:
     def count(self, prompt):
         return len(text_of(prompt).split())
 
-    def stream(self, prompt, *, max_tokens, temperature, replies=1):
+    def stream(self, prompt, *, max_tokens, temperature, replies=1, seed=None):
         assert self.count(prompt) + max_tokens <= self.info.context
         role = role_of(prompt)
         self.prompts[role].append(prompt)

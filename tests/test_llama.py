@@ -1,17 +1,20 @@
 """Llama 3's path, with Meta's real vocabulary and a tiny network of random weights."""
 
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 
 import pytest
 import torch
 from llama_models.llama3.tokenizer import Tokenizer
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoModelForCausalLM, LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 from transformers.convert_slow_tokenizer import TikTokenConverter
 
 from reflexion_ui import ReflexionSystem, models
 from reflexion_ui.errors import ModelError
-from reflexion_ui.models import weights
+from reflexion_ui.models import lookup, weights
+from reflexion_ui.models.local import LocalModel
 from reflexion_ui.settings import Settings
 
 BOS, END_OF_TEXT, START_HEADER, END_OF_MESSAGE, END_OF_TURN = 128000, 128001, 128006, 128008, 128009
@@ -57,10 +60,14 @@ def llama(folder):
     return load(folder, precision="float32")
 
 
+@pytest.fixture(scope="module")
+def plain(folder):
+    return LlamaForCausalLM.from_pretrained(folder, dtype=torch.float32)
+
+
 def speak(llama, monkeypatch, tokens, max_tokens=20):
     script = iter(tokens)
-    monkeypatch.setattr(llama, "_read", lambda *_: [])
-    monkeypatch.setattr(llama, "_next_logits", lambda **_: torch.nn.functional.one_hot(torch.tensor([next(script)])))
+    monkeypatch.setattr(llama, "_step", lambda replies, *_: [(replies[0], [next(script)])])
     return list(llama.stream(user("Hi"), max_tokens=max_tokens, temperature=0))
 
 
@@ -101,19 +108,11 @@ def test_the_length_limit_is_reported(llama, monkeypatch):
     assert speak(llama, monkeypatch, [9642] * 3, max_tokens=2)[-1].cut_off
 
 
-def test_streaming_equals_generate(llama):
-    prompt = user("Count to ten. " * 40)  # longer than one chunk
-    tokens = torch.tensor([llama.encode(prompt)])
-    expected = llama._network.generate(tokens, max_new_tokens=8, do_sample=False)[0, tokens.shape[1] :]
-    streamed = "".join(piece.text for piece in llama.stream(prompt, max_tokens=8, temperature=0))
-    assert streamed == llama._tokenizer.decode(expected).rstrip("\ufffd")
-
-
-def test_scores_are_the_yes_and_no_tokens_and_padding_does_not_change_them(llama, meta):
-    prompts = [user("Short?"), user("A much longer question, which makes the other one padded?")]
+def test_scores_are_the_yes_and_no_tokens_and_a_batch_does_not_change_them(llama, plain, meta):
+    prompts = [user("Short?"), user("A much longer question, in the same pass?")]
     yes_no = [meta.encode(word, bos=False, eos=False)[0] for word in ("Yes", "No")]
     for prompt, batched in zip(prompts, llama.weigh(prompts, ["Yes", "No"]), strict=True):
-        alone = llama._network(torch.tensor([llama.encode(prompt)])).logits[0, -1].log_softmax(-1)[yes_no]
+        alone = plain(torch.tensor([llama.encode(prompt)])).logits[0, -1].log_softmax(-1)[yes_no]
         assert batched == pytest.approx(alone.tolist(), abs=1e-3)
 
 
@@ -124,25 +123,121 @@ def said(llama, prompt, **options):
     return list(replies.values())
 
 
-def test_a_kept_prefix_spares_work_and_changes_nothing(llama, monkeypatch):
-    prompts = [user("Count to ten. " * 20 + end) for end in ("Now.", "Slowly, please.", "Now.")]
-    fresh = []
-    for prompt in prompts:
-        llama._prefixes.clear()
-        fresh.append(said(llama, prompt))
-    read, step = [], llama._next_logits
-    monkeypatch.setattr(llama, "_next_logits", lambda **given: read.append(given["input_ids"].numel()) or step(**given))
-    assert [said(llama, prompt) for prompt in prompts] == fresh
-    assert max(read) < 15
-    assert said(llama.private_to("someone else"), prompts[0]) == fresh[0]
-    assert llama._prefixes.recall("a third", llama.encode(prompts[0])).get_seq_length() == 0
+def generated(llama, network, prompt, length=6):
+    tokens = torch.tensor([llama.encode(prompt)])
+    written = network.generate(tokens, max_new_tokens=length, do_sample=False)[0, tokens.shape[1] :]
+    return llama._tokenizer.decode(written).rstrip("\ufffd")
+
+
+@pytest.fixture
+def passes(llama, monkeypatch):
+    """For each pass through the network, the tokens that each part had."""
+    sizes, forward = [], llama.network.forward
+    llama._prefixes.clear()
+
+    def recorded(**given):
+        sizes.append([len(part.tokens) for part in given["parts"]])
+        return forward(**given)
+
+    monkeypatch.setattr(llama.network, "forward", recorded)
+    return sizes
+
+
+def test_a_kept_prefix_spares_work_changes_nothing_and_is_private(llama, plain, passes):
+    prompts = [user("Count to ten. " * 40 + end) for end in ("Now.", "Slowly, please. " * 12, "Now.", "Go.")]
+    assert [said(llama, prompt) for prompt in prompts] == [[generated(llama, plain, prompt)] for prompt in prompts]
+    assert sum(map(sum, passes)) < 2 * llama.count(prompts[0])
+    passes.clear()
+    said(llama.private_to("someone else"), prompts[0])
+    assert sum(map(sum, passes)) > llama.count(prompts[0])
 
 
 def test_kept_prefixes_are_bounded(folder):
-    small = load(folder, precision="float32", context=256)
+    small = load(folder, precision="float32", context=512)
     for start in "abcdef":
         said(small, user(f"{start} " * 90), max_tokens=1)
-    assert 100 < sum(len(entry.tokens) for entry in small._prefixes._entries) <= 256
+    assert 400 < sum(text.room for text in small._prefixes._kept) <= 768
+
+
+def test_a_long_reply_outgrows_its_room_and_equals_generate(llama, plain):
+    assert said(llama, user("Go on"), max_tokens=150) == [generated(llama, plain, user("Go on"), 150)]
+
+
+@pytest.mark.parametrize(
+    ("tokens", "guessed"),
+    [
+        ([1, 2, 3, 4, 5, 6, 1, 2, 3], [4, 5]),
+        ([1, 2, 3, 4, 5, 6, 7, 8, 2, 3, 4, 0, 1, 2, 3, 4], [5, 6, 7]),
+        ([1, 2, 3, 1, 2], []),
+        ([1], []),
+    ],
+)
+def test_a_guess_follows_the_longest_match(tokens, guessed):
+    assert lookup.guess(tokens) == guessed
+
+
+@pytest.mark.parametrize("right", [0, 2, 4])
+def test_right_guesses_save_passes_and_wrong_ones_change_nothing(llama, plain, passes, monkeypatch, right):
+    whole = plain.generate(torch.tensor([llama.encode(user("Hi"))]), max_new_tokens=20, do_sample=False)[0].tolist()
+    monkeypatch.setattr(lookup, "guess", lambda tokens: [*whole[len(tokens) :][:right], 7, 7])
+    assert said(llama, user("Hi"), max_tokens=15) == [generated(llama, plain, user("Hi"), 15)]
+    assert len(passes) == 1 + 15 // (right + 1)
+
+
+def test_visitors_share_passes_and_get_what_they_would_alone(llama, plain, passes):
+    prompts = [user(f"Question {number}. " * (1 + 5 * number)) for number in range(6)]
+    together = threading.Barrier(len(prompts))
+
+    def ask(prompt):
+        together.wait()
+        return said(llama.private_to(prompt[0]["content"]), prompt, max_tokens=20)
+
+    with ThreadPoolExecutor(len(prompts)) as pool:
+        assert list(pool.map(ask, prompts)) == [[generated(llama, plain, prompt, 20)] for prompt in prompts]
+    assert max(map(len, passes)) > 1
+
+
+def test_one_visitors_failure_spares_the_others(llama, plain, monkeypatch):
+    forward = llama.network.forward
+
+    def picky(**given):
+        if any(len(part.text.tokens) > 40 for part in given["parts"]):
+            raise MemoryError
+        return forward(**given)
+
+    monkeypatch.setattr(llama.network, "forward", picky)
+    with ThreadPoolExecutor(2) as pool:
+        short, long = (pool.submit(said, llama, user(text), max_tokens=20) for text in ("Hi", "a " * 20))
+    assert short.result() == [generated(llama, plain, user("Hi"), 20)]
+    assert "Out of memory" in str(long.exception())
+
+
+@pytest.mark.parametrize(
+    ("kind", "window", "packs"),
+    [
+        ("qwen2", None, True),
+        ("qwen3", None, True),
+        ("mistral", None, True),
+        ("mistral", 8, False),
+        ("gemma2", 8, False),
+    ],
+)
+def test_other_architectures_equal_generate(llama, kind, window, packs):
+    shape = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    shape |= {"num_key_value_heads": 1, "head_dim": 16, "sliding_window": window, "tie_word_embeddings": False}
+    config = AutoConfig.for_model(kind, vocab_size=128256, initializer_range=0.2, **shape)
+    network = AutoModelForCausalLM.from_config(config).eval()
+    prompts = [user("Count to ten. " * 20 + end) for end in ("Now.", "Slowly.")]
+    expected = [[generated(llama, network, prompt)] * 2 for prompt in prompts]
+    model = LocalModel(network, llama._tokenizer, llama.info)
+    assert ([said(model, prompt, replies=2) for prompt in prompts], model._passes.packs) == (expected, packs)
+    alone = [model.weigh([prompt], ["Yes"])[0][0] for prompt in prompts]
+    assert [row[0] for row in model.weigh(prompts, ["Yes"])] == pytest.approx(alone, abs=1e-3)
+
+
+def test_a_seed_repeats_a_sample(llama):
+    samples = [said(llama, user("Hi"), temperature=1, seed=seed) for seed in (1, 1, 2)]
+    assert samples[0] == samples[1] != samples[2]
 
 
 def test_a_batch_of_replies_equals_one_when_greedy_and_differs_when_sampled(llama):
@@ -189,9 +284,22 @@ def test_running_out_of_memory_gets_a_remedy(llama, monkeypatch, error):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(llama._network, "forward", fail)
+    monkeypatch.setattr(llama.network, "forward", fail)
     with pytest.raises(ModelError, match=r"Out of memory.*smaller model"):
         list(llama.stream(user("Hi"), max_tokens=1, temperature=0))
+
+
+def test_running_out_of_memory_sheds_the_kept_prefixes_and_tries_again(llama, plain, monkeypatch):
+    said(llama.private_to("someone else"), user("Hello"))
+    forward = llama.network.forward
+
+    def tight(**given):
+        if llama._prefixes._kept:
+            raise torch.OutOfMemoryError("CUDA")
+        return forward(**given)
+
+    monkeypatch.setattr(llama.network, "forward", tight)
+    assert said(llama, user("Hi")) == [generated(llama, plain, user("Hi"))]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

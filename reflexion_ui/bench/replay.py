@@ -26,7 +26,7 @@ class Replay:
                 self._replies.update(json.loads(line))
 
     def stream(
-        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1
+        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1, seed: int | None = None
     ) -> Generator[Piece, None, None]:
         def ask() -> tuple[str, bool]:
             pieces = list(self._model.stream(prompt, max_tokens=max_tokens, temperature=temperature))

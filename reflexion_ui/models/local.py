@@ -5,14 +5,19 @@ import copy
 import os
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import jinja2
 import torch
 
 from reflexion_ui.errors import ModelError, one_line
-from reflexion_ui.models.prefixes import Prefixes, shared_length
+from reflexion_ui.models import lookup
+from reflexion_ui.models.passes import Part, Passes
+from reflexion_ui.models.prefixes import Prefixes, Text, shared_length
 from reflexion_ui.models.protocol import ModelInfo, Piece, Prompt
+
+T = TypeVar("T")
 
 CPU_CHUNK, GPU_CHUNK = 64, 512  # tokens of a prompt read between two chances to stop
 END_OF_TURN = ("<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|im_end|>")  # early Llama 3 configs list only one
@@ -21,29 +26,40 @@ if hasattr(os, "register_at_fork"):  # a forked worker would wait for ever on it
     os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
+def _is_out_of_memory(error: Exception) -> bool:
+    signs = ("out of memory", "allocate memory", "not enough memory")
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(sign in str(error) for sign in signs)
+
+
 @contextlib.contextmanager
-def explained_memory_errors(free: Callable[[], None] = lambda: None) -> Iterator[None]:
+def explained_memory_errors() -> Iterator[None]:
     try:
         yield
     except (RuntimeError, MemoryError) as error:
-        signs = ("out of memory", "allocate memory", "not enough memory")
-        if not isinstance(error, torch.OutOfMemoryError | MemoryError) and not any(s in str(error) for s in signs):
+        if not _is_out_of_memory(error):
             raise
-        free()
-        torch.cuda.empty_cache()
         raise ModelError(
             "Out of memory. Close other programs, lower --context, or choose a smaller model with --model."
         ) from error
 
 
+@dataclass(eq=False)
+class _Reply:
+    number: int
+    text: Text
+    unread: list[int]
+    written: list[int] = field(default_factory=list)
+    sent: str = ""
+
+
 class LocalModel:
     def __init__(self, network: Any, tokenizer: Any, info: ModelInfo) -> None:
         self.info = info
-        self._network = network
+        self.network = network
         self._tokenizer = tokenizer
-        # Held for one step at a time, so that replies interleave and an abandoned stream blocks no one.
-        self._lock = threading.Lock()
-        self._prefixes = Prefixes(network.config, most_tokens=info.context)
+        self._lock = threading.Lock()  # a tokenizer is not safe for threads
+        self._passes = Passes(network)
+        self._prefixes = Prefixes(most_tokens=info.context * 3 // 2)  # a full chat, and the reflector's prompts
         self._user = ""
 
         configured = network.generation_config.eos_token_id
@@ -79,66 +95,94 @@ class LocalModel:
         return len(self.encode(prompt))
 
     def stream(
-        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1
+        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1, seed: int | None = None
     ) -> Generator[Piece, None, None]:
-        *known, last = tokens = self.encode(prompt)
-        cache = self._prefixes.recall(self._user, known)
-        try:
-            for _ in self._read(known, cache):
+        tokens = self.encode(prompt)
+        chance = None if seed is None else torch.Generator().manual_seed(seed)
+        with self._text_for(tokens[:-1]) as text:
+            for _ in self._catch_up(text, tokens[:-1], whole=replies > 1):
                 yield Piece()
-            if replies > 1:
-                self._prefixes.keep(self._user, known, cache)
-                cache.batch_repeat_interleave(replies)
-            written: dict[int, list[int]] = {reply: [] for reply in range(replies)}
-            sent = [""] * replies
-            latest = [last] * replies
-            while written:
-                latest = _sample(self._next_logits(input_ids=torch.tensor(latest)[:, None], cache=cache), temperature)
-                tokens.append(latest[0])
-                for reply, so_far in list(written.items()):
-                    if latest[reply] in self.stop_tokens or len(so_far) == max_tokens:
-                        del written[reply]
-                        yield Piece(cut_off=latest[reply] not in self.stop_tokens, reply=reply)
-                        continue
-                    so_far.append(latest[reply])
-                    text = self._text(last, so_far)
-                    yield Piece(text[len(sent[reply]) :], tokens=1, reply=reply)
-                    sent[reply] = text
-        finally:
-            if replies == 1:
-                self._prefixes.keep(self._user, tokens, cache)
+            texts = [text, *(self._with_room(lambda: text.copy(len(text.tokens))) for _ in range(replies - 1))]
+            going = [_Reply(number, own, tokens[len(own.tokens) :]) for number, own in enumerate(texts)]
+            while going:
+                for reply, new in self._step(going, max_tokens, temperature, chance):
+                    for token in new:
+                        ended = token in self.stop_tokens
+                        if ended or len(reply.written) == max_tokens:
+                            going.remove(reply)
+                            yield Piece(cut_off=not ended, reply=reply.number)
+                            break
+                        reply.written.append(token)
+                        before, reply.sent = reply.sent, self._decoded(tokens[-1], reply.written)
+                        yield Piece(reply.sent[len(before) :], tokens=1, reply=reply.number)
 
     def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]]:
-        """What the prompts share is read once, and their ends as one batch."""
+        """What the prompts share is read once, and their ends in one pass."""
         encoded = [self.encode(prompt) for prompt in prompts]
         shared = encoded[0][: min(shared_length(encoded[0], tokens[:-1]) for tokens in encoded)]
-        cache = self._prefixes.recall(self._user, shared)
-        list(self._read(shared, cache))
-        self._prefixes.keep(self._user, shared, cache)
-        cache.batch_repeat_interleave(len(prompts))
+        with self._text_for(shared) as text:
+            list(self._catch_up(text, shared, whole=len(prompts) > 1))
+            logits = self._read([Part(text, tokens[len(text.tokens) :], aside=len(prompts) > 1) for tokens in encoded])
+        return torch.cat(logits).log_softmax(-1)[:, [self._plain(choice)[0] for choice in choices]].tolist()
 
-        with self._lock:
-            ends = [tokens[len(shared) :] for tokens in encoded]
-            batch = self._tokenizer.pad({"input_ids": ends}, padding_side="left", return_tensors="pt")
-        mask = torch.nn.functional.pad(batch["attention_mask"], (len(shared), 0), value=1)
-        positions = (mask.cumsum(-1) - 1).clamp(min=0)[:, len(shared) :]
-        logits = self._next_logits(
-            input_ids=batch["input_ids"], attention_mask=mask, position_ids=positions, cache=cache
-        )
-        return logits.log_softmax(-1)[:, [self._plain(choice)[0] for choice in choices]].tolist()
+    def _step(
+        self, replies: Sequence[_Reply], max_tokens: int, temperature: float, chance: torch.Generator | None
+    ) -> list[tuple[_Reply, list[int]]]:
+        """Each reply's next token, and more where it was foreseen. A guess counts only if it is also sampled."""
+        guesses = [
+            lookup.guess(reply.text.tokens + reply.unread)[: max_tokens - len(reply.written)]
+            if self._passes.packs and reply.written
+            else []
+            for reply in replies
+        ]
+        parts = [Part(r.text, r.unread + guess, 1 + len(guess)) for r, guess in zip(replies, guesses, strict=True)]
+        new = []
+        for reply, guess, logits in zip(replies, guesses, self._read(parts), strict=True):
+            sampled = _sample(logits, temperature, chance)
+            right = shared_length(guess, sampled)
+            reply.text.cut(len(reply.text.tokens) - len(guess) + right)
+            reply.unread = [sampled[right]]
+            new.append((reply, sampled[: right + 1]))
+        return new
 
-    def _read(self, tokens: Sequence[int], cache: Any) -> Iterator[None]:
-        """Bring the cache up to these tokens, pausing before each chunk."""
-        size = CPU_CHUNK if self._network.device.type == "cpu" else GPU_CHUNK
-        for start in range(cache.get_seq_length(), len(tokens), size):
+    @contextlib.contextmanager
+    def _text_for(self, tokens: Sequence[int]) -> Iterator[Text]:
+        text = self._with_room(lambda: self._prefixes.take(self._user, tokens))
+        text.expected = len(tokens)
+        try:
+            yield text
+        except GeneratorExit:  # stopped, which spoils nothing
+            self._prefixes.keep(self._user, text)
+            raise
+        self._prefixes.keep(self._user, text)
+
+    def _catch_up(self, text: Text, tokens: list[int], whole: bool) -> Iterator[None]:
+        """Read these tokens, pausing before each chunk. Unless `whole`, the last is left for the caller's own pass."""
+        size = CPU_CHUNK if self.network.device.type == "cpu" else GPU_CHUNK
+        while len(tokens) - len(text.tokens) > (0 if whole else size):
             yield
-            self._next_logits(input_ids=torch.tensor([tokens[start : start + size]]), cache=cache)
+            self._read([Part(text, tokens[len(text.tokens) :][:size])])
+
+    def _read(self, parts: Sequence[Part]) -> list[torch.Tensor]:
+        return self._with_room(lambda: self._passes.read(parts))
+
+    def _with_room(self, work: Callable[[], T]) -> T:
+        """When memory runs out, let go of what is only kept for speed, and try once more."""
+        try:
+            return work()
+        except (RuntimeError, MemoryError) as error:
+            if not _is_out_of_memory(error):
+                raise
+        self._prefixes.clear()
+        torch.cuda.empty_cache()
+        with explained_memory_errors():
+            return work()
 
     def _plain(self, text: str) -> list[int]:
         with self._lock:
             return list(self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
 
-    def _text(self, before: int, tokens: Sequence[int]) -> str:
+    def _decoded(self, before: int, tokens: Sequence[int]) -> str:
         """Some tokenizers drop the space that a text starts with, so the token before it is decoded too."""
         with self._lock:
             start, whole = self._tokenizer.batch_decode(
@@ -146,16 +190,9 @@ class LocalModel:
             )
         return whole.removeprefix(start).rstrip("\N{REPLACEMENT CHARACTER}")  # a character may span several tokens
 
-    def _next_logits(self, **inputs: Any) -> torch.Tensor:
-        with self._lock, torch.inference_mode(), explained_memory_errors(self._prefixes.clear):
-            device = self._network.device
-            placed = {name: value.to(device) if torch.is_tensor(value) else value for name, value in inputs.items()}
-            logits: torch.Tensor = self._network(**placed, logits_to_keep=1).logits
-            return logits[:, -1].float()
 
-
-def _sample(logits: torch.Tensor, temperature: float) -> list[int]:
+def _sample(logits: torch.Tensor, temperature: float, chance: torch.Generator | None) -> list[int]:
     if temperature < 0.01:
         return logits.argmax(-1).tolist()
-    likeliest = (logits / temperature).topk(50)
-    return likeliest.indices.gather(1, torch.multinomial(likeliest.values.softmax(-1), 1))[:, 0].tolist()
+    values, tokens = (found.cpu() for found in (logits / temperature).topk(50))
+    return tokens.gather(1, torch.multinomial(values.softmax(-1), 1, generator=chance))[:, 0].tolist()

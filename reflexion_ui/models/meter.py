@@ -1,5 +1,6 @@
-"""Counts what a run spends, and holds it to its budget."""
+"""Counts what a run spends, holds it to its budget, and seeds its sampling."""
 
+import random
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -9,7 +10,8 @@ from reflexion_ui.records import Cost
 
 
 class Meter:
-    def __init__(self, budget: int) -> None:
+    def __init__(self, budget: int, seed: int | None = None) -> None:
+        self.seeds = None if seed is None else random.Random(seed)
         self.left = budget
         """Tokens that may still be written."""
         self._read = self._written = 0
@@ -38,16 +40,17 @@ class Metered:
         return self._model.count(prompt)
 
     def stream(
-        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1
+        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1, seed: int | None = None
     ) -> Generator[Piece, None, None]:
         allowed = min(max_tokens, self._meter.left // replies)
         if allowed <= 0:
             yield from (Piece(cut_off=True, reply=reply) for reply in range(replies))
             return
         self._meter.add(read=self.count(prompt))
-        with closing(
-            self._model.stream(prompt, max_tokens=allowed, temperature=temperature, replies=replies)
-        ) as pieces:
+        if seed is None and self._meter.seeds:
+            seed = self._meter.seeds.getrandbits(30)
+        stream = self._model.stream(prompt, max_tokens=allowed, temperature=temperature, replies=replies, seed=seed)
+        with closing(stream) as pieces:
             for piece in pieces:
                 self._meter.add(written=piece.tokens)
                 yield piece

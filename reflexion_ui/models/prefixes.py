@@ -1,62 +1,89 @@
-"""Keeps the key-value caches of recent prompts, since the next prompt mostly begins like one of them."""
+"""Keeps what was read of recent prompts, since the next prompt mostly begins like one of them."""
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
-from transformers import DynamicCache, DynamicLayer
 
-SHORT_END = 32  # tokens; a cache that differs from a newer one by no more is not worth its memory
+SHORT_END = 32  # tokens; a text that differs from a newer one by no more is not worth its memory
+SPARE = 128  # tokens of room past a text's end, so that its buffers are seldom moved
 
 
-@dataclass(eq=False)
-class _Entry:
-    user: str
-    tokens: list[int]
-    layers: list[tuple[torch.Tensor, torch.Tensor]]
+class Text:
+    """Tokens that the network has read, and their keys and values."""
+
+    def __init__(self) -> None:
+        self.tokens: list[int] = []
+        self.expected = 0
+        """The length to make room for."""
+        self.layers: dict[int, torch.Tensor] = {}
+        self.cache: Any = None
+        """In place of the layers, for a network that keeps its own. That cannot be cut back."""
+
+    @property
+    def room(self) -> int:
+        return next((layer.shape[-2] for layer in self.layers.values()), len(self.tokens))
+
+    def followed_by(self, layer: int, keys: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+        """One layer's keys and values with these after them. They are written in place, so nothing is copied."""
+        start = len(self.tokens)
+        end = start + keys.shape[-2]
+        old = self.layers.get(layer)
+        if old is None or old.shape[-2] < end:
+            grown = keys.new_empty(2, *keys.shape[:-2], max(end, self.expected) + SPARE, keys.shape[-1])
+            if old is not None:
+                grown[..., :start, :] = old[..., :start, :]
+            self.layers[layer] = grown
+        both = self.layers[layer]
+        both[0, ..., start:end, :], both[1, ..., start:end, :] = keys, values
+        return both[..., :end, :]
+
+    def cut(self, length: int) -> "Text":
+        if self.cache is not None and length < len(self.tokens):
+            self.cache, length = None, 0
+        del self.tokens[length:]
+        return self
+
+    def copy(self, length: int) -> "Text":
+        other = Text()
+        other.tokens, other.cache = list(self.tokens), self.cache
+        other.layers = {number: layer[..., :length, :].clone() for number, layer in self.layers.items()}
+        return other.cut(length)
 
 
 class Prefixes:
-    def __init__(self, config: Any, most_tokens: int) -> None:
-        self._config = config
+    def __init__(self, most_tokens: int) -> None:
         self._most_tokens = most_tokens
-        self._entries: list[_Entry] = []
+        self._kept: dict[Text, str] = {}
+        """With its user, the oldest first."""
         self._lock = threading.Lock()
 
-    def recall(self, user: str, tokens: Sequence[int]) -> Any:
-        """A new cache, filled with as long a start of these tokens as is known."""
-        cache = DynamicCache(config=self._config)
+    def take(self, user: str, tokens: Sequence[int]) -> Text:
+        """As long a start of these tokens as is known. It is the caller's until it is given to `keep`."""
         with self._lock:
-            own = [entry for entry in self._entries if entry.user == user]
-        best = max(own, key=lambda entry: shared_length(entry.tokens, tokens), default=None)
-        if best and (length := shared_length(best.tokens, tokens)):
-            for number, (keys, values) in enumerate(best.layers):
-                cache.update(keys[:, :, :length], values[:, :, :length], number)
-        return cache
+            shared = {text: shared_length(text.tokens, tokens) for text, owner in self._kept.items() if owner == user}
+            if not any(shared.values()):
+                return Text()
+            best = max(shared, key=shared.__getitem__)
+            if len(best.tokens) - shared[best] > SHORT_END:
+                return best.copy(shared[best])
+            del self._kept[best]
+            return best.cut(shared[best])
 
-    def keep(self, user: str, tokens: Sequence[int], cache: Any) -> None:
-        """The cache may hold only the first of the tokens."""
-        # Sliding windows and recurrent layers cannot be cut back. Layers of unequal length are left by a failure.
-        if any(type(layer) is not DynamicLayer for layer in cache.layers):
-            return
-        if len(lengths := {layer.get_seq_length() for layer in cache.layers}) != 1 or not (length := lengths.pop()):
-            return
-        new = _Entry(user, list(tokens[:length]), [(layer.keys, layer.values) for layer in cache.layers])
+    def keep(self, user: str, new: Text) -> None:
         with self._lock:
-            kept = [
-                old
-                for old in self._entries
-                if old.user != user or len(old.tokens) - shared_length(old.tokens, tokens) > SHORT_END
-            ]
-            self._entries = [*kept, new]
-            while sum(len(entry.tokens) for entry in self._entries) > self._most_tokens:
-                self._entries.pop(0)
+            for old, owner in list(self._kept.items()):
+                shared = shared_length(old.tokens, new.tokens)
+                if owner == user and len(old.tokens) - shared <= min(SHORT_END, shared):
+                    del self._kept[old]
+            self._kept[new] = user
+            while sum(text.room or 1 for text in self._kept) > self._most_tokens:
+                del self._kept[next(iter(self._kept))]
 
     def clear(self) -> None:
         with self._lock:
-            self._entries = []
+            self._kept = {}
 
 
 def shared_length(one: Sequence[int], other: Sequence[int]) -> int:

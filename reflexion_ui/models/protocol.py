@@ -60,7 +60,7 @@ class Model(Protocol):
         """The prompt's length in tokens."""
 
     def stream(
-        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1
+        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1, seed: int | None = None
     ) -> Generator[Piece, None, None]:
         """The reply, or several at once. Closing the generator stops the work."""
 

@@ -65,14 +65,17 @@ class RemoteModel:
         return (counted or _estimate(text)) + TEMPLATE_TOKENS * (len(prompt) + 3)
 
     def stream(
-        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1
+        self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1, seed: int | None = None
     ) -> Generator[Piece, None, None]:
+        def sampling(reply: int) -> dict[str, Any]:
+            return {"temperature": temperature} | ({} if seed is None else {"seed": seed + reply})
+
         given = 0
         if replies > 1:
             with contextlib.suppress(_Refused):
-                given = yield from self._stream(prompt, max_tokens, temperature=temperature, n=replies)
+                given = yield from self._stream(prompt, max_tokens, n=replies, **sampling(0))
         for reply in range(given, replies):  # some servers refuse to write several, and some ignore the wish
-            yield from self._stream(prompt, max_tokens, first=reply, temperature=temperature)
+            yield from self._stream(prompt, max_tokens, first=reply, **sampling(reply))
 
     def _stream(self, prompt: Prompt, limit: int, first: int = 0, **options: Any) -> Generator[Piece, None, int]:
         """Returns how many replies came."""
