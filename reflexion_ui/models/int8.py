@@ -2,6 +2,11 @@
 
 import torch
 
+# With these instructions torch multiplies 8-bit matrices several times faster than floats, and without them far slower.
+FAST_INTEGERS = bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_vnni"))
+MANY_ROWS = 6
+FINE = 254  # steps of the remainder in one coarse step
+
 
 class Int8Linear(torch.nn.Module):
     """A linear layer with one scale for each row. Writing a token is bound by memory, so this is what speeds it up."""
@@ -16,10 +21,22 @@ class Int8Linear(torch.nn.Module):
         self.bias = None if bias is None else bias.float()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        flat = inputs.reshape(-1, inputs.shape[-1]).bfloat16().contiguous()
-        outputs = torch.ops.aten._weight_int8pack_mm(flat, self.weight, self.scales)
+        flat = inputs.reshape(-1, inputs.shape[-1])
+        if FAST_INTEGERS and len(flat) >= MANY_ROWS:
+            outputs = self._in_integers(flat.float())
+        else:
+            outputs = torch.ops.aten._weight_int8pack_mm(flat.bfloat16().contiguous(), self.weight, self.scales)
         outputs = outputs.to(inputs.dtype).view(*inputs.shape[:-1], -1)
         return outputs if self.bias is None else outputs + self.bias
+
+    def _in_integers(self, rows: torch.Tensor) -> torch.Tensor:
+        """Each row is split into 8 coarse bits and 8 fine ones. With 8 alone, its few huge values drown the rest."""
+        step = rows.abs().amax(dim=1, keepdim=True).clamp(min=1e-8) / 127
+        scaled = rows / step
+        rounded = scaled.round()
+        both = torch.cat([rounded, ((scaled - rounded) * FINE).round_()]).to(torch.int8)
+        coarse, fine = torch._int_mm(both, self.weight.T).float().chunk(2)
+        return coarse.add_(fine, alpha=1 / FINE).mul_(step).mul_(self.scales)
 
 
 @torch.no_grad()

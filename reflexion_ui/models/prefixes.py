@@ -66,8 +66,8 @@ class Prefixes:
             if not any(shared.values()):
                 return Text()
             best = max(shared, key=shared.__getitem__)
-            if len(best.tokens) - shared[best] > SHORT_END:
-                return best.copy(shared[best])
+            if len(best.tokens) - shared[best] > SHORT_END or shared[best] < SPARE:
+                return best.copy(shared[best])  # its end may yet be needed, or copying costs next to nothing
             del self._kept[best]
             return best.cut(shared[best])
 

@@ -47,7 +47,7 @@ class Choices:
         """Returns the events after which the page has to be drawn again."""
         rubric = self._boxes[RUBRIC]
         app.load(lambda: self._desk().system.options.rubric, outputs=rubric, **QUIET)
-        saved = rubric.input(self._save_rubric, [self._page, rubric], **LATEST)
+        saved = rubric.change(self._save_rubric, [self._page, rubric], **LATEST)
         attached = self._attach.upload(self._upload, [self._page, self._attach], **QUIET)
         shown = [self._panel, self._about, *self._boxes.values()]
         changes = [app.load, self._method.change, self._check.change, self.documents.change, saved.then]
@@ -88,7 +88,8 @@ class Choices:
 
     def _save_rubric(self, page: Page, rubric: str) -> None:
         with page.reporting():
-            self._desk().system.configure(rubric=rubric)
+            if rubric != self._desk().system.options.rubric:  # showing it also counts as a change
+                self._desk().system.configure(rubric=rubric)
 
     def _upload(self, page: Page, files: list[str] | None) -> None:
         with page.reporting(), uploaded(self._desk().system, files or []) as paths:

@@ -101,7 +101,7 @@ def test_stop_reload_and_switching_in_the_middle_of_an_answer(app, model):
 
 def test_an_earlier_turn_can_be_reflected_on_and_corrected(app):
     page = app.visit()
-    app.button(WARRANTY).click()
+    page.locator(".example", has_text=WARRANTY).click()
     expect(app.answer).to_contain_text("12 months")
     app.settle()
     app.ask("Name a colour.")
