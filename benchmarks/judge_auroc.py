@@ -55,7 +55,7 @@ def main(llmbar):
         """By pair, answer and wording."""
         return np.array(
             [
-                [[judge.log_odds(model, [judge.prompt(question, a, w)])[0] for w in wordings] for a in answers]
+                [judge.log_odds(model, [judge.prompt(question, a, w) for w in wordings]) for a in answers]
                 for question, *answers in tqdm(pairs)
             ]
         )

@@ -122,6 +122,16 @@ def test_old_turns_are_dropped_before_lessons(system, model):
     assert ["marker0" in model.last("actor"), "marker3" in model.last("actor")] == [False, True]
 
 
+def test_a_long_chat_drops_several_turns_at_once_so_that_its_start_seldom_changes(system, model):
+    model.info = ModelInfo("scripted", "", "CPU", 400)
+    conversation, left_out = None, []
+    for number in range(22):
+        turn = system.ask(f"Question {number} " + "word " * 6, conversation_id=conversation)
+        conversation = turn.conversation_id
+        left_out.append(turn.best.saw.turns_left_out)
+    assert sorted(set(left_out)) == [0, 4, 8]
+
+
 def test_lessons_are_dropped_before_the_question_or_the_correction(system, model):
     model.info = ModelInfo("scripted", "", "CPU", 200)
     system.teach(WARRANTY, "See the manual. " * 60)

@@ -9,6 +9,8 @@ from reflexion_ui.models import Message, Model, Models, Prompt
 from reflexion_ui.records import Attempt, Lesson, Passage, Seen
 from reflexion_ui.request import Exchange, Request
 
+OLD_TURNS = 4  # are dropped together, since a prompt whose start has changed must be read anew
+
 
 def act(models: Models, request: Request, attempt: Attempt, found: Sequence[str] = ()) -> Events:
     """`found` is what earlier steps brought to light."""
@@ -26,7 +28,8 @@ def prepare(model: Model, request: Request, attempt: Attempt, found: Sequence[st
     if shown and shown.scores and not shown.rejected and (found or evidence):
         # Set beside new evidence, a small model copies its old answer all the same.
         found, shown = [f"Your reflection on an earlier try: {shown.reflection}", *evidence, *found], None
-    fitted = prompts.fit(
+    fitting = partial(
+        prompts.fit,
         model,
         partial(_prompt, request),
         request.options.max_tokens,
@@ -41,6 +44,10 @@ def prepare(model: Model, request: Request, attempt: Attempt, found: Sequence[st
         tests=request.turn.checks.asserts[:3] if request.turn.checks.tests_by == "person" else [],
         older_corrections=request.corrections[1:],
     )
+    fitted = fitting()
+    recent = fitted.kept["history"]
+    if len(recent) >= 2 * OLD_TURNS and (more := (len(recent) - len(request.history)) % OLD_TURNS):
+        fitted = fitting(history=recent[:-more])
     corrections = [*request.corrections[:1], *fitted.kept["older_corrections"]]
     corrected = {correction.sources[0].attempt_id for correction in corrections}
     return fitted, Seen(

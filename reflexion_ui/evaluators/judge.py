@@ -15,7 +15,6 @@ from reflexion_ui.models import Model, Models, Prompt
 from reflexion_ui.records import Attempt, Lesson, Passage, Score
 from reflexion_ui.request import Calibration, Exchange, Request
 
-RECENT_TURNS = 2
 RELIABLE = 0.7  # a judge that orders fewer of the built-in examples rightly is called weak
 WRITTEN_SCORE = re.compile(
     r"^\W*(?:(?:score|rating)\W*)?(?<!-)(10|\d(?:\.\d+)?)[*.]*\s*$|(?<![\d.-])(10|\d(?:\.\d+)?)\s*(?:/|out of)\s*10\b",
@@ -101,7 +100,7 @@ def _opinion(model: Model, request: Request, attempt: Attempt, recalled: Sequenc
 
     def fitted(criterion: str) -> prompts.Fitted:
         passages = attempt.saw.passages if attempt.saw else ()
-        history = request.history[::-1][:RECENT_TURNS]
+        history = request.history[-1:]
         return prompts.fit(model, partial(build, criterion), 16, history=history, passages=passages, lessons=recalled)
 
     try:
