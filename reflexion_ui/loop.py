@@ -1,6 +1,7 @@
 """Act, evaluate, reflect, retry. It touches no store and no page."""
 
 from reflexion_ui import methods
+from reflexion_ui.actors import given
 from reflexion_ui.events import Events, Spent, Started, Working
 from reflexion_ui.models import Models
 from reflexion_ui.models.meter import Meter, Metered
@@ -10,7 +11,7 @@ from reflexion_ui.request import Request
 
 def run(models: Models, request: Request) -> Events:
     method, options = methods.of(request.turn), request.options
-    meter = Meter(max(options.token_budget, options.max_tokens))
+    meter = Meter(max(options.token_budget, options.max_tokens), request.seed)
     models = Models(Metered(models.actor, meter), Metered(models.judge, meter))
     saw = Seen(model=models.actor.info.label, settings=options.model_dump(exclude={"roles"}))
 
@@ -30,7 +31,7 @@ def run(models: Models, request: Request) -> Events:
         attempt = Attempt(follows=failed.id if failed else None, saw=saw)
         request = request.but(turn=request.turn.with_attempt(attempt))
         yield Started(attempt=attempt)
-        yield from do(attempt.id, method.actor)
+        yield from do(attempt.id, given.act if request.first and not failed else method.actor)
         yield Working(attempt_id=attempt.id, part="score")
         yield from do(attempt.id, *method.evaluators)
 

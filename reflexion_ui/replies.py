@@ -42,9 +42,11 @@ def write(
     return Written(text, cut_off)
 
 
-def choose(model: Model, prompt: Prompt, options: Sequence[str], temperature: float = 0) -> str:
+def choose(
+    model: Model, prompt: Prompt, options: Sequence[str], temperature: float = 0, seed: str | None = None
+) -> str:
     """The likeliest way to go on with the reply that the prompt begins, decided word by word."""
-    left, said = list(dict.fromkeys(options)), ""
+    left, said, chance = list(dict.fromkeys(options)), "", random.Random(seed)
     for depth in range(max(len(option.split()) for option in left)):
         if len(left) == 1:
             break
@@ -54,7 +56,7 @@ def choose(model: Model, prompt: Prompt, options: Sequence[str], temperature: fl
         if weights is None:
             return _nearest(model, prompt, left)
         # Adding Gumbel noise and taking the greatest is sampling.
-        drawn = [weight - temperature * math.log(random.expovariate(1) or 1) for weight in weights[0]]
+        drawn = [weight - temperature * math.log(chance.expovariate(1) or 1) for weight in weights[0]]
         chosen = choices[drawn.index(max(drawn))]
         left, said = [option for option in left if nexts[option] == chosen], said + chosen
     return left[0]

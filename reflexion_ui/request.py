@@ -1,6 +1,6 @@
 """Everything that the loop is given. It is picklable, so the loop can run in another process."""
 
-from reflexion_ui.records import Lesson, Passage, Record, Turn
+from reflexion_ui.records import Attempt, Lesson, Passage, Record, Turn
 from reflexion_ui.settings import Options
 
 
@@ -41,6 +41,9 @@ class Request(Record, frozen=True):
     reflect_on: str | None = None
     """The attempt to start from. None starts with a first answer."""
     retry: bool = True
+    first: Attempt | None = None
+    """Stands for the first attempt, in place of a new one."""
+    seed: int | None = None
 
     @property
     def question(self) -> str:

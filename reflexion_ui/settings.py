@@ -74,7 +74,7 @@ class Settings(BaseSettings, Options):
     owner: str | None = Field(None, description="the login that gets the owner's data")
     public: bool = Field(False, description="treat everyone who is not logged in as a visitor, even on loopback")
     share: bool = Field(False, description="also serve through a temporary public link from Gradio")
-    parallel: int | None = Field(None, ge=1, description="answers written at once; the rest wait in line")
+    parallel: int = Field(8, ge=1, description="answers written at once; the rest wait in line")
     backup_dir: Path | None = Field(None, description="a mounted bucket that keeps a copy of the data")
 
     @field_validator("data_dir", "cache_dir")

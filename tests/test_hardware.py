@@ -6,7 +6,7 @@ import torch
 from reflexion_ui.errors import ModelError
 from reflexion_ui.models import ModelInfo, hardware
 from reflexion_ui.models.hardware import LLAMA_3B, LLAMA_8B, Hardware, Plan
-from reflexion_ui.models.int8 import Int8Linear
+from reflexion_ui.models.int8 import Int8Linear, quantized
 from reflexion_ui.settings import Settings
 
 GB = 2**30
@@ -74,7 +74,7 @@ def test_8_bit_layers_keep_small_inputs_beside_a_huge_one(rows):
     torch.manual_seed(0)
     weight, inputs = torch.randn(32, 256), torch.randn(rows, 256)
     weight[:, 0], inputs[:, 0] = 0, 300
-    layer = Int8Linear(weight)
+    layer = Int8Linear(*quantized(weight))
     exact = inputs @ weight.T
     assert (layer(inputs) - exact).norm() < 0.02 * exact.norm()
     assert (layer._in_integers(inputs) - exact).norm() < 0.02 * exact.norm()

@@ -1,6 +1,7 @@
 """The main job on real weights: in this process, and behind a real llama-server."""
 
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -9,8 +10,10 @@ import urllib.request
 import pytest
 
 from reflexion_ui import ReflexionSystem, models
+from reflexion_ui.bench import crowd, speed, startup
+from reflexion_ui.cli import main
 from reflexion_ui.errors import ModelError
-from reflexion_ui.models import hub
+from reflexion_ui.models import hub, plain
 from reflexion_ui.settings import Settings
 from tests import gguf_file
 from tests.conftest import CORRECTION, REWORDED, SMALL_MODEL, WARRANTY, free_port
@@ -99,3 +102,26 @@ def test_the_main_job_behind_llama_server_until_it_dies(llama_server):
     llama_server.wait()
     with pytest.raises(ModelError, match="does not answer"):
         system.ask("Hi")
+
+
+def test_the_speed_benchmark_runs_both_sides_to_the_same_length(monkeypatch, capsys):
+    for module, name, small in [
+        (speed, "ANSWER_TOKENS", 3),
+        (plain, "VERDICT_TOKENS", 1),
+        (speed, "REFLECTION_TOKENS", 2),
+        (crowd, "LESSONS", 3),
+        (crowd, "CONVERSATIONS", 3),
+    ]:
+        monkeypatch.setattr(module, name, small)
+    monkeypatch.setattr(startup, "measure", lambda *_: [])
+    written, stream = [], speed._Timed.stream
+
+    def counted(*arguments, **options):
+        pieces = list(stream(*arguments, **options))
+        written.append(sum(piece.tokens for piece in pieces))
+        yield from pieces
+
+    monkeypatch.setattr(speed._Timed, "stream", counted)
+    assert main(["bench", "speed", "--rounds", "1", "--model", SMALL_MODEL, "--precision", "float32"]) == 0
+    assert written[:8] == written[8:16] == [3] * 6 + [2, 3]
+    assert len(re.findall(r"\| [\d.]+ \|\n", capsys.readouterr().out)) == 5

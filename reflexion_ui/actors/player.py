@@ -48,4 +48,5 @@ def _choose(model: Model, request: Request, game: games.Game, moves: Sequence[Mo
     notes = [*request.taught, *request.turn.reflections[::-1][:2]]
     fitted = prompts.fit(model, build, 16, moves=moves[::-1], notes=notes)
     # A retry that chose only the likeliest would often replay the same game.
-    return replies.choose(model, fitted.prompt, game.commands, request.options.temperature if retrying else 0)
+    seed = None if request.seed is None else f"{request.seed} {len(request.turn.attempts)} {len(moves)}"
+    return replies.choose(model, fitted.prompt, game.commands, request.options.temperature if retrying else 0, seed)

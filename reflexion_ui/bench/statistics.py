@@ -3,7 +3,10 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 Z = 1.96
+RESAMPLES = 5000
 
 
 def wilson(hits: int, total: int) -> tuple[float, float]:
@@ -17,3 +20,10 @@ def share(outcomes: Sequence[bool]) -> str:
     hits, total = sum(outcomes), len(outcomes)
     low, high = wilson(hits, total)
     return f"{hits} of {total} ({low * 100:.0f}-{high:.0%})"
+
+
+def paired_interval(differences: np.ndarray) -> tuple[float, float]:
+    """The 95% bootstrap interval of the mean difference, from one difference for each task."""
+    means = np.random.default_rng(0).choice(differences, (RESAMPLES, len(differences))).mean(axis=1)
+    low, high = np.percentile(means, [2.5, 97.5]).tolist()
+    return low, high

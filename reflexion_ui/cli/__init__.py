@@ -101,20 +101,38 @@ def parser() -> Parser:
     export.add_argument("--conversation", metavar="ID", help="only this one")
     export.add_argument("-o", "--output", type=Path, help="the file to write (default: standard output)")
 
-    bench = command("bench", "measure how well corrections stick", json=False)
-    bench.add_argument("benchmark", choices=["corrections"])
-    bench.add_argument("file", type=Path, help="cases as JSONL")
-    bench.add_argument("--cases", type=_count, default=100, help="how many to run (default: 100)")
-    bench.add_argument(
-        "--split", choices=["all", "tuning", "test"], default="all", help="a half of the file, by subject"
-    )
-    bench.add_argument("--others", type=Path, metavar="FILE", help="cases that fill the memory (default: the rest)")
-    bench.add_argument("--no-baselines", action="store_true", help="run only this memory, against none")
-    bench.add_argument("--jobs", type=_count, default=1, help="cases to run at once, for a server")
-    bench.add_argument("-o", "--output", type=Path, help="write every answer to this file, as JSONL")
-
+    _benchmarks(command("bench", "measure corrections, methods or speed", json=False), settings)
     command("doctor", "say what would run here, and what stands in the way", json=False)
     return root
+
+
+def _benchmarks(bench: Parser, settings: Parser) -> None:
+    benchmarks = bench.add_subparsers(dest="benchmark", required=True, metavar="BENCHMARK")
+
+    def benchmark(name: str, summary: str) -> Parser:
+        return benchmarks.add_parser(name, help=summary, description=summary, parents=[settings])
+
+    cases = benchmark("corrections", "how well corrections stick")
+    cases.add_argument("file", type=Path, help="cases as JSONL")
+    cases.add_argument("--cases", type=_count, default=100, help="how many to run (default: 100)")
+    cases.add_argument("--split", choices=["all", "tuning", "test"], default="all", help="a half, by subject")
+    cases.add_argument("--others", type=Path, metavar="FILE", help="cases that fill the memory (default: the rest)")
+    cases.add_argument("--no-baselines", action="store_true", help="run only this memory, against none")
+
+    tasks = benchmark("tasks", "whether each method beats trying again")
+    tasks.add_argument("file", type=Path, help="a task set, or an example: arithmetic, code, facts or games")
+    tasks.add_argument("--tasks", type=_count, default=40, help="how many to draw (default: 40)")
+    tasks.add_argument("--methods", default="reflexion", help="as in reflexion,critic; retry always runs")
+    tasks.add_argument("--attempts", type=_count, default=3, help="the most for each task (default: 3)")
+    tasks.add_argument("--stop", choices=["check", "judge"], default="check", help="what decides when to stop")
+    tasks.add_argument("--seed", type=int, default=0, help="for drawing the tasks, and for sampling")
+    tasks.add_argument("--share-lessons", action="store_true", help="let each task learn from those before it")
+
+    for one in (cases, tasks):
+        one.add_argument("--jobs", type=_count, default=1, help="how many to run at once")
+        one.add_argument("-o", "--output", type=Path, help="write every answer to this file, as JSONL")
+    speed = benchmark("speed", "the waits in a chat, against the plain way")
+    speed.add_argument("--rounds", type=_count, default=3, help="(default: 3)")
 
 
 def _text_or_file(text: str) -> str:

@@ -1,6 +1,5 @@
 """What each command does. Results go to standard output, and everything else to standard error."""
 
-import contextlib
 import json
 import sys
 from argparse import Namespace
@@ -9,14 +8,12 @@ from dataclasses import asdict
 from typing import Any
 
 from reflexion_ui import doctor
-from reflexion_ui.bench import cases, corrections
-from reflexion_ui.cli import output
+from reflexion_ui.cli import bench, output
 from reflexion_ui.errors import InputError, ModelError
 from reflexion_ui.exchange import archive, formats
 from reflexion_ui.exchange.lessons import teach_rows, totals
 from reflexion_ui.files.tables import read_table
 from reflexion_ui.settings import Settings
-from reflexion_ui.system import ReflexionSystem
 
 
 def serve(settings: Settings, args: Namespace) -> None:
@@ -27,7 +24,7 @@ def serve(settings: Settings, args: Namespace) -> None:
 
 def ask(settings: Settings, args: Namespace) -> None:
     question = sys.stdin.read() if args.question == "-" else args.question
-    with _system(settings) as system:
+    with output.system(settings) as system:
         checks = {"expected": args.expected, "tests": args.tests, "game": args.game}
         run = system.ask_stream(
             question, conversation_id=args.conversation, method=args.method, documents=args.document, **checks
@@ -39,7 +36,7 @@ def feedback(settings: Settings, args: Namespace) -> None:
     given = (args.rating, args.comment, args.better_answer)
     if args.withdraw and given != (None, None, None):
         raise InputError("--withdraw takes back all the feedback. Give it alone.")
-    with _system(settings) as system:
+    with output.system(settings) as system:
         try:
             turn = (
                 system.withdraw(args.attempt)
@@ -52,14 +49,14 @@ def feedback(settings: Settings, args: Namespace) -> None:
 
 
 def lessons(settings: Settings, args: Namespace) -> None:
-    with _system(settings) as system:
+    with output.system(settings) as system:
         if args.forget:
             system.forget(args.forget)
         output.show_lessons(system.lessons(), args.json)
 
 
 def documents(settings: Settings, args: Namespace) -> None:
-    with _system(settings) as system:
+    with output.system(settings) as system:
         if args.remove:
             system.detach(args.remove)
         system.attach(*args.attach)
@@ -68,12 +65,12 @@ def documents(settings: Settings, args: Namespace) -> None:
 
 def import_file(settings: Settings, args: Namespace) -> None:
     if packed := archive.read(args.file):
-        with _system(settings) as system:
+        with output.system(settings) as system:
             added = archive.unpack(system, packed)
         print(json.dumps(added) if args.json else archive.report(added))
         return
     rows = read_table(args.file, args.question_column, args.answer_column)
-    with _system(settings) as system:
+    with output.system(settings) as system:
         outcomes = teach_rows(system, rows)
     if args.json:
         print(json.dumps([asdict(outcome) for outcome in outcomes]))
@@ -84,37 +81,11 @@ def import_file(settings: Settings, args: Namespace) -> None:
 
 
 def export(settings: Settings, args: Namespace) -> None:
-    with _system(settings) as system:
+    with output.system(settings) as system:
         text = formats.export(system, args.format, args.conversation)
     if not text:
         print(formats.NOTHING, file=sys.stderr)
     output.write(text, args.output, formats.FORMATS[args.format].encoding)
-
-
-def bench(settings: Settings, args: Namespace) -> None:
-    rows = cases.read_rows(args.file)
-    applying = bool(rows) and "lessons" in rows[0]
-    usable = [] if applying else cases.read_cases(args.file)
-    chosen = [case for case in usable if case.within(args.split)][: args.cases]
-    if not applying and not chosen:
-        raise InputError(f"{args.file} has no usable case. Each needs questions that do not name their answer.")
-    asked = {case.question for case in chosen}
-    pool = cases.read_cases(args.others) if args.others else usable
-    others = [case for case in pool if case.question not in asked]
-
-    with contextlib.ExitStack() as stack:
-        file = stack.enter_context(output.opened(args.output)) if args.output else None
-        system = stack.enter_context(corrections.scratch_system(settings, others))
-        print(f"Other lessons stored: {len(system.lessons()):,}.", end=" ")
-        if applying:
-            results = corrections.measure_applying(system, rows[: args.cases])
-            print(corrections.report_applying(results))
-        else:
-            conditions = [corrections.MEMORY] if args.no_baselines else corrections.CONDITIONS
-            results = corrections.measure(system, chosen, conditions, args.jobs)
-            print(f"Model: {system.engine.model().info.label}.\n\n{corrections.report(results)}")
-        if file:
-            file.writelines(json.dumps(result, ensure_ascii=False) + "\n" for result in results)
 
 
 def examine(settings: Settings, _: Namespace) -> int:
@@ -125,12 +96,6 @@ def examine(settings: Settings, _: Namespace) -> int:
     return min(problems, 1)
 
 
-def _system(settings: Settings) -> ReflexionSystem:
-    system = ReflexionSystem(**settings.model_dump(exclude_unset=True))
-    system.engine.listener = output.Steps()
-    return system
-
-
 COMMANDS: dict[str, Callable[[Settings, Namespace], Any]] = {
     "serve": serve,
     "ask": ask,
@@ -139,6 +104,6 @@ COMMANDS: dict[str, Callable[[Settings, Namespace], Any]] = {
     "documents": documents,
     "import": import_file,
     "export": export,
-    "bench": bench,
+    "bench": bench.run,
     "doctor": examine,
 }

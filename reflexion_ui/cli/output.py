@@ -13,7 +13,9 @@ from reflexion_ui.events import Answered, Recalled, Reflected, Scored, Stepped, 
 from reflexion_ui.exchange.formats import lesson_json, turn_json
 from reflexion_ui.records import Document, Lesson, Score, Turn
 from reflexion_ui.run import Run
+from reflexion_ui.settings import Settings
 from reflexion_ui.store.files import write_atomically
+from reflexion_ui.system import ReflexionSystem
 
 
 class Steps:
@@ -27,6 +29,13 @@ class Steps:
         if step != self._last and sys.stderr.isatty():
             _aside(progress.text + ("…" if progress.share is None else f" ({progress.share:.0%})"))
         self._last = step
+
+
+def system(settings: Settings) -> ReflexionSystem:
+    """One that tells how far its loading has come."""
+    made = ReflexionSystem(**settings.model_dump(exclude_unset=True))
+    made.engine.listener = Steps()
+    return made
 
 
 def follow(run: Run) -> Turn:

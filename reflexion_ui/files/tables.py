@@ -51,8 +51,7 @@ def read_table(path: Path, question: str | None = None, answer: str | None = Non
         grids = list(_sheets(path, content))
     else:
         text = re.sub(r"\A\s*```\w*\n(.*)```\s*\Z", r"\1", read_text(path), flags=re.DOTALL)  # as copied from a chat
-        is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text)
-        grids = [_records(path, text) if is_json else _delimited(path, text, wanted)]
+        grids = [_records(path, text) if is_json(path, text) else _delimited(path, text, wanted)]
 
     tables = [(grid, start) for grid in grids if (start := _header_row(grid, wanted)) is not None]
     if not tables:
@@ -134,7 +133,12 @@ def _shown(cell: Any, formula: Any) -> Any:
     return value
 
 
-def _records(path: Path, text: str) -> Grid:
+def is_json(path: Path, text: str) -> bool:
+    return path.suffix.lower() in (".json", ".jsonl", ".ndjson") or bool(re.match(r'\s*(\[\s*)?\{\s*"', text))
+
+
+def json_records(path: Path, text: str) -> list[Any]:
+    """From a JSON list, or one value after another."""
     decoder, found, at = json.JSONDecoder(parse_float=str, strict=False), [], 0
     while start := re.compile(r"\S").search(text, at):
         try:
@@ -149,7 +153,11 @@ def _records(path: Path, text: str) -> Grid:
             inner for inner in found[0].values() if isinstance(inner, list) and inner and isinstance(inner[0], dict)
         ]
         found = lists if len(lists) == 1 else found
-    records = found[0] if len(found) == 1 and isinstance(found[0], list) else found
+    return found[0] if len(found) == 1 and isinstance(found[0], list) else found
+
+
+def _records(path: Path, text: str) -> Grid:
+    records = json_records(path, text)
     if records and all(isinstance(record, list) for record in records):
         return [(f"row {number}", record) for number, record in enumerate(records, 1)]
 

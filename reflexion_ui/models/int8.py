@@ -3,7 +3,7 @@
 import torch
 
 # With these instructions torch multiplies 8-bit matrices several times faster than floats, and without them far slower.
-FAST_INTEGERS = bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_vnni"))
+FAST_INTEGERS = hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("avx512_vnni", False)
 MANY_ROWS = 6
 FINE = 254  # steps of the remainder in one coarse step
 
@@ -11,13 +11,9 @@ FINE = 254  # steps of the remainder in one coarse step
 class Int8Linear(torch.nn.Module):
     """A linear layer with one scale for each row. Writing a token is bound by memory, so this is what speeds it up."""
 
-    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None = None) -> None:
+    def __init__(self, weight: torch.Tensor, scales: torch.Tensor, bias: torch.Tensor | None = None) -> None:
         super().__init__()
-        self.scales = (weight.abs().amax(dim=1).float().clamp(min=1e-8) / 127).bfloat16()
-        self.weight = torch.empty(weight.shape, dtype=torch.int8)
-        # A few rows at a time stay in the processor's cache.
-        for rows, scales, out in zip(weight.split(64), self.scales.split(64), self.weight.split(64), strict=True):
-            out.copy_((rows / scales.float()[:, None]).round_().clamp_(-127, 127))
+        self.weight, self.scales = weight, scales
         self.bias = None if bias is None else bias.float()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
@@ -40,10 +36,23 @@ class Int8Linear(torch.nn.Module):
 
 
 @torch.no_grad()
-def to_int8(network: torch.nn.Module) -> torch.nn.Module:
-    """Replace the linear layers, and run the rest in float32."""
-    for parent in [module for module in network.modules() if any(module.children())]:
-        for name, layer in parent.named_children():
-            if type(layer) is torch.nn.Linear and layer.in_features % 32 == 0:
-                setattr(parent, name, Int8Linear(layer.weight, layer.bias))
+def quantized(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The 8-bit weight, and its scales."""
+    scales = (weight.abs().amax(dim=1).float().clamp(min=1e-8) / 127).bfloat16()
+    small = torch.empty(weight.shape, dtype=torch.int8)
+    # A few rows at a time stay in the processor's cache.
+    for rows, steps, out in zip(weight.split(64), scales.split(64), small.split(64), strict=True):
+        out.copy_((rows / steps.float()[:, None]).round_().clamp_(-127, 127))
+    return small, scales
+
+
+@torch.no_grad()
+def to_int8(network: torch.nn.Module, known: dict[str, torch.Tensor]) -> torch.nn.Module:
+    """Replace the linear layers, and run the rest in float32. Whatever has to be quantized is added to `known`."""
+    for name in [name for name, layer in network.named_modules() if type(layer) is torch.nn.Linear]:
+        layer, scales = network.get_submodule(name), f"{name}.scales"
+        if layer.in_features % 32 == 0:
+            if name not in known:
+                known[name], known[scales] = quantized(layer.weight)
+            network.set_submodule(name, Int8Linear(known[name], known[scales], layer.bias))
     return network.float()

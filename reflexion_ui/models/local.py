@@ -56,7 +56,7 @@ class LocalModel:
     def __init__(self, network: Any, tokenizer: Any, info: ModelInfo) -> None:
         self.info = info
         self.network = network
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         self._lock = threading.Lock()  # a tokenizer is not safe for threads
         self._passes = Passes(network)
         self._prefixes = Prefixes(most_tokens=info.context * 3 // 2)  # a full chat, and the reflector's prompts
@@ -81,7 +81,7 @@ class LocalModel:
             return self.encode(prompt[:-1]) + self._plain(prompt[-1]["content"])
         try:
             with self._lock:
-                encoded = self._tokenizer.apply_chat_template(
+                encoded = self.tokenizer.apply_chat_template(
                     list(prompt), add_generation_prompt=True, sanitize_control_tokens=True, enable_thinking=False
                 )
         except jinja2.TemplateError as error:
@@ -180,12 +180,12 @@ class LocalModel:
 
     def _plain(self, text: str) -> list[int]:
         with self._lock:
-            return list(self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
+            return list(self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
 
     def _decoded(self, before: int, tokens: Sequence[int]) -> str:
         """Some tokenizers drop the space that a text starts with, so the token before it is decoded too."""
         with self._lock:
-            start, whole = self._tokenizer.batch_decode(
+            start, whole = self.tokenizer.batch_decode(
                 [[before], [before, *tokens]], skip_special_tokens=True, clean_up_tokenization_spaces=False
             )
         return whole.removeprefix(start).rstrip("\N{REPLACEMENT CHARACTER}")  # a character may span several tokens

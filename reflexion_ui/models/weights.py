@@ -4,6 +4,8 @@ import contextlib
 import hashlib
 import shutil
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +62,7 @@ def _load_network(folder: Path, plan: hardware.Plan, cache_dir: Path, report: Re
             quantized["bnb_4bit_compute_dtype"] = str(half).removeprefix("torch.")
         return load(folder, config=config)
     if plan.precision == "int8":
-        return to_int8(load(folder, "auto"))
+        return _in_8_bits(load(folder, "auto"), cache_dir / "quantized" / _fingerprint(folder, torch.int8))
     if plan.precision != "4bit":
         return load(folder, getattr(torch, plan.precision))
     if plan.device == "cpu" and not _suits_cpu_kernel(config):
@@ -80,7 +82,16 @@ def _load_network(folder: Path, plan: hardware.Plan, cache_dir: Path, report: Re
         load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_use_double_quant=True, bnb_4bit_compute_dtype=half
     )
     network = load(folder, quantization_config=nf4)
-    _keep(network, saved)  # now, because the first forward pass on a CPU repacks the weights
+    _keep(network.save_pretrained, saved)  # now, because the first forward pass on a CPU repacks the weights
+    return network
+
+
+def _in_8_bits(network: Any, saved: Path) -> Any:
+    with contextlib.suppress(Exception):  # a copy that is missing or damaged is made again
+        return to_int8(network, torch.load(saved, mmap=True))
+    made: dict[str, torch.Tensor] = {}
+    network = to_int8(network, made)
+    _keep(partial(torch.save, made), saved)
     return network
 
 
@@ -107,10 +118,10 @@ def _fingerprint(folder: Path, dtype: torch.dtype) -> str:
     return hashlib.sha256(repr((files, dtype)).encode()).hexdigest()[:16]
 
 
-def _keep(network: Any, folder: Path) -> None:
+def _keep(save: Callable[[Path], object], place: Path) -> None:
     """Save whole or not at all. Failing costs only time at the next start."""
     with contextlib.suppress(Exception):  # safetensors has its own error for a full disk
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            network.save_pretrained(Path(scratch, "model"))
-            Path(scratch, "model").rename(folder)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=place.parent) as scratch:
+            save(Path(scratch, "model"))
+            Path(scratch, "model").replace(place)

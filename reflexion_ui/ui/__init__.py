@@ -19,6 +19,7 @@ from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui import data, endpoints, html, identity, markdown, progress, settings, zero_gpu
 from reflexion_ui.ui.chat import ChatTab
 from reflexion_ui.ui.desks import Desks
+from reflexion_ui.ui.experiments import ExperimentsTab
 from reflexion_ui.ui.lessons import LessonsTab
 from reflexion_ui.ui.view import Page
 from reflexion_ui.ui.wiring import QUIET
@@ -45,6 +46,8 @@ def build(desk: Desks) -> gr.Blocks:
                 lessons = LessonsTab(desk)
             with gr.Tab("Progress") as tab:
                 progress.build(desk, tab)
+            with gr.Tab("Experiments") as tab:
+                ExperimentsTab(desk, tab)
             with gr.Tab("Settings") as tab:
                 settings.build(desk, tab)
                 data_changed = data.build(desk, tab)
@@ -91,8 +94,7 @@ def launch(
     logins = identity.logins(given)
     if zero_gpu.present():
         zero_gpu.attach(system.engine)
-    one_model = not given.base_url and not zero_gpu.present()
-    system.engine.line = Line(given.parallel or (1 if public and one_model else 8))
+    system.engine.line = Line(given.parallel)
     system.engine.warm_up()
 
     desks = Desks(system, public, mirror)
@@ -105,7 +107,7 @@ def launch(
             server_port=port,
             theme=gr.themes.Default(primary_hue="indigo", neutral_hue="gray", **fonts),
             css=markdown.code_styles(),
-            css_paths=[html.STATIC / "style.css", html.STATIC / "lessons.css"],
+            css_paths=[html.STATIC / f"{name}.css" for name in ("style", "lessons", "experiments")],
             head=f"<script>{(html.STATIC / 'token.js').read_text(encoding='utf-8')}</script>",
             auth=logins or None,
             share=given.share,

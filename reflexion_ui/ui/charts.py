@@ -1,6 +1,7 @@
 """The Plotly figures. They are transparent, and the style sheet colours their text, so both themes suit them."""
 
 import html
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from reflexion_ui.bench.comparison import Standing
+from reflexion_ui.bench.results import BASELINE
 from reflexion_ui.records import Attempt, ScoreSource, Turn
 from reflexion_ui.summary import SOURCES, value
 
@@ -16,6 +19,7 @@ TITLES = {"human": "Your votes", "check": "Checks", "judge": "The judge"}
 COLOURS = {"human": "#d97706", "check": "#059669", "judge": "#6366f1"}
 SYMBOLS = {"human": "diamond", "check": "square", "judge": "circle"}
 GREY, GRID = "#8b93a1", "rgba(128,128,128,0.18)"
+METHOD_COLOURS = ["#6366f1", "#059669", "#d97706", "#db2777", "#0891b2", "#9333ea"]
 MOST_POINTS = 300
 
 
@@ -85,6 +89,25 @@ def trajectories(turns: Sequence[Turn], by_date: bool) -> go.Figure:
         title=f"{'Date' if by_date else 'Turn'} (lines: mean of the last {window} scores)", row=len(sources)
     )
     return _styled(figure).update_layout(legend_y=1.06)
+
+
+def solved(standings: Sequence[Standing]) -> go.Figure:
+    """A method is ahead beyond chance where its bar clears the baseline."""
+    figure, colours = go.Figure(), itertools.cycle(METHOD_COLOURS)
+    for place, one in enumerate(standings):
+        low, high = np.abs(np.array(one.intervals).T - one.leads).tolist()
+        aside = 0.03 * (place - (len(standings) - 1) / 2)  # so that no bar hides another
+        figure.add_scatter(
+            x=[number + aside for number in range(1, len(one.solved) + 1)],
+            y=one.solved,
+            error_y={"array": high, "arrayminus": low, "thickness": 1, "visible": one.method != BASELINE},
+            name=one.method,
+            mode="lines+markers",
+            line={"color": GREY, "dash": "dash"} if one.method == BASELINE else {"color": next(colours)},
+            hovertemplate="%{y:.0%}",
+        )
+    figure.update_xaxes(dtick=1, showgrid=False, title="Attempt (bars: 95% interval of the lead over retry)")
+    return _styled(figure.update_yaxes(range=[-0.04, 1.04], tickformat=".0%", title="Solved"))
 
 
 def _series(points: list[tuple[Any, float]], stage: str, source: ScoreSource, window: int) -> list[go.Scatter]:

@@ -48,10 +48,13 @@ def build(desk: Desks, tab: gr.Tab) -> Any:
 
 
 def download(system: ReflexionSystem, name: str, conversation_id: str | None = None) -> dict[str, str]:
-    """It travels inside the page, since anyone may fetch a file that Gradio serves."""
     system.admit()
     if not (text := export(system, name, conversation_id)):
         raise InputError(NOTHING)
     kind = FORMATS[name]
-    content = base64.b64encode(text.encode(kind.encoding)).decode()
-    return {"id": new_id(), "name": f"reflexion-{conversation_id or name}.{kind.suffix}", "content": content}
+    return attachment(f"reflexion-{conversation_id or name}.{kind.suffix}", text.encode(kind.encoding))
+
+
+def attachment(name: str, content: bytes) -> dict[str, str]:
+    """It travels inside the page, since anyone may fetch a file that Gradio serves."""
+    return {"id": new_id(), "name": name, "content": base64.b64encode(content).decode()}

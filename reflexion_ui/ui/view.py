@@ -68,6 +68,8 @@ class Page:
 
 
 class View:
+    takes_feedback = True
+
     def __init__(self, system: ReflexionSystem, page: Page) -> None:
         self.page = page
         self._system = system
@@ -150,3 +152,19 @@ class View:
             return False
         answer = self.turns[-2].answer
         return bool(answer) and reads_as_correction(turn.question, answer)
+
+
+class FinishedView(View):
+    """One turn of an experiment, for the board. It is in nobody's store."""
+
+    takes_feedback = False
+
+    def __init__(self, turn: Turn) -> None:
+        self.page = Page(unfolded={attempt.id for attempt in turn.attempts})
+        self.turn, self.runs, self.taught = turn, {}, {}
+
+    def status(self, lesson: Lesson) -> str:
+        return lesson.status
+
+    def record(self, lesson: Lesson) -> Evidence:
+        return Evidence()

@@ -1,0 +1,80 @@
+"""Sets each method against trying again, on the tasks that all of them have finished."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reflexion_ui.bench.results import BASELINE, Outcome, Setup
+from reflexion_ui.bench.statistics import paired_interval
+
+
+@dataclass(frozen=True)
+class Standing:
+    method: str
+    solved: list[float]
+    """The share of the tasks, after each attempt."""
+    leads: list[float]
+    """Over the baseline, after each attempt."""
+    intervals: list[tuple[float, float]]
+    fixed: int
+    broken: int
+    unchecked: int
+    read: float
+    """Tokens for a task, on average."""
+    written: float
+
+    @property
+    def lead(self) -> str:
+        low, high = self.intervals[-1]
+        return "" if self.method == BASELINE else f"{100 * self.leads[-1]:+.0f} ({100 * low:+.0f} to {100 * high:+.0f})"
+
+
+def by_task(setup: Setup, outcomes: Sequence[Outcome]) -> dict[str, dict[str, Outcome]]:
+    found: dict[str, dict[str, Outcome]] = {}
+    for outcome in sorted(outcomes, key=lambda one: (len(one.task), one.task)):
+        found.setdefault(outcome.task, {})[outcome.method] = outcome
+    return {task: row for task, row in found.items() if row.keys() == set(setup.plan.methods)}
+
+
+def standings(setup: Setup, outcomes: Sequence[Outcome]) -> list[Standing]:
+    rows = by_task(setup, outcomes).values()
+
+    def solved(method: str) -> np.ndarray:
+        """By attempt and task."""
+        return np.array([[row[method].solved(n + 1) for row in rows] for n in range(setup.plan.attempts)], int)
+
+    def standing(method: str) -> Standing:
+        own = solved(method)
+        leads, costs = own - solved(BASELINE), [row[method].turn.cost for row in rows]
+        return Standing(
+            method,
+            solved=own.mean(axis=1).tolist(),
+            leads=leads.mean(axis=1).tolist(),
+            intervals=list(map(paired_interval, leads)),
+            fixed=int((own[-1] > own[0]).sum()),
+            broken=int((own[-1] < own[0]).sum()),
+            unchecked=sum(None in row[method].right for row in rows),
+            read=sum(cost.read for cost in costs) / len(costs),
+            written=sum(cost.written for cost in costs) / len(costs),
+        )
+
+    return list(map(standing, setup.plan.methods)) if rows else []
+
+
+def report(setup: Setup, outcomes: Sequence[Outcome]) -> str:
+    found = standings(setup, outcomes)
+    lines = [
+        f"{setup.name}: {len(by_task(setup, outcomes))} of {setup.tasks} tasks, on {setup.model}, "
+        f"with seed {setup.plan.seed}. {setup.stopped_by}",
+        "",
+        f"| method | solved, by attempt | points over {BASELINE} (95% interval) | fixed | broken | tokens in, out |",
+        "|---|---|---|---|---|---|",
+    ]
+    for one in found:
+        shares = ", ".join(f"{share:.0%}" for share in one.solved)
+        spent = f"{one.read:,.0f}, {one.written:,.0f}"
+        lines.append(f"| {one.method} | {shares} | {one.lead} | {one.fixed} | {one.broken} | {spent} |")
+    if unchecked := max((one.unchecked for one in found), default=0):
+        lines += ["", f"In up to {unchecked} tasks, the sandbox could not run an attempt. That counts as unsolved."]
+    return "\n".join(lines)

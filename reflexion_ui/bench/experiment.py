@@ -1,0 +1,196 @@
+"""Runs methods over tasks, from the same first attempts. Of a system it uses only the models and options."""
+
+import hashlib
+import random
+import re
+import tempfile
+import threading
+import time
+import zlib
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from pathlib import Path
+
+from reflexion_ui import briefing, loop, methods
+from reflexion_ui.bench import results
+from reflexion_ui.bench.results import BASELINE, Outcome, Plan, Setup
+from reflexion_ui.bench.tasks import Task
+from reflexion_ui.errors import InputError
+from reflexion_ui.evaluators import expected
+from reflexion_ui.events import Answered, Event, Scored, Spent
+from reflexion_ui.memory import Memory
+from reflexion_ui.records import Attempt, Checks, Conversation, Document, Turn, new_id
+from reflexion_ui.request import Request
+from reflexion_ui.store import Store
+from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.tools import sandbox, testing
+
+USER = "experiment:"  # for the model's caches
+
+
+def sample(tasks: Sequence[Task], count: int, seed: int) -> list[Task]:
+    """A larger sample begins with the smaller one."""
+    return random.Random(seed).sample(list(tasks), len(tasks))[:count]
+
+
+class _Stopped(Exception):
+    pass
+
+
+class Experiment:
+    """The same tasks, plan, model and options go on from where their file ends."""
+
+    def __init__(
+        self, system: ReflexionSystem, name: str, tasks: Sequence[Task], plan: Plan, path: Path | None = None
+    ) -> None:
+        for method in plan.methods:
+            methods.named(method)
+        self._plan = plan.but(methods=tuple(name for name in methods.METHODS if name in (BASELINE, *plan.methods)))
+        self._engine, self._tasks = system.engine, tasks
+        self._options = system.options.changed(max_attempts=plan.attempts, auto_reflect=True, memory=True)
+        actor, judge = self._engine.models()
+        self.setup = Setup(
+            name=name,
+            tasks=len(tasks),
+            digest=_digest("".join(task.model_dump_json() for task in tasks)),
+            stopped_by=_stopped_by(tasks[0], plan),
+            plan=self._plan,
+            model=actor.info.label,
+            judge=judge.info.label,
+            settings=self._options.model_dump(mode="json"),
+        )
+        file_name = f"{re.sub(r'[^a-z0-9]+', '-', name.lower())[:40]}-{_digest(self.setup.model_dump_json())}.jsonl"
+        self.path = path or folder(system) / file_name
+        self.outcomes = self._resume()
+        self.total = len(tasks) * len(self._plan.methods)
+        self.stopped = False
+        self._lock = threading.Lock()
+        self._began = time.monotonic(), len(self.outcomes)
+
+    @property
+    def seconds_left(self) -> float | None:
+        since, before = self._began
+        done = len(self.outcomes) - before
+        return (time.monotonic() - since) / done * (self.total - len(self.outcomes)) if done else None
+
+    def run(self, jobs: int = 1) -> None:
+        """To the end, or until `stopped` is set. `jobs` tasks run at once, unless each learns from those before it."""
+        with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(jobs) as pool:
+            if self._plan.share_lessons:
+                work = [pool.submit(self._in_order, Path(scratch), method) for method in self._plan.methods]
+            else:
+                work = [pool.submit(self._apart, Path(scratch), task) for task in self._tasks]
+            try:
+                for finished in as_completed(work):
+                    finished.result()
+            except _Stopped:
+                pass
+            finally:
+                self.stopped |= len(self.outcomes) < self.total
+                pool.shutdown(cancel_futures=True)
+
+    def _resume(self) -> list[Outcome]:
+        if not (self.path.is_file() and self.path.stat().st_size):
+            results.append(self.path, self.setup)
+        setup, outcomes = results.read(self.path)
+        if setup != self.setup:
+            raise InputError(f"{self.path.name} holds a run with other tasks or settings. Choose another file.")
+        return outcomes
+
+    def _found(self, task: Task, method: str) -> Outcome | None:
+        return next((one for one in list(self.outcomes) if (one.task, one.method) == (task.id, method)), None)
+
+    def _apart(self, scratch: Path, task: Task) -> None:
+        if not (waiting := [method for method in self._plan.methods if not self._found(task, method)]):
+            return
+        store = Store(scratch, task.id)
+        request = self._brief(store, Memory(store, self._engine.encoder), task)
+        begun = next(filter(None, (self._found(task, method) for method in self._plan.methods)), None)
+        first = begun.first if begun else self._first(task, request)
+        grades: dict[str, bool | None] = {}
+        for method in waiting:
+            self._solve(task, method, request.but(first=first), grades)
+
+    def _in_order(self, scratch: Path, method: str) -> None:
+        store = Store(scratch, method)
+        memory = Memory(store, self._engine.encoder)
+        for task in self._tasks:
+            outcome = self._found(task, method) or self._solve(task, method, self._brief(store, memory, task), {})
+            memory.learn(outcome.turn)
+
+    def _brief(self, store: Store, memory: Memory, task: Task) -> Request:
+        checks = task.checks if self._plan.stop == "check" or task.checks.game else Checks()
+        turn = Turn(conversation_id=new_id(), question=task.question, checks=checks)
+        store.save_conversation(Conversation(id=turn.conversation_id, title=task.id, turns=(turn,)))
+        store.save_document(Document(id="0" * 16, name=task.id, passages=task.passages))
+        gathering = briefing.gather(self._engine, store, memory, turn, self._options)
+        try:
+            while not self.stopped:
+                next(gathering)
+        except StopIteration as end:
+            return end.value
+        raise _Stopped
+
+    def _first(self, task: Task, request: Request) -> Attempt:
+        """As it stands when written, with the cost of that alone. Each method scores it in its own way."""
+        turn, answered = request.turn, False
+        with closing(self._do(task, request.but(seed=self._seed(task, "")))) as events:
+            for event in events:
+                turn, answered = event.apply(turn), answered or isinstance(event, Answered)
+                if answered and isinstance(event, Spent):
+                    break
+        return turn.attempts[0]
+
+    def _solve(self, task: Task, method: str, request: Request, grades: dict[str, bool | None]) -> Outcome:
+        turn = request.turn.but(id=new_id(), method=method)
+        for event in self._do(task, request.but(turn=turn, seed=self._seed(task, method))):
+            turn = event.apply(turn)
+        for attempt in turn.attempts:
+            if attempt.text not in grades:
+                grades[attempt.text] = self._grade(task, request, attempt)
+        right = tuple(grades[attempt.text] for attempt in turn.attempts)
+        outcome = Outcome(task=task.id, method=method, right=right, turn=turn, first=request.first)
+        with self._lock:
+            results.append(self.path, outcome)
+            self.outcomes.append(outcome)
+        return outcome
+
+    def _grade(self, task: Task, request: Request, attempt: Attempt) -> bool | None:
+        if task.hidden_tests:
+            code = sandbox.code_in(attempt.text)
+            passed = [result.passed for result in testing.run([task.preamble, *code], task.hidden_tests)]
+            return False if not code or False in passed else None if None in passed else True
+        if request.turn.checks == task.checks:
+            return attempt.verified
+        asking = request.but(turn=request.turn.but(checks=task.checks))
+        events = self._engine.do(USER + task.id, expected.evaluate, asking, attempt)
+        return any(isinstance(event, Scored) and event.score.passed for event in events)
+
+    def _do(self, task: Task, request: Request) -> Generator[Event, None, None]:
+        with closing(self._engine.do(USER + task.id, loop.run, request)) as events:
+            for event in events:
+                if self.stopped:
+                    raise _Stopped
+                yield event
+
+    def _seed(self, task: Task, method: str) -> int:
+        return zlib.crc32(f"{self._plan.seed} {task.id} {method}".encode())
+
+
+def folder(system: ReflexionSystem) -> Path:
+    return system.settings.data_dir / "experiments"
+
+
+def _stopped_by(task: Task, plan: Plan) -> str:
+    if task.checks.game:
+        return "The game decided when to stop."
+    if plan.stop == "judge":
+        return "The judge decided when to stop, and the gold answer did not."
+    if task.hidden_tests:
+        return "Visible tests decided when to stop, and the gold tests did not."
+    return "The gold answer decided when to stop, so no right answer could be broken."
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

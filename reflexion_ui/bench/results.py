@@ -1,0 +1,82 @@
+"""An experiment's file: its setup on the first line, then one outcome on each line, added as they come."""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from reflexion_ui.errors import InputError
+from reflexion_ui.files import read_bytes
+from reflexion_ui.records import Attempt, Record, Turn
+
+FORMAT = 1
+BASELINE = "retry"
+
+
+class Plan(Record, frozen=True):
+    """What a person chooses."""
+
+    methods: tuple[str, ...] = (BASELINE, "reflexion")
+    attempts: int = 3
+    stop: Literal["check", "judge"] = "check"
+    seed: int = 0
+    share_lessons: bool = False
+
+
+class Setup(Record, frozen=True):
+    format: int = FORMAT
+    name: str
+    tasks: int
+    digest: str
+    """Of the tasks."""
+    stopped_by: str
+    plan: Plan
+    model: str
+    judge: str
+    settings: dict[str, Any]
+
+
+class Outcome(Record, frozen=True):
+    task: str
+    method: str
+    right: tuple[bool | None, ...]
+    """For each attempt. None where the sandbox could not run the code."""
+    turn: Turn
+    first: Attempt | None = None
+    """The attempt that all methods started from, before any of them scored it."""
+
+    def solved(self, attempts: int) -> bool:
+        """Whether the answer that is shown after so many attempts is right."""
+        so_far = self.turn.but(attempts=self.turn.attempts[:attempts])
+        return bool(so_far.attempts and self.right[so_far.attempts.index(so_far.best)])
+
+
+def read(path: Path) -> tuple[Setup, list[Outcome]]:
+    first, *lines = read_bytes(path).split(b"\n")
+    try:
+        setup = Setup.model_validate_json(first.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError:
+        raise InputError(f"{path.name} holds something other than an experiment. Choose another file.") from None
+    if setup.format > FORMAT:
+        raise InputError(f"{path.name} was written by a newer reflexion-ui. Upgrade to open it.")
+    outcomes = {}
+    for line in lines:
+        with contextlib.suppress(ValidationError):  # a crash cut it, and its task is run again
+            outcome = Outcome.model_validate_json(line)
+            outcomes[outcome.task, outcome.method] = outcome
+    return setup, list(outcomes.values())
+
+
+def append(path: Path, record: Setup | Outcome) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            if file.tell() and file.seek(-1, os.SEEK_END) and file.read(1) != b"\n":
+                file.write(b"\n")
+            file.write(record.model_dump_json().encode() + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another path.") from None

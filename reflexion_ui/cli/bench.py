@@ -1,0 +1,79 @@
+"""The benchmarks' commands."""
+
+import contextlib
+import json
+import sys
+import threading
+from argparse import Namespace
+
+from tqdm import tqdm
+
+from reflexion_ui.bench import cases, comparison, corrections, experiment, speed, tasks
+from reflexion_ui.bench.results import Plan
+from reflexion_ui.cli import output
+from reflexion_ui.errors import InputError
+from reflexion_ui.settings import Settings
+
+
+def run(settings: Settings, args: Namespace) -> None:
+    {"corrections": _corrections, "tasks": _tasks, "speed": _speed}[args.benchmark](settings, args)
+
+
+def _corrections(settings: Settings, args: Namespace) -> None:
+    rows = cases.read_rows(args.file)
+    applying = bool(rows) and "lessons" in rows[0]
+    usable = [] if applying else cases.read_cases(args.file)
+    chosen = [case for case in usable if case.within(args.split)][: args.cases]
+    if not applying and not chosen:
+        raise InputError(f"{args.file} has no usable case. Each needs questions that do not name their answer.")
+    asked = {case.question for case in chosen}
+    pool = cases.read_cases(args.others) if args.others else usable
+    others = [case for case in pool if case.question not in asked]
+
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(output.opened(args.output)) if args.output else None
+        system = stack.enter_context(corrections.scratch_system(settings, others))
+        print(f"Other lessons stored: {len(system.lessons()):,}.", end=" ")
+        if applying:
+            results = corrections.measure_applying(system, rows[: args.cases])
+            print(corrections.report_applying(results))
+        else:
+            conditions = [corrections.MEMORY] if args.no_baselines else corrections.CONDITIONS
+            results = corrections.measure(system, chosen, conditions, args.jobs)
+            print(f"Model: {system.engine.model().info.label}.\n\n{corrections.report(results)}")
+        if file:
+            file.writelines(json.dumps(result, ensure_ascii=False) + "\n" for result in results)
+
+
+def _tasks(settings: Settings, args: Namespace) -> None:
+    chosen = experiment.sample(tasks.read_tasks(args.file), args.tasks, args.seed)
+    plan = Plan(
+        methods=args.methods.replace(",", " ").split(),
+        attempts=args.attempts,
+        stop=args.stop,
+        seed=args.seed,
+        share_lessons=args.share_lessons,
+    )
+    with output.system(settings) as system:
+        under_way = experiment.Experiment(system, args.file.name, chosen, plan, args.output)
+        print(f"Results go to {under_way.path}. The same command goes on from them.", file=sys.stderr)
+        ended = threading.Event()
+
+        def show() -> None:
+            with tqdm(total=under_way.total, initial=len(under_way.outcomes), smoothing=0) as bar:
+                while not ended.wait(1):
+                    bar.update(len(under_way.outcomes) - bar.n)
+
+        shower = threading.Thread(target=show)
+        shower.start()
+        try:
+            under_way.run(args.jobs)
+        finally:
+            ended.set()
+            shower.join()
+            print(comparison.report(under_way.setup, under_way.outcomes))
+
+
+def _speed(settings: Settings, args: Namespace) -> None:
+    for line in speed.measure(settings, args.rounds):
+        print(line, flush=True)

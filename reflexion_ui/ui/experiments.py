@@ -1,0 +1,190 @@
+"""The Experiments tab. It is the owner's alone, since a run keeps the model busy for long."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from reflexion_ui.bench import comparison, experiment, results, tasks
+from reflexion_ui.bench.experiment import Experiment
+from reflexion_ui.bench.results import BASELINE, Plan
+from reflexion_ui.errors import InputError, ReflexionError
+from reflexion_ui.methods import METHODS
+from reflexion_ui.ui import charts, data, html
+from reflexion_ui.ui.desks import Desks
+from reflexion_ui.ui.view import FinishedView
+from reflexion_ui.ui.wiring import ONCE, QUIET, thread_for_caller, uploaded
+
+STOPS = [("A check: the gold answer, visible tests or the game", "check"), ("The judge, as in a chat", "judge")]
+JOBS = 4
+FOR_THE_OWNER = "Experiments keep the model busy for long, so only this server's owner can run them."
+
+
+@dataclass
+class Table:
+    """What one browser tab has open."""
+
+    own: dict[str, list[tasks.Task]] = field(default_factory=dict)
+    """The task sets that were uploaded."""
+    file: str | None = None
+    """None follows the newest."""
+    opened: tuple[str, str] | None = None
+    """A task and a method."""
+    error: str = ""
+    follower: object = None
+
+
+class ExperimentsTab:
+    def __init__(self, desk: Desks, tab: gr.Tab) -> None:
+        self._desk = desk
+        self._running = False
+        self._under_way: Experiment | None = None
+        self._stop_asked = False
+        self._failure = ""
+        table = gr.State(Table())
+        with gr.Row(elem_id="experiments"):
+            with gr.Column(scale=3, elem_classes="card"):
+                html.heading("Does a method beat trying again?", "Your own lessons are neither used nor changed.")
+                self._set = gr.Dropdown(list(tasks.EXAMPLES), label="Task set", filterable=False)
+                upload = gr.UploadButton("Use a file of your own", size="sm")
+                others = [name for name in METHODS if name not in (BASELINE, "single")]
+                methods = gr.CheckboxGroup(others, value=["reflexion"], label=f"Methods, beside {BASELINE}")
+                stop = gr.Dropdown(STOPS, label="What decides when to stop", filterable=False)
+                with gr.Row():
+                    numbers = [
+                        gr.Number(value, label=label, precision=0, min_width=60)
+                        for label, value in (("Tasks", 10), ("Attempts", 3), ("Seed", 0))
+                    ]
+                share = gr.Checkbox(label="Tasks learn from those before them")
+                start = gr.Button("Run, or go on", variant="primary", size="md")
+            with gr.Column(scale=7):
+                self._summary = html.region("experiment")
+                self._chart = gr.Plot(elem_id="solved", show_label=False, visible=False)
+                self._tasks = html.region("experiment-tasks")
+        download = html.region("experiment-download")
+
+        for event in [
+            tab.select(lambda: None, **QUIET),
+            upload.upload(self._upload, [table, upload], self._set, **QUIET),
+            start.click(self._start, [table, self._set, methods, stop, *numbers, share], **ONCE),
+            gr.on([self._summary.click, self._tasks.click], self._click, table, download, **QUIET),
+        ]:
+            event.then(self._follow, table, [self._summary, self._chart, self._tasks], **QUIET)
+
+    @contextlib.contextmanager
+    def _reporting(self, table: Table) -> Iterator[None]:
+        table.error = self._failure = ""
+        try:
+            yield
+        except ReflexionError as error:
+            table.error = str(error)
+
+    def _as_owner(self) -> None:
+        if not self._desk().is_owner:
+            raise gr.Error(FOR_THE_OWNER, print_exception=False)
+
+    def _upload(self, table: Table, file: str) -> Any:
+        with self._reporting(table), uploaded(self._desk().system, [file]) as (path,):
+            self._as_owner()
+            table.own[path.name] = tasks.read_tasks(path)
+            return gr.update(choices=list(tasks.EXAMPLES | table.own), value=path.name)
+        return gr.skip()
+
+    def _start(self, table: Table, name: str, methods: list[str], stop: Any, *rest: Any) -> None:
+        self._as_owner()
+        count, attempts, seed, share = rest
+        with self._reporting(table):
+            if self._running:
+                raise InputError("An experiment is under way. Wait for it, or stop it.")
+            if None in (count, attempts, seed) or count < 1 or not 1 <= attempts <= 10:
+                raise InputError("Give at least 1 task, 1 to 10 attempts, and a seed.")
+            chosen = experiment.sample(table.own.get(name) or tasks.read_tasks(tasks.EXAMPLES[name]), count, seed)
+            plan = Plan(methods=tuple(methods), attempts=attempts, stop=stop, seed=seed, share_lessons=share)
+            self._running, self._under_way, self._stop_asked = True, None, False
+            table.file = table.opened = None
+            thread_for_caller(lambda: self._run(name, chosen, plan)).start()
+
+    def _run(self, name: str, chosen: list[tasks.Task], plan: Plan) -> None:
+        try:
+            self._under_way = Experiment(self._desk.owner, name, chosen, plan)
+            self._under_way.stopped = self._stop_asked
+            self._under_way.run(JOBS)
+        except ReflexionError as error:
+            self._failure = f"{error} Run it again to go on."
+        finally:
+            self._running = False
+
+    def _click(self, table: Table, event: gr.EventData) -> Any:
+        self._as_owner()
+        click = event._data
+        with self._reporting(table):
+            match click["action"]:
+                case "stop":
+                    self._stop_asked = True
+                    if self._under_way:
+                        self._under_way.stopped = True
+                case "show":
+                    table.file, table.opened = click["file"], None
+                case "open":
+                    table.opened = click["task"], click["method"]
+                case "close":
+                    table.opened = None
+                case "download" if path := self._shown(table):
+                    return html.render("download", file=data.attachment(path.name, path.read_bytes()))
+        return gr.skip()
+
+    def _files(self) -> dict[str, Path]:
+        """The newest first."""
+        found = experiment.folder(self._desk.owner).glob("*.jsonl")
+        return {path.name: path for path in sorted(found, key=lambda path: -path.stat().st_mtime)}
+
+    def _shown(self, table: Table) -> Path | None:
+        files = self._files()
+        return files.get(table.file or "") or (
+            self._under_way.path if self._under_way else next(iter(files.values()), None)
+        )
+
+    def _follow(self, table: Table) -> Iterator[Any]:
+        if not self._desk().is_owner:
+            yield {self._summary: html.render("notice", progress=None, advice=[FOR_THE_OWNER], error="")}
+            return
+        table.follower = me = object()
+        live, drawn = True, None
+        while live and table.follower is me:
+            live = self._running
+            state = live, self._under_way and len(self._under_way.outcomes)
+            yield self._frame(table, live) if state != drawn else gr.skip()
+            drawn = state
+            time.sleep(0.5 if live else 0)
+        yield gr.skip()
+
+    def _frame(self, table: Table, live: bool) -> dict[Any, Any]:
+        path, error = self._shown(table), table.error or self._failure
+        try:
+            setup, outcomes = results.read(path) if path and (self._under_way or not live) else (None, [])
+        except ReflexionError as unreadable:
+            setup, outcomes, error = None, [], str(unreadable)
+        rows = comparison.by_task(setup, outcomes) if setup else {}
+        standings = comparison.standings(setup, outcomes) if setup else []
+        opened = rows.get(table.opened[0], {}).get(table.opened[1]) if table.opened else None
+        return {
+            self._summary: html.render(
+                "experiment",
+                live=live,
+                under_way=self._under_way,
+                error=error,
+                files=self._files(),
+                shown=path and path.name,
+                setup=setup,
+                finished=len(rows),
+                standings=standings,
+            ),
+            self._chart: gr.update(value=charts.solved(standings), visible=bool(standings)),
+            self._tasks: html.render(
+                "experiment-tasks", rows=rows, setup=setup, opened=opened, view=opened and FinishedView(opened.turn)
+            ),
+        }
