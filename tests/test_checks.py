@@ -169,7 +169,7 @@ def test_a_rubric_is_judged_rule_by_rule_and_the_broken_one_is_named(system, mod
 
 def test_the_judge_names_the_weakest_criterion(system, model):
     model.answers("Half.")
-    model.log_odds["Half.", "all"] = 5 * BAD
+    model.log_odds["Half.", "complete"] = 5 * BAD
     assert "incomplete" in system.ask("Both?", method="single").best.score.reason
 
 

@@ -74,6 +74,8 @@ def test_each_example_set_is_found_by_its_name(name, tmp_path, monkeypatch):
     [
         ([MBPP, {"text": "?"}], "Row 2 of tasks.jsonl lacks 'test_list'"),
         ([MBPP | {"test_list": ["assert (", "assert 1"]}], "Row 1 of tasks.jsonl: The tests are not valid"),
+        ([MBPP | {"text": None}], "Row 1 .* text is empty"),
+        ([HOTPOT | {"answer": ""}], "Row 1 .* answer is empty"),
         ([HOTPOT, 7], "Row 2 .* is not in its task set's form"),
         ([SUMS[0], {"question": "?"}], "row 2, cannot be used"),
         ([{"colour": "red"}], "no question and answer columns"),

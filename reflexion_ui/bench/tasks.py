@@ -12,9 +12,9 @@ from typing import Any
 from reflexion_ui import prompts
 from reflexion_ui.errors import InputError
 from reflexion_ui.files import read_bytes, read_text
-from reflexion_ui.files.tables import is_json, json_records, read_table
+from reflexion_ui.files.tables import is_json, json_records, read_table, unfenced
 from reflexion_ui.records import Checks, Passage, Record
-from reflexion_ui.text import clean
+from reflexion_ui.text import clean, required
 from reflexion_ui.tools import games, sandbox, testing
 
 EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parent / "examples").iterdir())}
@@ -40,7 +40,7 @@ def read_tasks(path: Path) -> list[Task]:
     content = read_bytes(path)
     if content.startswith(b"\x1f\x8b"):
         return _unzipped(path, content)
-    text = "" if content.startswith(b"PK\x03\x04") else read_text(path)
+    text = "" if content.startswith(b"PK\x03\x04") else unfenced(read_text(path))
     rows = json_records(path, text) if text and is_json(path, text) else []
     first = rows[0] if rows and isinstance(rows[0], dict) else {}
     read = next((reader for fields, reader in READERS.items() if first.keys() >= set(fields)), None)
@@ -51,7 +51,7 @@ def read_tasks(path: Path) -> list[Task]:
         try:
             tasks.append(read(str(number), row))
         except KeyError as missing:
-            raise InputError(f"Row {number} of {path.name} lacks {missing}, which the first has. Mend it.") from None
+            raise InputError(f"Row {number} of {path.name} lacks {missing}. Add it.") from None
         except InputError as error:
             raise InputError(f"Row {number} of {path.name}: {error}") from None
         except (TypeError, ValueError, AttributeError, IndexError, SyntaxError):
@@ -119,7 +119,9 @@ def _mbpp(key: str, row: Row) -> Task:
     setup = [*row.get("test_imports", []), row.get("test_setup_code", "")]
     return Task(
         id=key,
-        question=prompts.render("task", code="", text=clean(row.get("prompt") or row["text"]), function=seen),
+        question=prompts.render(
+            "task", code="", text=required(row.get("prompt") or row["text"] or "", "text"), function=seen
+        ),
         checks=Checks(tests=testing.validated("\n".join([*setup, seen]))),
         hidden_tests=testing.validated("\n".join([*setup, *(test for test in hidden if test != seen)])),
     )
@@ -131,8 +133,9 @@ def _hotpot(key: str, row: Row) -> Task:
         context = [("Context", [context])]
     elif isinstance(context, dict):  # as the Hub has it
         context = zip(context["title"], context["sentences"], strict=True)
+    question, answer = (required("" if row[name] is None else str(row[name]), name) for name in ("question", "answer"))
     passages = tuple(Passage(document=title, text=clean("".join(sentences))) for title, sentences in context)
-    return Task(id=key, question=clean(row["question"]), checks=Checks(expected=str(row["answer"])), passages=passages)
+    return Task(id=key, question=question, checks=Checks(expected=answer), passages=passages)
 
 
 def _game(key: str, row: Row) -> Task:

@@ -15,8 +15,8 @@ class Criterion(NamedTuple):
 
 GENERAL = (
     Criterion("Is the answer correct? Reply Yes or No.", "The answer may be inaccurate."),
-    Criterion("Does the answer do all that was asked? Reply Yes or No.", "The answer may be incomplete."),
-    Criterion("Is the answer correct and helpful? Reply Yes or No.", "The answer may not be helpful."),
+    Criterion("Is the answer complete? Reply Yes or No.", "The answer may be incomplete."),
+    Criterion("Is this a good answer? Reply Yes or No.", "The answer may not be helpful."),
 )
 
 

@@ -1,10 +1,10 @@
 """All of one person's data as one JSON file, and back."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any, Literal
 
+import pydantic_core
 from pydantic import ValidationError
 
 from reflexion_ui.errors import InputError
@@ -48,7 +48,7 @@ def read(path: Path) -> Archive | None:
     if not SIGN.search(text):
         return None
     try:
-        content = json.loads(text)
+        content = pydantic_core.from_json(text, allow_inf_nan=False)
         if content["format"] > FORMAT:
             raise InputError(f"{path.name} was written by a newer reflexion-ui. Upgrade to import it.")
         archive = Archive.model_validate(content)

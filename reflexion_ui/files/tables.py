@@ -50,7 +50,7 @@ def read_table(path: Path, question: str | None = None, answer: str | None = Non
     if content.startswith(b"PK\x03\x04"):
         grids = list(_sheets(path, content))
     else:
-        text = re.sub(r"\A\s*```\w*\n(.*)```\s*\Z", r"\1", read_text(path), flags=re.DOTALL)  # as copied from a chat
+        text = unfenced(read_text(path))
         grids = [_records(path, text) if is_json(path, text) else _delimited(path, text, wanted)]
 
     tables = [(grid, start) for grid in grids if (start := _header_row(grid, wanted)) is not None]
@@ -131,6 +131,11 @@ def _shown(cell: Any, formula: Any) -> Any:
             return f"{currency.group()}{value:.2f}"
         return f"{value:.15g}".zfill(len(style) if set(style) == {"0"} else 0)
     return value
+
+
+def unfenced(text: str) -> str:
+    """For a table that was copied from a chat."""
+    return re.sub(r"\A\s*```\w*\n(.*)```\s*\Z", r"\1", text, flags=re.DOTALL)
 
 
 def is_json(path: Path, text: str) -> bool:
