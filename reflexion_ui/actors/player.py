@@ -9,6 +9,8 @@ from reflexion_ui.records import Attempt, Score, Step
 from reflexion_ui.request import Request
 from reflexion_ui.tools import games
 
+EXPLORING = 1.0  # the temperature of a retry; at an answer's, it mostly replays the same game
+
 Move = tuple[str, str]
 """A command, and what came of it."""
 
@@ -47,6 +49,5 @@ def _choose(model: Model, request: Request, game: games.Game, moves: Sequence[Mo
 
     notes = [*request.taught, *request.turn.reflections[::-1][:2]]
     fitted = prompts.fit(model, build, 16, moves=moves[::-1], notes=notes)
-    # A retry that chose only the likeliest would often replay the same game.
     seed = None if request.seed is None else f"{request.seed} {len(request.turn.attempts)} {len(moves)}"
-    return replies.choose(model, fitted.prompt, game.commands, request.options.temperature if retrying else 0, seed)
+    return replies.choose(model, fitted.prompt, game.commands, EXPLORING if retrying else 0, seed)

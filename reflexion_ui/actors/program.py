@@ -42,5 +42,7 @@ def compute(
     return outcome
 
 
-def told(outcome: sandbox.Outcome) -> str:
-    return f"A Python program worked out the result: {outcome.output}" if outcome.output and not outcome.error else ""
+def told(request: Request, outcome: sandbox.Outcome) -> str:
+    """As a question and its answer. Called a result, a small model takes it for a figure to calculate with."""
+    usable = outcome.output and not outcome.error
+    return prompts.render("computed", question=request.question, result=outcome.output) if usable else ""

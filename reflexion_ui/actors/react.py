@@ -54,7 +54,7 @@ class _Trail:
         else:
             known = [*self._reflections(), *(result for _, result in self._moves)]
             outcome = yield from program.compute(self._model, self._request, self._attempt, "answer", known)
-            self.results += filter(None, [program.told(outcome)])
+            self.results += filter(None, [program.told(self._request, outcome)])
             observed = outcome.text
         # Going round in a circle will not end by itself.
         self.finished = any(result == observed for _, result in self._moves)

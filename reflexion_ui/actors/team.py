@@ -100,7 +100,7 @@ def _contribute(
     own, results = _as(role, request), []
     if role.tool == "python" and program.would_help(model, own):
         outcome = yield from program.compute(model, own, attempt, "answer", found)
-        results = [told] if (told := program.told(outcome)) else []
+        results = [told] if (told := program.told(own, outcome)) else []
     fitted, _ = direct.prepare(model, own, attempt, [*found, *results])
     shown = Working(attempt_id=attempt.id, part="step", title=role.name.capitalize())
     text, _ = yield from replies.write(model, fitted, shown, request.options.temperature)

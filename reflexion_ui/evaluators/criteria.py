@@ -22,7 +22,8 @@ GENERAL = (
 
 def of_rule(rule: str) -> Criterion:
     return Criterion(
-        f"Rule: {rule}\nDoes the answer follow this rule? Reply Yes or No.", f"The answer may break the rule: {rule}"
+        f'The writer was told: "{rule}" Did the writer do so? Reply Yes or No.',
+        f"The answer may break the rule: {rule}",
     )
 
 

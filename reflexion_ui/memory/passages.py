@@ -12,7 +12,7 @@ from reflexion_ui.records import Passage
 
 MOST = 3
 BATCH = 64
-FLOOR = 0.3
+FLOOR = 0.25
 NEAR_THE_BEST = 0.7
 PAGE = re.compile(r"^p\. \d+$")  # unlike a heading, it says nothing of the text
 ABOUT_A_DOCUMENT = re.compile(r"\b(documents?|pdf|files?|attach\w+|dokument|datei)\b", re.IGNORECASE)
