@@ -33,6 +33,13 @@ def test_a_low_score_is_reflected_on_and_retried(system, model):
     assert "Bananas" not in model.last("judge")
 
 
+def test_an_answer_that_was_only_copied_is_not_shown_again(system, model):
+    model.answers("Bananas.", "Bananas.", "One year.")
+    model.doubts("Bananas.")
+    system.ask(WARRANTY)
+    assert ["Bananas" in str(prompt) for prompt in model.prompts["actor"]] == [False, True, False]
+
+
 def test_attempts_are_limited_and_a_tie_goes_to_the_earliest(system, model):
     model.answers("a", "b", "c")
     model.doubts("a", "b", "c")
