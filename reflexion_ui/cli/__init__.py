@@ -1,6 +1,7 @@
 """The command line. Only what the chosen command needs is imported."""
 
 import argparse
+import gc
 import io
 import re
 import sys
@@ -18,6 +19,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(50_000)  # at the default, collections take a good part of importing torch and Gradio
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows console may not know every letter
             stream.reconfigure(errors="backslashreplace")

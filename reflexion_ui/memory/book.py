@@ -1,5 +1,6 @@
 """The life of a lesson, as plain changes to a set of them. No model takes part, and each change can be undone."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, get_args
@@ -44,14 +45,14 @@ class Book:
         """The very same words only add a source to the lesson that has them."""
         twin = self.twin(new)
         if twin is None:
-            self._by_question.setdefault(_asked(new.question), []).append(new.id)
+            self._by_question[_asked(new.question)] += f" {new.id}"
             return self.put(new)
         self._revive(twin.id)
         return self.change(twin.id, sources=twin.sources + new.sources, reflection=twin.reflection or new.reflection)
 
     def twin(self, new: Lesson) -> Lesson | None:
         said = wording(new.question, new.text)
-        same_question = (self.lessons[key] for key in self._by_question.get(said[0], []) if key in self.lessons)
+        same_question = (self.lessons[key] for key in self._by_question[said[0]].split() if key in self.lessons)
         return next(
             (old for old in same_question if old.origin == new.origin and wording(old.question, old.text) == said), None
         )
@@ -194,10 +195,11 @@ class Book:
         return lesson
 
     @cached_property
-    def _by_question(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
+    def _by_question(self) -> dict[str, str]:
+        """The ids as one text, since so many lists would set off the garbage collector at every vote."""
+        found: dict[str, str] = defaultdict(str)
         for lesson in self.lessons.values():
-            found.setdefault(_asked(lesson.question), []).append(lesson.id)
+            found[_asked(lesson.question)] += f" {lesson.id}"
         return found
 
 

@@ -62,18 +62,24 @@ class Plan:
 
 
 def detect() -> Hardware:
-    # Its import warns when an optional kernel is absent, though the bundled one serves.
-    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
-    from bitsandbytes.functional import has_avx512bf16
-
     cuda = torch.cuda.is_available()
     return Hardware(
         memory=psutil.virtual_memory().total,
         cuda_memory=torch.cuda.get_device_properties(0).total_memory if cuda else 0,
         apple_gpu=torch.backends.mps.is_available(),
-        fast_4bit=bool(has_avx512bf16()),
+        fast_4bit=_has_fast_4bit(),
         advice="" if cuda else _unused_card_advice(),
     )
+
+
+def _has_fast_4bit() -> bool:
+    # Its import warns when an optional kernel is absent, though the bundled one serves.
+    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
+    if hasattr(torch.cpu, "get_capabilities") and not torch.cpu.get_capabilities().get("avx512_bf16"):
+        return False  # which spares a slow import
+    from bitsandbytes.functional import has_avx512bf16
+
+    return bool(has_avx512bf16())
 
 
 def _unused_card_advice() -> str:

@@ -73,7 +73,7 @@ def serve(given: Settings, host: str | None, port: int | None, listener: Callabl
         ReflexionSystem(**given.model_dump(exclude_unset=True)) as system,
     ):
         system.engine.listener = listener
-        app = launch(system, host, port, mirror, prevent_thread_lock=True)
+        app = launch(system, host, port, mirror)
         with contextlib.closing(app.desks):
             app.block_thread()
 
@@ -95,7 +95,7 @@ def launch(
     if zero_gpu.present():
         zero_gpu.attach(system.engine)
     system.engine.line = Line(given.parallel)
-    system.engine.warm_up()
+    system.engine.warming = not system.engine.in_workers
 
     desks = Desks(system, public, mirror)
     app = build(desks)
@@ -117,9 +117,11 @@ def launch(
             footer_links=[],
             run_history=False,
             ssr_mode=False,
+            prevent_thread_lock=True,
             blocked_paths=[str(folder) for folder in (given.data_dir, given.backup_dir) if folder],
             **options,
         )
     except OSError as error:
         raise InputError("That address is in use or not this computer's. Choose another --port or --host.") from error
+    system.engine.warm_up()  # only now, as importing torch would hold up the page
     return app

@@ -19,7 +19,7 @@ from reflexion_ui.ui.desks import Desks
 from reflexion_ui.ui.view import FinishedView
 from reflexion_ui.ui.wiring import ONCE, QUIET, thread_for_caller, uploaded
 
-STOPS = [("A check: the gold answer, visible tests or the game", "check"), ("The judge, as in a chat", "judge")]
+STOPS = [("Gold answer, or visible tests", "check"), ("The judge, as in a chat", "judge")]
 JOBS = 4
 FOR_THE_OWNER = "Experiments keep the model busy for long, so only this server's owner can run them."
 

@@ -32,7 +32,7 @@ class App:
         self.system = ReflexionSystem()
 
     def visit(self, login=None, **options):
-        self.server = self.server or ui.launch(self.system, port=self._port, prevent_thread_lock=True, quiet=True)
+        self.server = self.server or ui.launch(self.system, port=self._port, quiet=True)
         self.context = self._browser.new_context(
             **{"viewport": LAPTOP, "permissions": ["clipboard-read", "clipboard-write"]} | options
         )
