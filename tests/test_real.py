@@ -123,5 +123,5 @@ def test_the_speed_benchmark_runs_both_sides_to_the_same_length(monkeypatch, cap
 
     monkeypatch.setattr(speed._Timed, "stream", counted)
     assert main(["bench", "speed", "--rounds", "1", "--model", SMALL_MODEL, "--precision", "float32"]) == 0
-    assert written[:8] == written[8:16] == [3] * 6 + [2, 3]
+    assert written[:16] == [3] * 12 + [2, 3] * 2
     assert len(re.findall(r"\| [\d.]+ \|\n", capsys.readouterr().out)) == 5

@@ -57,8 +57,9 @@ def measure(settings: Settings, rounds: int) -> Iterator[str]:
             plain: Times = defaultdict(list)
             fast: Times = defaultdict(list)
             for _ in tqdm(range(rounds), "rounds"):
-                _chat(system, PlainModel(local), plain)
-                _chat(system, tireless(local).private_to(new_id()), fast)
+                ours = tireless(local).private_to(new_id())
+                # Turn by turn, so that a busy moment on the computer falls on both sides.
+                list(zip(_chat(system, PlainModel(local), plain), _chat(system, ours, fast), strict=True))
                 for at_once, times in ((1, plain), (VISITORS, fast)):
                     times[SHARED_TOKEN].append(_serve(tireless(local), at_once))
             yield "| wait | plain | this app | times as fast |\n|---|---|---|---|"
@@ -101,10 +102,12 @@ def _use(system: ReflexionSystem, model: Model) -> _Timed:
     return timed
 
 
-def _chat(system: ReflexionSystem, model: Model, times: Times) -> None:
-    _use(system, model)
+def _chat(system: ReflexionSystem, model: Model, times: Times) -> Iterator[None]:
+    """It pauses before each turn."""
     conversation_id = None
     for question in QUESTIONS[:6]:
+        yield
+        _use(system, model)
         start, at = time.perf_counter(), dict[type, float]()
         run = system.ask_stream(question, conversation_id=conversation_id)
         for event in run:
@@ -114,6 +117,8 @@ def _chat(system: ReflexionSystem, model: Model, times: Times) -> None:
         times[TOKEN].append((at[Answered] - at[Working]) / (ANSWER_TOKENS - 1))
         times[SCORE].append(at[Scored] - at[Answered])
     times[FIRST_TOKEN].append(at[Working] - start)
+    yield
+    _use(system, model)
     start, rejected = time.perf_counter(), run.turn.best.id
     system.feedback(rejected, comment=CORRECTION)
     times[SECOND_ANSWER].append(time.perf_counter() - start)
