@@ -1,6 +1,8 @@
-"""Plays a text game. Each command is chosen by token probability, among those that the game allows."""
+"""Plays a text game. After a thought, a command is chosen by token probability, among those that the game allows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from reflexion_ui import prompts, replies
 from reflexion_ui.events import Answered, Events, Prompted, Scored, Stepped, Working
@@ -9,10 +11,14 @@ from reflexion_ui.records import Attempt, Score, Step
 from reflexion_ui.request import Request
 from reflexion_ui.tools import games
 
-EXPLORING = 1.0  # the temperature of a retry; at an answer's, it mostly replays the same game
+THOUGHT_TOKENS = 20
+EXPLORING = 0.7  # the temperature of a retry; at an answer's, it mostly replays the same game
 
-Move = tuple[str, str]
-"""A command, and what came of it."""
+
+class Move(NamedTuple):
+    thought: str
+    command: str
+    result: str
 
 
 def act(models: Models, request: Request, attempt: Attempt) -> Events:
@@ -25,17 +31,22 @@ def act(models: Models, request: Request, attempt: Attempt) -> Events:
     moves: list[Move] = []
     with games.playing(request.turn.checks.game or 1) as game:
         yield stepped(kind="note", title="Goal", text=f"{game.goal}\n{game.opening}")
-        while not game.over and len(set(moves)) == len(moves):
+        while not game.over and len({move[1:] for move in moves}) == len(moves):
             if len(moves) == request.options.max_steps:
                 yield stepped(kind="limit", title="The step limit was reached", ok=False)
                 break
-            yield Working(attempt_id=attempt.id, part="step", title="Command")
-            command = _choose(models.actor, request, game, moves, retrying=bool(attempt.follows))
-            moves.append((command, game.do(command)))
+            start = f"The {'next' if moves else 'first'} step is to"
+            shown = Working(attempt_id=attempt.id, part="step", title="Thought")
+            fitted = _fitted(models.actor, request, game, moves, f"Thought: {start}")
+            temperature = EXPLORING if attempt.follows else 0
+            rest, _ = yield from replies.write(models.actor, fitted, shown, temperature, stop=[".", "\n"])
+            yield stepped(kind="thought", title="Thought", text=f"{start}{rest}.")
+            command = replies.choose(models.actor, replies.begun(fitted.prompt, f"{rest}.\nCommand:"), game.commands)
+            moves.append(Move(f"{start}{rest}.", command, game.do(command)))
             yield stepped(kind="action", title="Command", text=command)
-            yield stepped(kind="observation", title="Game", text=moves[-1][1])
+            yield stepped(kind="observation", title="Game", text=moves[-1].result)
 
-    yield Answered(attempt_id=attempt.id, text=", ".join(command for command, _ in moves), finish="complete")
+    yield Answered(attempt_id=attempt.id, text=", ".join(move.command for move in moves), finish="complete")
     reason = f"Won the game in {len(moves)} moves." if game.won else "The game was not won."
     score = Score(
         value=10 * game.won, source="check", reason=reason, evaluator="game", passed=game.won, findings=reason
@@ -43,11 +54,10 @@ def act(models: Models, request: Request, attempt: Attempt) -> Events:
     yield Scored(attempt_id=attempt.id, score=score)
 
 
-def _choose(model: Model, request: Request, game: games.Game, moves: Sequence[Move], retrying: bool) -> str:
+def _fitted(model: Model, request: Request, game: games.Game, moves: Sequence[Move], start: str) -> prompts.Fitted:
     def build(moves: Sequence[Move], notes: Sequence[str]) -> Prompt:
-        return prompts.chat("player", game=game, moves=moves[::-1], notes=notes, question=request.question)
+        return replies.begun(prompts.chat("player", game=game, moves=moves[::-1], notes=notes), start)
 
     notes = [*request.taught, *request.turn.reflections[::-1][:2]]
-    fitted = prompts.fit(model, build, 16, moves=moves[::-1], notes=notes)
-    seed = None if request.seed is None else f"{request.seed} {len(request.turn.attempts)} {len(moves)}"
-    return replies.choose(model, fitted.prompt, game.commands, EXPLORING if retrying else 0, seed)
+    fitted = prompts.fit(model, build, 2 * THOUGHT_TOKENS, moves=moves[::-1], notes=notes)  # with room for the command
+    return replace(fitted, max_tokens=min(fitted.max_tokens, THOUGHT_TOKENS))
