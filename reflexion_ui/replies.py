@@ -1,8 +1,6 @@
 """Gets replies of a known shape from any model: by starting them for it, and by choosing by token probability."""
 
 import difflib
-import math
-import random
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import NamedTuple
@@ -42,11 +40,9 @@ def write(
     return Written(text, cut_off)
 
 
-def choose(
-    model: Model, prompt: Prompt, options: Sequence[str], temperature: float = 0, seed: str | None = None
-) -> str:
+def choose(model: Model, prompt: Prompt, options: Sequence[str]) -> str:
     """The likeliest way to go on with the reply that the prompt begins, decided word by word."""
-    left, said, chance = list(dict.fromkeys(options)), "", random.Random(seed)
+    left, said = list(dict.fromkeys(options)), ""
     for depth in range(max(len(option.split()) for option in left)):
         if len(left) == 1:
             break
@@ -55,9 +51,7 @@ def choose(
         weights = model.weigh([begun(prompt, said)], choices) if len(choices) > 1 else [[0.0]]
         if weights is None:
             return _nearest(model, prompt, left)
-        # Adding Gumbel noise and taking the greatest is sampling.
-        drawn = [weight - temperature * math.log(chance.expovariate(1) or 1) for weight in weights[0]]
-        chosen = choices[drawn.index(max(drawn))]
+        chosen = choices[weights[0].index(max(weights[0]))]
         left, said = [option for option in left if nexts[option] == chosen], said + chosen
     return left[0]
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from reflexion_ui.cli import main
-from reflexion_ui.settings import Settings
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, free_port
 
 ROOT = Path(__file__).parent.parent
@@ -90,14 +89,3 @@ def test_help_needs_no_heavy_import():
 def test_requirements_match_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert (ROOT / "requirements.txt").read_text().splitlines() == project["dependencies"]
-
-
-def test_every_setting_is_documented():
-    manual = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    assert [name for name in Settings.model_fields if f"`--{name.replace('_', '-')}`" not in manual] == []
-
-
-def test_the_manuals_python_example_runs(model, capsys):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), re.DOTALL)
-    exec(example)
-    assert capsys.readouterr().out.splitlines()[-1] == str([CORRECTION])

@@ -150,7 +150,7 @@ def test_a_game_is_scored_by_the_game_and_the_heuristics(system, model):
     assert (lost.method, lost.best.verified) == ("react", False)
     assert {score.evaluator for score in lost.best.scores} == {"game", "heuristics"}
     model.gives_probabilities = False
-    model.replies["player"] += walkthrough
+    model.replies["player"] += [said for command in walkthrough for said in (" go on", command)]
     won = system.feedback(lost.best.id, comment="Read the goal.").best
     assert (won.text, won.score.value, won.verified) == (", ".join(walkthrough), 10, True)
     assert "Read the goal." in model.last("player")

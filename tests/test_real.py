@@ -13,6 +13,7 @@ from reflexion_ui import ReflexionSystem, models
 from reflexion_ui.bench import crowd, speed, startup
 from reflexion_ui.cli import main
 from reflexion_ui.errors import ModelError
+from reflexion_ui.evaluators import calibration
 from reflexion_ui.models import hub, plain
 from reflexion_ui.settings import Settings
 from tests import gguf_file
@@ -78,6 +79,8 @@ def llama_server(tmp_path):
         str(port),
         "-c",
         "1024",
+        "-t",
+        "1",
         "-np",
         "1",
     ]
@@ -93,7 +96,8 @@ def llama_server(tmp_path):
         process.kill()
 
 
-def test_the_main_job_behind_llama_server_until_it_dies(llama_server):
+def test_the_main_job_behind_llama_server_until_it_dies(llama_server, monkeypatch):
+    monkeypatch.setattr(calibration, "EXAMPLES", calibration.EXAMPLES[:2])  # a generic build reads slowly
     main_job(base_url=llama_server.url)
     system = ReflexionSystem(base_url=llama_server.url)
     assert system.engine.model().info.context == 1024

@@ -12,6 +12,7 @@ from gradio_client import Client
 from gradio_client.exceptions import AppError
 
 from reflexion_ui import ReflexionError, ReflexionSystem, models, visitor
+from reflexion_ui.line import Line
 from reflexion_ui.settings import Settings
 from reflexion_ui.ui import desks, identity
 from reflexion_ui.ui.actions import CLICKS
@@ -165,6 +166,7 @@ def test_each_limit_is_named_when_it_refuses_and_a_full_visitor_can_still_vote(p
 
 
 def test_a_closed_tab_frees_the_model_for_the_next_in_line(public, model, monkeypatch):
+    public.system.engine.line = Line(1)
     model.answers("Hold [wait] on")
     gone, waiting = Tab(public), Tab(public)
     gone.click("transcript", action="example", question="First")

@@ -31,7 +31,7 @@ class ChatTab:
                 self._notice = html.region("notice")
                 with gr.Row(elem_classes="controls"):
                     self._question = html.box("question", "Your question", "Ask anything…", autofocus=True)
-                    self._stop = html.button("Stop", "stop", visible=False)
+                    self._stop = html.button("Stop", "stop")
                     self._send = html.button("Send", "primary")
                 self._choices = Choices(desk, page)
             with gr.Column(scale=6, elem_id="work"):
@@ -134,7 +134,6 @@ class ChatTab:
             self._board,
             self._correction.heading,
             self._chart,
-            self._stop,
             self._correction.note,
             self._choices.documents,
         ]
@@ -162,6 +161,5 @@ class ChatTab:
                 self._desk().system.options.threshold,
             ),
             self._choices.documents: html.render("documents", documents=self._desk().system.documents()),
-            self._stop: gr.update(visible=bool(view.runs)),
             self._correction.note: gr.update(visible=bool(target and target.approved)),
         }

@@ -16,7 +16,7 @@ def downloaded(app, button):
 
 
 def test_a_visitor_sees_the_point_in_three_clicks_and_their_data_is_theirs(app, model):
-    app.system = ReflexionSystem(public=True)
+    app.system = ReflexionSystem(parallel=1, public=True)
     page = app.visit()
     for step in ("See it in three clicks", "2 of 3", "3 of 3"):
         page.locator("button.tour", has_text=step).click()
