@@ -25,6 +25,11 @@ BRIEF = {"temperature": 0, "max_tokens": 24, "max_attempts": 1, "auto_reflect": 
 CAPITAL = [{"role": "user", "content": "What is the capital of France?"}]
 
 
+@pytest.fixture(autouse=True)
+def brief_calibration(monkeypatch):
+    monkeypatch.setattr(calibration, "EXAMPLES", calibration.EXAMPLES[:2])
+
+
 def main_job(**settings):
     with ReflexionSystem(**BRIEF | settings) as system:
         first = system.ask(WARRANTY).best
@@ -96,8 +101,7 @@ def llama_server(tmp_path):
         process.kill()
 
 
-def test_the_main_job_behind_llama_server_until_it_dies(llama_server, monkeypatch):
-    monkeypatch.setattr(calibration, "EXAMPLES", calibration.EXAMPLES[:2])  # a generic build reads slowly
+def test_the_main_job_behind_llama_server_until_it_dies(llama_server):
     main_job(base_url=llama_server.url)
     system = ReflexionSystem(base_url=llama_server.url)
     assert system.engine.model().info.context == 1024

@@ -203,7 +203,7 @@ def test_fifty_visitors_at_once_lose_nothing_and_cross_nothing(model, monkeypatc
         return tab.token
 
     monkeypatch.setattr(models, "load_encoder", lambda *_: WordEncoder())
-    with served(public=True, parallel=8) as app:
+    with served(public=True) as app:
         tokens = list(ThreadPoolExecutor(50).map(visit, range(50)))
     for number, token in enumerate(tokens):
         system = ReflexionSystem(user=identity.ANONYMOUS + hashlib.sha256(token.encode()).hexdigest())

@@ -73,7 +73,7 @@ class ExperimentsTab:
             start.click(self._start, [table, self._set, methods, stop, *numbers, share], **ONCE),
             gr.on([self._summary.click, self._tasks.click], self._click, table, download, **QUIET),
         ]:
-            event.then(self._follow, table, [self._summary, self._chart, self._tasks], **QUIET)
+            event.then(self._follow_run, table, [self._summary, self._chart, self._tasks], **QUIET)
 
     @contextlib.contextmanager
     def _reporting(self, table: Table) -> Iterator[None]:
@@ -148,7 +148,7 @@ class ExperimentsTab:
             self._under_way.path if self._under_way else next(iter(files.values()), None)
         )
 
-    def _follow(self, table: Table) -> Iterator[Any]:
+    def _follow_run(self, table: Table) -> Iterator[Any]:
         if not self._desk().is_owner:
             yield {self._summary: html.render("notice", progress=None, advice=[FOR_THE_OWNER], error="")}
             return
