@@ -106,7 +106,7 @@ def solved(standings: Sequence[Standing]) -> go.Figure:
             line={"color": GREY, "dash": "dash"} if one.method == BASELINE else {"color": next(colours)},
             hovertemplate="%{y:.0%}",
         )
-    figure.update_xaxes(dtick=1, showgrid=False, title="Attempt (bars: 95% interval of the lead over retry)")
+    figure.update_xaxes(dtick=1, showgrid=False, title="Attempt (bars: lead over retry, 95%)")
     return _styled(figure.update_yaxes(range=[-0.04, 1.04], tickformat=".0%", title="Solved"))
 
 
