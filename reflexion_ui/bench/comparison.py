@@ -39,14 +39,14 @@ def by_task(setup: Setup, outcomes: Sequence[Outcome]) -> dict[str, dict[str, Ou
 
 def standings(setup: Setup, outcomes: Sequence[Outcome]) -> list[Standing]:
     rows = by_task(setup, outcomes).values()
-
-    def solved(method: str) -> np.ndarray:
-        """By attempt and task."""
-        return np.array([[row[method].solved(n + 1) for row in rows] for n in range(setup.plan.attempts)], int)
+    solved = {  # by attempt and task
+        method: np.array([[row[method].solved(n + 1) for row in rows] for n in range(setup.plan.attempts)], int)
+        for method in setup.plan.methods
+    }
 
     def standing(method: str) -> Standing:
-        own = solved(method)
-        leads, costs = own - solved(BASELINE), [row[method].turn.cost for row in rows]
+        own = solved[method]
+        leads, costs = own - solved[BASELINE], [row[method].turn.cost for row in rows]
         return Standing(
             method,
             solved=own.mean(axis=1).tolist(),

@@ -46,7 +46,7 @@ class Experiment:
     ) -> None:
         for method in plan.methods:
             methods.named(method)
-        self._plan = plan.but(methods=tuple(name for name in methods.METHODS if name in (BASELINE, *plan.methods)))
+        plan = plan.but(methods=tuple(name for name in methods.METHODS if name in (BASELINE, *plan.methods)))
         self._engine, self._tasks = system.engine, tasks
         self._options = system.options.changed(max_attempts=plan.attempts, auto_reflect=True, memory=True)
         actor, judge = self._engine.models()
@@ -55,7 +55,7 @@ class Experiment:
             tasks=len(tasks),
             digest=_digest("".join(task.model_dump_json() for task in tasks)),
             stopped_by=_stopped_by(tasks[0], plan),
-            plan=self._plan,
+            plan=plan,
             model=actor.info.label,
             judge=judge.info.label,
             settings=self._options.model_dump(mode="json"),
@@ -63,7 +63,7 @@ class Experiment:
         file_name = f"{re.sub(r'[^a-z0-9]+', '-', name.lower())[:40]}-{_digest(self.setup.model_dump_json())}.jsonl"
         self.path = path or folder(system) / file_name
         self.outcomes = self._resume()
-        self.total = len(tasks) * len(self._plan.methods)
+        self.total = len(tasks) * len(plan.methods)
         self.stopped = False
         self._lock = threading.Lock()
         self._began = time.monotonic(), len(self.outcomes)
@@ -77,8 +77,8 @@ class Experiment:
     def run(self, jobs: int = 1) -> None:
         """To the end, or until `stopped` is set. `jobs` tasks run at once, unless each learns from those before it."""
         with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(jobs) as pool:
-            if self._plan.share_lessons:
-                work = [pool.submit(self._in_order, Path(scratch), method) for method in self._plan.methods]
+            if self.setup.plan.share_lessons:
+                work = [pool.submit(self._in_order, Path(scratch), method) for method in self.setup.plan.methods]
             else:
                 work = [pool.submit(self._apart, Path(scratch), task) for task in self._tasks]
             try:
@@ -102,11 +102,11 @@ class Experiment:
         return next((one for one in list(self.outcomes) if (one.task, one.method) == (task.id, method)), None)
 
     def _apart(self, scratch: Path, task: Task) -> None:
-        if not (waiting := [method for method in self._plan.methods if not self._found(task, method)]):
+        if not (waiting := [method for method in self.setup.plan.methods if not self._found(task, method)]):
             return
         store = Store(scratch, task.id)
         request = self._brief(store, Memory(store, self._engine.encoder), task)
-        begun = next(filter(None, (self._found(task, method) for method in self._plan.methods)), None)
+        begun = next(filter(None, (self._found(task, method) for method in self.setup.plan.methods)), None)
         first = begun.first if begun else self._first(task, request)
         grades: dict[str, bool | None] = {}
         for method in waiting:
@@ -120,7 +120,7 @@ class Experiment:
             memory.learn(outcome.turn)
 
     def _brief(self, store: Store, memory: Memory, task: Task) -> Request:
-        checks = task.checks if self._plan.stop == "check" or task.checks.game else Checks()
+        checks = task.checks if self.setup.plan.stop == "check" or task.checks.game else Checks()
         turn = Turn(conversation_id=new_id(), question=task.question, checks=checks)
         store.save_conversation(Conversation(id=turn.conversation_id, title=task.id, turns=(turn,)))
         store.save_document(Document(id="0" * 16, name=task.id, passages=task.passages))
@@ -175,7 +175,7 @@ class Experiment:
                 yield event
 
     def _seed(self, task: Task, method: str) -> int:
-        return zlib.crc32(f"{self._plan.seed} {task.id} {method}".encode())
+        return zlib.crc32(f"{self.setup.plan.seed} {task.id} {method}".encode())
 
 
 def folder(system: ReflexionSystem) -> Path:

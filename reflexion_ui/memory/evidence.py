@@ -30,8 +30,10 @@ class Tally:
         counted, total = {}, Counts()
         for conversation in self._store.conversations():
             known, counts = self._counted.get(conversation.id) or (None, Counts())
-            counted[conversation.id] = conversation, counts if known is conversation else _count(conversation)
-            if counts := counted[conversation.id][1]:
+            if known is not conversation:
+                counts = _count(conversation)
+            counted[conversation.id] = conversation, counts
+            if counts:
                 total.update(counts)
         self._counted = counted
         for conversation_id, kept in self._store.values("evidence").items():
