@@ -1,4 +1,4 @@
-"""Llama 3's path, with Meta's real vocabulary and a tiny network of random weights."""
+"""Llama 3's path, with Meta's real vocabulary and a tiny network of random weights. A GPU is used if there is one."""
 
 import json
 import threading
@@ -17,6 +17,7 @@ from reflexion_ui.models import int8, lookup, weights
 from reflexion_ui.models.local import LocalModel
 from reflexion_ui.settings import Settings
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 BOS, END_OF_TEXT, START_HEADER, END_OF_MESSAGE, END_OF_TURN = 128000, 128001, 128006, 128008, 128009
 TEMPLATE = (
     "{{ bos_token }}{% for m in messages %}<|start_header_id|>{{ m.role }}<|end_header_id|>\n\n{{ m.content | trim }}"
@@ -29,7 +30,7 @@ def user(text):
 
 
 def load(folder, **settings):
-    return models.load_model(Settings.load(model=str(folder), **{"device": "cpu"} | settings), lambda *_: None)
+    return models.load_model(Settings.load(model=str(folder), **{"device": DEVICE} | settings), lambda *_: None)
 
 
 @pytest.fixture(scope="module")
@@ -229,7 +230,7 @@ def test_other_architectures_equal_generate(llama, kind, window, packs):
     network = AutoModelForCausalLM.from_config(config).eval()
     prompts = [user("Count to ten. " * 20 + end) for end in ("Now.", "Slowly.")]
     expected = [[generated(llama, network, prompt)] * 2 for prompt in prompts]
-    model = LocalModel(network, llama.tokenizer, llama.info)
+    model = LocalModel(network.to(DEVICE), llama.tokenizer, llama.info)
     assert ([said(model, prompt, replies=2) for prompt in prompts], model._passes.packs) == (expected, packs)
     alone = [model.weigh([prompt], ["Yes"])[0][0] for prompt in prompts]
     assert [row[0] for row in model.weigh(prompts, ["Yes"])] == pytest.approx(alone, abs=1e-3)
@@ -252,7 +253,7 @@ def test_a_reply_goes_on_from_its_given_start_which_stays_text(llama, meta):
 
 
 def test_the_loop_runs_in_4_bits(folder):
-    with ReflexionSystem(str(folder), precision="4bit", device="cpu", max_tokens=4, auto_reflect=False) as system:
+    with ReflexionSystem(str(folder), precision="4bit", device=DEVICE, max_tokens=4, auto_reflect=False) as system:
         assert 0 <= system.ask("Hi").best.score.value <= 10
         info = system.engine.model().info
     assert (info.precision, info.attribution) == ("4-bit", "Built with Meta Llama 3")
@@ -279,7 +280,7 @@ def test_weights_are_quantized_once_and_a_damaged_copy_is_made_again(folder, tmp
 
 def test_8_bit_weights_are_made_once_too(folder, tmp_path, monkeypatch):
     def weigh():
-        return load(folder, precision="int8").weigh([user("Hi")], ["Yes"])
+        return load(folder, precision="int8", device="cpu").weigh([user("Hi")], ["Yes"])
 
     first = weigh()
     (saved,) = (tmp_path / "cache" / "quantized").iterdir()
