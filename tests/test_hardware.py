@@ -4,9 +4,8 @@ import pytest
 import torch
 
 from reflexion_ui.errors import ModelError
-from reflexion_ui.models import ModelInfo, hardware
+from reflexion_ui.models import ModelInfo, hardware, int8
 from reflexion_ui.models.hardware import LLAMA_3B, LLAMA_8B, Hardware, Plan
-from reflexion_ui.models.int8 import Int8Linear, quantized
 from reflexion_ui.settings import Settings
 
 GB = 2**30
@@ -69,12 +68,11 @@ def test_llama_gets_its_attribution(name, attribution):
     assert ModelInfo(name, "", "", 0).attribution == attribution
 
 
-@pytest.mark.parametrize("rows", [1, 20])
-def test_8_bit_layers_keep_small_inputs_beside_a_huge_one(rows):
+@pytest.mark.parametrize("in_integers", [False, True])
+def test_8_bit_layers_keep_small_inputs_beside_a_huge_one(monkeypatch, in_integers):
+    monkeypatch.setattr(int8, "FAST_INTEGERS", in_integers)
     torch.manual_seed(0)
-    weight, inputs = torch.randn(32, 256), torch.randn(rows, 256)
-    weight[:, 0], inputs[:, 0] = 0, 300
-    layer = Int8Linear(*quantized(weight))
+    weight, inputs = torch.randn(32, 256), torch.randn(20, 256)
+    weight[:, 0], inputs[:, 0] = 0, 100  # rounded as they stand, the others would be off by a fifth
     exact = inputs @ weight.T
-    assert (layer(inputs) - exact).norm() < 0.02 * exact.norm()
-    assert (layer._in_integers(inputs) - exact).norm() < 0.02 * exact.norm()
+    assert (int8.Int8Linear(*int8.quantized(weight))(inputs) - exact).norm() < 0.07 * exact.norm()

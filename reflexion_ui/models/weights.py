@@ -62,7 +62,7 @@ def _load_network(folder: Path, plan: hardware.Plan, cache_dir: Path, report: Re
             quantized["bnb_4bit_compute_dtype"] = str(half).removeprefix("torch.")
         return load(folder, config=config)
     if plan.precision == "int8":
-        return _in_8_bits(load(folder, "auto"), cache_dir / "quantized" / _fingerprint(folder, torch.int8))
+        return _in_8_bits(load(folder, "auto"), cache_dir / "quantized" / _fingerprint(folder, "rotated int8"))
     if plan.precision != "4bit":
         return load(folder, getattr(torch, plan.precision))
     if plan.device == "cpu" and not _suits_cpu_kernel(config):
@@ -113,9 +113,9 @@ def _suits_cpu_kernel(config: Any) -> bool:
     return all((getattr(config, width, None) or 0) % 64 == 0 for width in ("hidden_size", "intermediate_size"))
 
 
-def _fingerprint(folder: Path, dtype: torch.dtype) -> str:
+def _fingerprint(folder: Path, form: torch.dtype | str) -> str:
     files = [(str(file.resolve()), file.stat().st_mtime_ns) for file in sorted(folder.glob("*.safetensors"))]
-    return hashlib.sha256(repr((files, dtype)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr((files, form)).encode()).hexdigest()[:16]
 
 
 def _keep(save: Callable[[Path], object], place: Path) -> None:
