@@ -7,7 +7,7 @@ from importlib.metadata import version
 from reflexion_ui import models
 from reflexion_ui.errors import ReflexionError, StoreError
 from reflexion_ui.settings import Settings
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.workspace import Workspace
 
 PACKAGES = ("reflexion-ui", "torch", "transformers", "bitsandbytes", "gradio")
 
@@ -32,7 +32,7 @@ def _version(package: str) -> str:
 
 
 def _data(settings: Settings) -> Iterator[str]:
-    with ReflexionSystem(**settings.model_dump(exclude_unset=True)) as system:
+    with Workspace.of(settings) as system:
         summary = system.summary()
         yield f"Data: {summary.conversations} conversations and {summary.lessons} lessons in {system.store.folder}"
         if damaged := system.store.damaged_files():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from reflexion_ui import trial
 from reflexion_ui.evaluators import agreement
 from reflexion_ui.records import Lesson
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,11 @@ class Checked:
     holds: bool
 
 
-def corrections(system: ReflexionSystem) -> list[Lesson]:
+def corrections(system: Workspace) -> list[Lesson]:
     return [lesson for lesson in system.lessons() if lesson.origin == "person" and lesson.question]
 
 
-def check(system: ReflexionSystem, lesson: Lesson) -> Generator[Checked | None, None, None]:
+def check(system: Workspace, lesson: Lesson) -> Generator[Checked | None, None, None]:
     """Yields None at every chance to stop, and then the result."""
     lessons = system.recall(lesson.question)
     answer = ""

@@ -2,14 +2,14 @@
 
 import os
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, Unpack
 
-from reflexion_ui import briefing, evaluators, feedback, loop, methods, trial
-from reflexion_ui.engine import Engine, T, Task
+from reflexion_ui import briefing, evaluators, feedback, loop, methods
+from reflexion_ui.engine import Engine
 from reflexion_ui.errors import InputError
-from reflexion_ui.events import AnsweredWithout, Event, Events, Reflected, Scored, Working
+from reflexion_ui.events import Event, Events, Reflected, Scored
 from reflexion_ui.files.documents import read_document
 from reflexion_ui.memory import Memory
 from reflexion_ui.memory.book import taught
@@ -94,7 +94,7 @@ class ReflexionSystem:
         options = self.options if max_attempts is None else self.options.changed(max_attempts=max_attempts)
         self.attach(*[documents] if isinstance(documents, str | os.PathLike) else documents or [])
         with self._lock:
-            self.stop(conversation_id)
+            self._stop_conversation(conversation_id)
             with self.store.locked():
                 if conversation_id is None:
                     conversation = Conversation(title=title_from(question))
@@ -127,7 +127,7 @@ class ReflexionSystem:
             turn, attempt = self.store.attempt(attempt_id)
             if feedback.give(turn, attempt_id, **fields) != turn:
                 turn = self._change(turn, lambda turn: feedback.give(turn, attempt_id, **fields))
-            elif turn.id in {run.turn.id for run in self.runs()} or not feedback.unanswered(turn, attempt):
+            elif turn.id in {run.turn.id for run in self._live()} or not feedback.unanswered(turn, attempt):
                 return Run(turn, _nothing(), self._save)  # a double click counts once
             return self._start(turn, self._follow_up(turn, attempt_id))
 
@@ -184,70 +184,19 @@ class ReflexionSystem:
     def summary(self) -> Summary:
         return summarize(self.store.turns(), self.lessons())
 
-    # The rest serves the page, and is not part of the public interface.
+    def _live(self) -> list[Run]:
+        return [run for run in list(self._runs.values()) if not run.stopped]
 
-    def retry_stream(self, turn_id: str, attempt_id: str | None = None) -> Run:
-        """One more attempt, after reflecting on the given one."""
-        with self._lock:
-            turn = self.store.turn(turn_id)
-            self._stop_turn(turn)
-            return self._start(turn, self._loop(turn, self.options.changed(max_attempts=1), reflect_on=attempt_id))
-
-    def compare_stream(self, turn_id: str, lesson_id: str) -> Run:
-        """Answer the question again without one of its lessons, beside the attempts."""
-        turn = self.store.turn(turn_id)
-
-        def events() -> Events:
-            history = briefing.history(self.store.conversation(turn.conversation_id).before(turn))
-            others = [lesson for lesson in turn.lessons if lesson.id != lesson_id]
-            seen = next((attempt.saw.passages for attempt in turn.attempts if attempt.saw), ())
-            text = ""
-            for piece in self.do(trial.answering, self.options, turn.question, others, history, seen):
-                text += piece
-                yield Working(part="comparison", text=piece)
-            yield AnsweredWithout(lesson_id=lesson_id, text=text.strip())
-
-        with self._lock:
-            self._stop_turn(turn)
-            return self._start(turn, self._in_line(events()))
-
-    def configure(self, **changes: Any) -> None:
-        """Change options, for later starts too."""
-        valid = self.options.changed(**changes).model_dump(include=set(changes))
-        self.store.save_values("settings", valid)
-        self._chosen = self._chosen | valid
-
-    def rename(self, conversation_id: str, title: str) -> None:
-        title = title_from(required(title, "title"))
-        with self.store.locked():
-            self.store.save_conversation(self.store.conversation(conversation_id).but(title=title))
-
-    def delete(self, conversation_id: str) -> None:
-        """Its lessons stay, and so do the votes on them."""
-        with self._lock:
-            self.stop(conversation_id)
-            self.memory.evidence.keep(self.store.conversation(conversation_id))
-            self.store.delete_conversation(conversation_id)
-
-    def runs(self, conversation_id: str | None = None) -> list[Run]:
-        live = [run for run in list(self._runs.values()) if not run.stopped]
-        return [run for run in live if conversation_id in (None, run.turn.conversation_id)]
-
-    def stop(self, conversation_id: str | None) -> None:
-        for run in self.runs(conversation_id) if conversation_id else []:
-            run.stop()
-
-    def admit(self, *texts: str, adds: int | None = None, counted: bool = True) -> None:
-        """Raise if a request with these texts, which `adds` that many bytes, is past a limit. The owner has none."""
-
-    def do(self, task: Task[T], *arguments: Any) -> Generator[T, None, None]:
-        return self.engine.do(self.store.user, task, *arguments)
+    def _stop_conversation(self, conversation_id: str | None) -> None:
+        for run in self._live():
+            if run.turn.conversation_id == conversation_id:
+                run.stop()
 
     def _in_line(self, events: Events) -> Events:
         return self.engine.line.through(self.store.user, events) if self.engine.line else events
 
     def _end_work(self) -> None:
-        for run in self.runs():
+        for run in self._live():
             run.stop()
         self.memory.close()
 
@@ -257,7 +206,7 @@ class ReflexionSystem:
 
     def _start(self, turn: Turn, events: Events, on_failure: Callable[[Turn], None] | None = None) -> Run:
         started = Run(turn, events, self._save, on_failure)
-        self._runs = {run.turn.id: run for run in [*self.runs(), started]}
+        self._runs = {run.turn.id: run for run in [*self._live(), started]}
         return started
 
     def _change(self, turn: Turn, change: Callable[[Turn], Turn]) -> Turn:
@@ -288,7 +237,7 @@ class ReflexionSystem:
     def _loop(self, turn: Turn, options: Options, **start: Any) -> Events:
         def events() -> Events:
             request = yield from briefing.gather(self.engine, self.store, self.memory, turn, options)
-            yield from self.do(loop.run, request.but(**start))
+            yield from self.engine.do(self.store.user, loop.run, request.but(**start))
 
         return self._in_line(events())
 

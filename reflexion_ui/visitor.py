@@ -6,7 +6,7 @@ from typing import Any
 
 from reflexion_ui.errors import LimitError
 from reflexion_ui.settings import Options
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.workspace import Workspace
 
 MESSAGE = 20_000  # characters
 UPLOAD = 5 * 2**20
@@ -15,8 +15,8 @@ REQUESTS_A_MINUTE = 120
 CAPPED = ("max_attempts", "max_tokens", "max_steps", "token_budget")  # at the owner's
 
 
-class Visitor(ReflexionSystem):
-    def __init__(self, owner: ReflexionSystem, name: str) -> None:
+class Visitor(Workspace):
+    def __init__(self, owner: Workspace, name: str) -> None:
         self._owner = owner
         self._requests: deque[float] = deque(maxlen=REQUESTS_A_MINUTE)
         self.settings = owner.settings.model_copy(update={"user": name})

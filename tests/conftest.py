@@ -1,12 +1,13 @@
 import contextlib
 import os
-import socket
 import time
 
 import pytest
 
-from reflexion_ui import ReflexionSystem, models, ui
+from reflexion_ui import models, ui
+from reflexion_ui.bench.startup import free_port
 from reflexion_ui.settings import Settings
+from reflexion_ui.workspace import Workspace
 from tests.fakes import FakeServer, RememberingEncoder, ScriptedModel
 
 WARRANTY = "What is the warranty on the X200?"
@@ -20,7 +21,7 @@ load_encoder = models.load_encoder
 @contextlib.contextmanager
 def served(**settings):
     """The page on loopback. Its `url` and the owner's `system` come with it."""
-    with ReflexionSystem(**settings) as system:
+    with Workspace(**settings) as system:
         port = free_port()
         app = ui.launch(system, port=port, quiet=True)
         app.url, app.system = f"http://127.0.0.1:{port}", system
@@ -37,12 +38,6 @@ def until(condition, seconds=30):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return result
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @pytest.fixture(scope="session")
@@ -74,7 +69,7 @@ def model(monkeypatch, shared_encoder):
 
 @pytest.fixture
 def system(model):
-    with ReflexionSystem() as opened:
+    with Workspace() as opened:
         yield opened
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from reflexion_ui.bench.startup import free_port
 from reflexion_ui.cli import main
-from tests.conftest import CORRECTION, REWORDED, WARRANTY, free_port
+from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
 ROOT = Path(__file__).parent.parent
 

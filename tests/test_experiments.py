@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from reflexion_ui import ReflexionError, ReflexionSystem
+from reflexion_ui import ReflexionError
 from reflexion_ui.bench import comparison, results, tasks
 from reflexion_ui.bench.experiment import Experiment, sample
 from reflexion_ui.bench.results import Plan
@@ -13,6 +13,7 @@ from reflexion_ui.bench.statistics import paired_interval
 from reflexion_ui.cli import main
 from reflexion_ui.errors import ModelError
 from reflexion_ui.tools import games
+from reflexion_ui.workspace import Workspace
 from tests.conftest import REWORDED, WARRANTY
 
 SUMS = [
@@ -158,7 +159,7 @@ def test_the_command_reports_and_never_overwrites_another_file(model, saved, tmp
     assert (main([*command, "--seed", "1"]), main([*command, "-o", str(saved(*SUMS))])) == (1, 1)
     assert "other tasks or settings" in capsys.readouterr().err
     assert (tmp_path / "out.jsonl").read_text() == before
-    assert ReflexionSystem().summary().turns == 0
+    assert Workspace().summary().turns == 0
 
 
 def test_the_interval_is_paired_and_samples_nest():

@@ -7,9 +7,10 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
-from reflexion_ui import ReflexionSystem, cli
+from reflexion_ui import cli
 from reflexion_ui.exchange import archive
 from reflexion_ui.exchange.formats import export
+from reflexion_ui.workspace import Workspace
 from tests.conftest import CORRECTION, WARRANTY
 
 
@@ -94,7 +95,7 @@ def test_an_archive_round_trips_everything_and_a_second_import_adds_nothing(syst
     for added in ({"turns": 1, "lessons": 2, "documents": 1}, {"turns": 0, "lessons": 0, "documents": 0}):
         assert cli.main(["import", str(packed), "--user", "new", "--json"]) == 0
         assert json.loads(capsys.readouterr().out) == added
-        assert archive.pack(ReflexionSystem(user="new")) == archive.pack(system)
+        assert archive.pack(Workspace(user="new")) == archive.pack(system)
     assert all(vars(archive.pack(system)).values())
 
 
@@ -120,7 +121,7 @@ def test_a_faulty_archive_changes_nothing(packed, capsys, spoil, message):
     packed.write_text(spoil(packed.read_text(encoding="utf-8")), encoding="utf-8")
     assert cli.main(["import", str(packed), "--user", "new"]) == 1
     assert message in capsys.readouterr().err
-    assert list(ReflexionSystem(user="new").store.folder.rglob("*.json")) == []
+    assert list(Workspace(user="new").store.folder.rglob("*.json")) == []
 
 
 def test_export_says_when_there_is_nothing_and_names_the_formats(model, capsys):

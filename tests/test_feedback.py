@@ -2,8 +2,8 @@
 
 import pytest
 
-from reflexion_ui import ReflexionSystem
 from reflexion_ui.errors import InputError, ModelError
+from reflexion_ui.workspace import Workspace
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
 
@@ -23,7 +23,7 @@ def test_correct_it_once_and_it_stays_corrected(system, model, first):
     assert turn.answer == "It is covered for 37 months."
     assert CORRECTION in model.prompts["actor"][-1][-1]["content"]
 
-    later = ReflexionSystem().ask(REWORDED)
+    later = Workspace().ask(REWORDED)
     assert later.answer == "It is covered for 37 months."
     assert [(lesson.question, lesson.text) for lesson in later.lessons] == [(WARRANTY, CORRECTION)]
     assert CORRECTION in model.last("judge")
@@ -110,7 +110,7 @@ def test_a_correction_replaces_a_retry_under_way(system, model, first):
 
 def test_feedback_is_on_disk_before_any_generation(system, first):
     system.feedback_stream(first.id, comment=CORRECTION)
-    assert [lesson.text for lesson in ReflexionSystem().lessons()] == [CORRECTION]
+    assert [lesson.text for lesson in Workspace().lessons()] == [CORRECTION]
 
 
 def test_feedback_survives_a_failing_model_and_can_be_sent_again(system, model, first):

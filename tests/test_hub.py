@@ -9,9 +9,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from reflexion_ui.bench.startup import free_port
 from reflexion_ui.errors import ModelError
 from reflexion_ui.models import hub
-from tests.conftest import free_port
 
 
 class Refusing(BaseHTTPRequestHandler):

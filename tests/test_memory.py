@@ -5,9 +5,10 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from reflexion_ui import ReflexionSystem, memory, models, recheck
+from reflexion_ui import memory, models, recheck
 from reflexion_ui.memory import followups, tree
 from reflexion_ui.memory.book import taught
+from reflexion_ui.workspace import Workspace
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
 
@@ -53,7 +54,7 @@ def test_teaching_generates_nothing(system, model):
     lesson = system.teach("When do we open?", "At nine.")
     assert (system.recall("When do we open?"), dict(model.prompts)) == ([lesson], {})
     system.forget(lesson.id)
-    assert system.recall("When do we open?") == ReflexionSystem().lessons() == []
+    assert system.recall("When do we open?") == Workspace().lessons() == []
 
 
 @pytest.mark.parametrize(("question", "comment"), [(WARRANTY, CORRECTION), (REWORDED, "The warranty lasts 37 months.")])
@@ -240,7 +241,7 @@ def test_vectors_are_cached_and_rebuilt_for_another_embedder(system, encoder, mo
         other = Other()
         other.turn = turn
         monkeypatch.setattr(models, "load_encoder", lambda *_, other=other: other)
-        assert texts(ReflexionSystem().recall(REWORDED)) == ["37 months."]
+        assert texts(Workspace().recall(REWORDED)) == ["37 months."]
         assert (WARRANTY in other.embedded) == embeds_again
 
 
@@ -347,4 +348,4 @@ def test_a_pronoun_alone_does_not_make_a_follow_up(system, model):
 def test_votes_on_a_lesson_outlive_their_conversation(system):
     lesson = system.teach(WARRANTY, "37 months.")
     system.delete(system.feedback(system.ask(WARRANTY).best.id, "up").conversation_id)
-    assert vars(ReflexionSystem().memory.evidence()[lesson.id]) == {"uses": 1, "up": 1, "down": 0}
+    assert vars(Workspace().memory.evidence()[lesson.id]) == {"uses": 1, "up": 1, "down": 0}

@@ -8,13 +8,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from reflexion_ui import ReflexionError, ReflexionSystem, loop, models
+from reflexion_ui import ReflexionError, loop, models
 from reflexion_ui.exchange import archive
 from reflexion_ui.methods import METHODS
 from reflexion_ui.models import ModelInfo, Models
 from reflexion_ui.records import Attempt, Feedback, Lesson, Passage, Source, Turn, now
 from reflexion_ui.request import Calibration, Exchange, Request
 from reflexion_ui.settings import Options
+from reflexion_ui.workspace import Workspace
 from tests.fakes import ScriptedModel, WordEncoder, text_of
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
@@ -33,7 +34,7 @@ class Person(RuleBasedStateMachine):
             models, load_model=lambda *_: ScriptedModel(), load_encoder=lambda *_: WordEncoder()
         )
         self.fakes.start()
-        self.system = ReflexionSystem(data_dir=self.folder.name, max_attempts=1)
+        self.system = Workspace(data_dir=self.folder.name, max_attempts=1)
         self.turns, self.said, self.from_deleted = {}, {}, set()
 
     def teardown(self):
@@ -83,7 +84,7 @@ class Person(RuleBasedStateMachine):
     def restart(self):
         before = archive.pack(self.system)
         self.system.close()
-        self.system = ReflexionSystem(data_dir=self.folder.name, max_attempts=1)
+        self.system = Workspace(data_dir=self.folder.name, max_attempts=1)
         assert archive.pack(self.system) == before
 
     @invariant()

@@ -9,15 +9,17 @@ import urllib.request
 
 import pytest
 
-from reflexion_ui import ReflexionSystem, models
+from reflexion_ui import models
 from reflexion_ui.bench import crowd, speed, startup
+from reflexion_ui.bench.startup import free_port
 from reflexion_ui.cli import main
 from reflexion_ui.errors import ModelError
 from reflexion_ui.evaluators import calibration
 from reflexion_ui.models import hub, plain
 from reflexion_ui.settings import Settings
+from reflexion_ui.workspace import Workspace
 from tests import gguf_file
-from tests.conftest import CORRECTION, REWORDED, SMALL_MODEL, WARRANTY, free_port
+from tests.conftest import CORRECTION, REWORDED, SMALL_MODEL, WARRANTY
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("shared_encoder")]
 
@@ -31,7 +33,7 @@ def brief_calibration(monkeypatch):
 
 
 def main_job(**settings):
-    with ReflexionSystem(**BRIEF | settings) as system:
+    with Workspace(**BRIEF | settings) as system:
         first = system.ask(WARRANTY).best
         assert "37" not in first.text
         assert 0 <= first.score.value <= 10
@@ -40,7 +42,7 @@ def main_job(**settings):
         turn = system.feedback(first.id, comment=CORRECTION)
         assert turn.attempts[0].reflection
         assert "37" in turn.answer
-    with ReflexionSystem(**BRIEF | settings) as system:
+    with Workspace(**BRIEF | settings) as system:
         turn = system.ask(REWORDED)
         assert "37" in turn.answer
         assert [lesson.text for lesson in turn.lessons] == [CORRECTION]
@@ -103,7 +105,7 @@ def llama_server(tmp_path):
 
 def test_the_main_job_behind_llama_server_until_it_dies(llama_server):
     main_job(base_url=llama_server.url)
-    system = ReflexionSystem(base_url=llama_server.url)
+    system = Workspace(base_url=llama_server.url)
     assert system.engine.model().info.context == 1024
     assert system.engine.model()._tokenize("Hello world") == 2
     llama_server.kill()

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reflexion_ui import ReflexionSystem
+from reflexion_ui.bench.startup import free_port
 from reflexion_ui.errors import ModelError
 from reflexion_ui.models import remote
-from tests.conftest import free_port
 
 
 def ask(server, question="Hi", **settings):

@@ -18,7 +18,8 @@ from gradio_client.exceptions import AppError
 from huggingface_hub import SpaceCard
 from packaging.requirements import Requirement
 
-from tests.conftest import CORRECTION, WARRANTY, free_port, served, until
+from reflexion_ui.bench.startup import free_port
+from tests.conftest import CORRECTION, WARRANTY, served, until
 from tests.web import Tab
 
 ROOT = Path(__file__).parent.parent

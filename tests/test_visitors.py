@@ -11,12 +11,13 @@ import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
 
-from reflexion_ui import ReflexionError, ReflexionSystem, models, visitor
+from reflexion_ui import ReflexionError, models, visitor
 from reflexion_ui.line import Line
 from reflexion_ui.settings import Settings
 from reflexion_ui.ui import desks, identity
 from reflexion_ui.ui.actions import CLICKS
 from reflexion_ui.visitor import Visitor
+from reflexion_ui.workspace import Workspace
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, until
 from tests.fakes import WordEncoder
 from tests.web import Refused, Tab
@@ -38,7 +39,7 @@ def test_the_endpoints_do_the_main_job_on_the_owners_data(model):
         assert [lesson["text"] for lesson in client.predict(api_name="/lessons")] == [CORRECTION]
         with pytest.raises(AppError, match="no method 'guess'"):
             client.predict("Hi", method="guess", api_name="/ask")
-        assert Tab(app).api("lessons")[0]["id"] == ReflexionSystem().lessons()[0].id
+        assert Tab(app).api("lessons")[0]["id"] == Workspace().lessons()[0].id
         for through in ({"X-Forwarded-For": "127.0.0.2"}, {"Host": "demo.test"}):
             assert Tab(app, headers=through).api("lessons") == []
 
@@ -83,7 +84,7 @@ def test_no_handler_reaches_another_persons_data(public, tmp_path):
 
 
 def test_the_named_login_is_the_owner_and_no_secret_reaches_the_page(model):
-    ReflexionSystem().teach("Mine?", "Yes.")
+    Workspace().teach("Mine?", "Yes.")
     with served(auth="ann:hunter2,owner:pw", owner="ann", api_key="sk-hunter2") as app:
         ann, other = Tab(app, login=("ann", "hunter2")), Tab(app, login=("owner", "pw"))
         assert [len(tab.api("lessons")) for tab in (ann, other)] == [1, 0]
@@ -206,7 +207,7 @@ def test_fifty_visitors_at_once_lose_nothing_and_cross_nothing(model, monkeypatc
     with served(public=True) as app:
         tokens = list(ThreadPoolExecutor(50).map(visit, range(50)))
     for number, token in enumerate(tokens):
-        system = ReflexionSystem(user=identity.ANONYMOUS + hashlib.sha256(token.encode()).hexdigest())
+        system = Workspace(user=identity.ANONYMOUS + hashlib.sha256(token.encode()).hexdigest())
         turns = system.store.turns()
         assert [turn.question for turn in turns] == [f"Visitor {number}, question {turn}" for turn in range(20)]
         assert [turn.attempts[0].feedback.rating for turn in turns] == (["up"] * 9 + ["down"]) * 2

@@ -4,7 +4,8 @@ import sys
 import zipfile
 from pathlib import Path
 
-from tests.conftest import CORRECTION, REWORDED, WARRANTY, free_port
+from reflexion_ui.bench.startup import free_port
+from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
 ROOT = Path(__file__).parent.parent
 MAIN_JOB = f"""

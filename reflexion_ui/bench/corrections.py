@@ -17,7 +17,7 @@ from reflexion_ui.memory.book import taught
 from reflexion_ui.records import Lesson
 from reflexion_ui.run import Run
 from reflexion_ui.settings import Settings
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.workspace import Workspace
 
 T = TypeVar("T")
 Result = dict[str, Any]
@@ -30,12 +30,12 @@ OTHER_LESSONS = 1000
 
 
 @contextlib.contextmanager
-def scratch_system(settings: Settings, others: Sequence[Case]) -> Iterator[ReflexionSystem]:
+def scratch_system(settings: Settings, others: Sequence[Case]) -> Iterator[Workspace]:
     """A system in a temporary folder, which already knows the other cases."""
     with tempfile.TemporaryDirectory() as folder:
         given: dict[str, Any] = settings.model_dump() | {"data_dir": folder, "temperature": 0, "memory": True}
         given |= {"max_tokens": ANSWER_TOKENS} | settings.model_dump(include=settings.model_fields_set & {"max_tokens"})
-        with ReflexionSystem(**given) as system:
+        with Workspace(**given) as system:
             waiting = list(others)
             while waiting and (short := OTHER_LESSONS - len(system.lessons())):  # some merge, or supersede others
                 with system.memory.editing() as book:
@@ -46,7 +46,7 @@ def scratch_system(settings: Settings, others: Sequence[Case]) -> Iterator[Refle
             yield system
 
 
-def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence[str], jobs: int) -> list[Result]:
+def measure(system: Workspace, cases: Sequence[Case], conditions: Sequence[str], jobs: int) -> list[Result]:
     """Every case is corrected first. Then each is asked about in new conversations, under each condition."""
     replies = system.settings.cache_dir / "bench-replies.jsonl"
     replies.parent.mkdir(parents=True, exist_ok=True)
@@ -99,7 +99,7 @@ def report(results: Sequence[Result]) -> str:
     return "\n".join(lines)
 
 
-def measure_applying(system: ReflexionSystem, rows: Sequence[dict[str, Any]]) -> list[Result]:
+def measure_applying(system: Workspace, rows: Sequence[dict[str, Any]]) -> list[Result]:
     """Recall alone, for questions that use a lesson without repeating its question."""
     with system.memory.editing() as book:
         ids = [

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from reflexion_ui.memory.book import taught
 from reflexion_ui.records import Attempt, Conversation, Turn, new_id
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.workspace import Workspace
 
 LESSONS, CONVERSATIONS = 10_000, 1_000
 REWORDED = {
@@ -15,7 +15,7 @@ REWORDED = {
 }
 
 
-def fill(system: ReflexionSystem, facts: Iterable[tuple[str, str]] = ()) -> None:
+def fill(system: Workspace, facts: Iterable[tuple[str, str]] = ()) -> None:
     """The lessons are the given facts, and then look-alike questions on numbered products."""
     products = ((f"What is the {aspect} the X{n}?", str(n % 97)) for n in itertools.count(100) for aspect in REWORDED)
     with system.memory.editing() as book:

@@ -23,8 +23,8 @@ from reflexion_ui.memory import Memory
 from reflexion_ui.records import Attempt, Checks, Conversation, Document, Turn, new_id
 from reflexion_ui.request import Request
 from reflexion_ui.store import Store
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.tools import sandbox, testing
+from reflexion_ui.workspace import Workspace
 
 USER = "experiment:"  # for the model's caches
 
@@ -42,7 +42,7 @@ class Experiment:
     """The same tasks, plan, model and options go on from where their file ends."""
 
     def __init__(
-        self, system: ReflexionSystem, name: str, tasks: Sequence[Task], plan: Plan, path: Path | None = None
+        self, system: Workspace, name: str, tasks: Sequence[Task], plan: Plan, path: Path | None = None
     ) -> None:
         for method in plan.methods:
             methods.named(method)
@@ -178,7 +178,7 @@ class Experiment:
         return zlib.crc32(f"{self.setup.plan.seed} {task.id} {method}".encode())
 
 
-def folder(system: ReflexionSystem) -> Path:
+def folder(system: Workspace) -> Path:
     return system.settings.data_dir / "experiments"
 
 

@@ -18,7 +18,7 @@ from reflexion_ui.models import Model, Piece, Prompt
 from reflexion_ui.records import new_id
 from reflexion_ui.reflector import MOST_TOKENS as REFLECTION_LIMIT
 from reflexion_ui.settings import Options, Settings
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.workspace import Workspace
 
 ANSWER_TOKENS, REFLECTION_TOKENS, VISITORS = 48, 32, 8
 # Their answers run past the limit by themselves, so none is padded with loops that would be easy to guess.
@@ -50,7 +50,7 @@ def measure(settings: Settings, rounds: int) -> Iterator[str]:
     fixed = Options(temperature=0, max_tokens=ANSWER_TOKENS, auto_reflect=False).model_dump()
     with tempfile.TemporaryDirectory() as folder:
         given: dict[str, Any] = settings.model_dump() | fixed | {"data_dir": folder}
-        with ReflexionSystem(**given) as system:
+        with Workspace(**given) as system:
             local: Any = system.engine.model()
             system.ask("Hello!")  # loads, calibrates and warms up
             yield f"Model: {local.info.label}. Medians of {rounds} round{'s' * (rounds > 1)}, in seconds.\n"
@@ -96,13 +96,13 @@ class _Timed:
             yield piece
 
 
-def _use(system: ReflexionSystem, model: Model) -> _Timed:
+def _use(system: Workspace, model: Model) -> _Timed:
     timed: Any = _Timed(model)
     system.engine.model.value = timed
     return timed
 
 
-def _chat(system: ReflexionSystem, model: Model, times: Times) -> Iterator[None]:
+def _chat(system: Workspace, model: Model, times: Times) -> Iterator[None]:
     """It pauses before each turn."""
     conversation_id = None
     for question in QUESTIONS[:6]:
@@ -139,7 +139,7 @@ def _serve(model: Any, at_once: int) -> float:
     return (time.perf_counter() - start) / written
 
 
-def _overhead(system: ReflexionSystem, model: Model) -> str:
+def _overhead(system: Workspace, model: Model) -> str:
     crowd.fill(system)
     timed = _use(system, model)
     encoder, index = system.engine.encoder(), system.memory.index()

@@ -31,10 +31,14 @@ def _help() -> float:
     return time.perf_counter() - start
 
 
-def _serve(settings: Settings) -> tuple[float, float]:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+        return probe.getsockname()[1]
+
+
+def _serve(settings: Settings) -> tuple[float, float]:
+    port = free_port()
     flags = [f"--{name.replace('_', '-')}={value}" for name in PASSED_ON if (value := getattr(settings, name))]
     command = [*PROGRAM, *flags, "--host=127.0.0.1", f"--port={port}", "--max-tokens=1", "--no-auto-reflect"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("REFLEXION_")}

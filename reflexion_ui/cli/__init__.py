@@ -66,7 +66,7 @@ def parser() -> Parser:
     ask = command("ask", "answer a question")
     ask.add_argument("question", help="the question, or - to read it from standard input")
     ask.add_argument("--conversation", "--conversation-id", metavar="ID", help="go on with this conversation")
-    ask.add_argument("--method", help="reflexion (the default), single, retry, self-refine, critic, react or team")
+    ask.add_argument("--method", help="reflexion (the default), or another, such as critic, react or team")
     ask.add_argument("--expected", metavar="ANSWER", help="check against this answer, which the model never sees")
     ask.add_argument(
         "--tests",

@@ -15,7 +15,7 @@ from reflexion_ui.records import Document, Lesson, Score, Turn
 from reflexion_ui.run import Run
 from reflexion_ui.settings import Settings
 from reflexion_ui.store.files import write_atomically
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.workspace import Workspace
 
 
 class Steps:
@@ -31,9 +31,9 @@ class Steps:
         self._last = step
 
 
-def system(settings: Settings) -> ReflexionSystem:
+def system(settings: Settings) -> Workspace:
     """One that tells how far its loading has come."""
-    made = ReflexionSystem(**settings.model_dump(exclude_unset=True))
+    made = Workspace.of(settings)
     made.engine.listener = Steps()
     return made
 

@@ -12,7 +12,7 @@ from reflexion_ui.files import read_text
 from reflexion_ui.records import Conversation, Document, Lesson, Record, now
 from reflexion_ui.store import ID
 from reflexion_ui.store.files import FORMAT
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.workspace import Workspace
 
 SIGN = re.compile(r'"kind"\s*:\s*"reflexion-ui archive"')
 
@@ -27,7 +27,7 @@ class Archive(Record, frozen=True):
     evidence: dict[str, list[tuple[str, str, int]]]
 
 
-def pack(system: ReflexionSystem) -> Archive:
+def pack(system: Workspace) -> Archive:
     store = system.store
     with store.locked():
         return Archive(
@@ -63,7 +63,7 @@ def read(path: Path) -> Archive | None:
     return archive
 
 
-def unpack(system: ReflexionSystem, archive: Archive) -> dict[str, int]:
+def unpack(system: Workspace, archive: Archive) -> dict[str, int]:
     """Add what is not yet here, and say how much that was. What is here stays as it is."""
     store = system.store
     added = dict.fromkeys(("turns", "lessons", "documents"), 0)

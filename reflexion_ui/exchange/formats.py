@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from reflexion_ui.errors import InputError
 from reflexion_ui.exchange import archive, reports, training
 from reflexion_ui.records import Attempt, Conversation, Lesson, Turn
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.workspace import Workspace
 
 
 class Format(NamedTuple):
     title: str
     suffix: str
-    write: Callable[[ReflexionSystem, Sequence[Conversation]], str]
+    write: Callable[[Workspace, Sequence[Conversation]], str]
 
     @property
     def encoding(self) -> str:
@@ -37,7 +37,7 @@ NOTHING = (
 )
 
 
-def export(system: ReflexionSystem, name: str, conversation_id: str | None = None) -> str:
+def export(system: Workspace, name: str, conversation_id: str | None = None) -> str:
     if name not in FORMATS:
         raise InputError(f"There is no format {name!r}. Choose one of: {', '.join(FORMATS)}.")
     if conversation_id and name == "archive":

@@ -6,7 +6,7 @@ from typing import Literal
 
 from reflexion_ui.files.tables import Row
 from reflexion_ui.memory.book import taught, wording
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Outcome:
     note: str = ""
 
 
-def teach_rows(system: ReflexionSystem, rows: Sequence[Row]) -> list[Outcome]:
+def teach_rows(system: Workspace, rows: Sequence[Row]) -> list[Outcome]:
     """The rows are saved together or not at all, and a second time adds nothing."""
     system.memory.index()  # a missing embedder must fail before anything is changed
     new = {number: taught(row.question, row.answer) for number, row in enumerate(rows) if not row.problem}

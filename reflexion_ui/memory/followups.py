@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Generator
-from contextlib import closing
 
-from reflexion_ui import prompts, words
+from reflexion_ui import prompts, replies, words
 from reflexion_ui.events import Event, Rephrased, Working
 from reflexion_ui.models import Models
 from reflexion_ui.records import Turn
@@ -30,14 +29,8 @@ def is_follow_up(question: str) -> bool:
 def rephrase(models: Models, earlier: Turn, question: str) -> Generator[Event, None, None]:
     before = (earlier.standalone or earlier.question)[-200:]
     prompt = prompts.instructed("follow_up", before=before, question=question)
-    text = ""
-    with closing(models.actor.stream(prompt, max_tokens=40, temperature=0)) as pieces:
-        for piece in pieces:
-            text += piece.text
-            if "?" in text:
-                break
-            yield Working(part="recall")
-    rewritten = text.strip(' \n"').partition("?")[0].rpartition("\n")[2]
+    text, _ = yield from replies.write(models.actor, prompts.Fitted(prompt, {}, 40), Working(part="recall"), stop=["?"])
+    rewritten = text.strip(' \n"').rpartition("\n")[2]
     if _faithful(rewritten, before, question):
         yield Rephrased(standalone=f"{rewritten}?")
     elif not (words.terms(rewritten) == words.terms(question) and len(words.terms(question)) >= 3):

@@ -1,8 +1,9 @@
 """Language models and the small encoders. Importing this package does not import torch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from types import ModuleType
 
-from reflexion_ui.errors import ModelError
 from reflexion_ui.models.protocol import Encoder, Message, Model, ModelInfo, Models, Piece, Prompt, Report
 from reflexion_ui.settings import Settings
 
@@ -21,17 +22,16 @@ __all__ = [
 ]
 
 
+BACK_ENDS: dict[str, Callable[[Settings], object]] = {
+    "remote": lambda settings: settings.base_url,
+    "weights": lambda _: True,
+}
+"""Modules here with a `load` and a `describe`. The first that the settings call for is imported, and no other."""
+
+
 def load_model(settings: Settings, report: Report) -> Model:
-    if settings.base_url:
-        from reflexion_ui.models.remote import RemoteModel
-
-        report(f"Connecting to {settings.base_url}", None)
-        return RemoteModel(settings)
-
-    report("Looking at the hardware", None)
-    from reflexion_ui.models.weights import load_local
-
-    return load_local(settings, report)
+    report("Preparing the model", None)
+    return _back_end(settings).load(settings, report)
 
 
 def load_encoder(settings: Settings, report: Report) -> Encoder:
@@ -43,17 +43,8 @@ def load_encoder(settings: Settings, report: Report) -> Encoder:
 
 def describe(settings: Settings) -> Iterator[str]:
     """What `load_model` would use, without loading it."""
-    if settings.base_url:
-        info = load_model(settings, lambda *_: None).info
-        yield f"Model: {info.label}, with a context of {info.context:,} tokens"
-        return
+    yield from _back_end(settings).describe(settings)
 
-    from reflexion_ui.models import hardware, hub
 
-    found = hardware.detect()
-    yield f"Hardware: {found.label}"
-    plan = hardware.plan(settings, found, lambda device: hardware.remembered_speeds(device, settings.cache_dir))
-    where = "on disk" if hub.on_disk(plan.model) else "downloaded at first use"
-    yield f"Model: {plan.model}, {plan.precision} on {plan.device}, {where}"
-    if found.advice:
-        raise ModelError(found.advice)
+def _back_end(settings: Settings) -> ModuleType:
+    return import_module(f"{__name__}.{next(name for name, suits in BACK_ENDS.items() if suits(settings))}")

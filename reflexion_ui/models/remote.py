@@ -11,13 +11,23 @@ from urllib.parse import urlsplit
 import openai
 
 from reflexion_ui.errors import ModelError, one_line
-from reflexion_ui.models.protocol import ModelInfo, Piece, Prompt
+from reflexion_ui.models.protocol import ModelInfo, Piece, Prompt, Report
 from reflexion_ui.settings import Settings
 
 CONTROL_TOKEN = re.compile(r"<(?=[|｜][^\s<>]*[|｜]>|/?s>|(?:start|end)_of_turn>|[be]os>)|\[(?=/?INST\])")  # noqa: RUF001
 TIMEOUT = openai.Timeout(300, connect=5)
 RETRIES = 3  # after 429 and 5xx; the client waits longer each time, or as long as the server asks
 TEMPLATE_TOKENS = 12  # allowed for each message's header, which only the server knows
+
+
+def load(settings: Settings, report: Report) -> "RemoteModel":
+    report("Connecting to the model's server", None)
+    return RemoteModel(settings)
+
+
+def describe(settings: Settings) -> Iterator[str]:
+    info = RemoteModel(settings).info
+    yield f"Model: {info.label}, with a context of {info.context:,} tokens"
 
 
 class _Refused(ModelError):

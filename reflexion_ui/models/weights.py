@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,10 +23,20 @@ from reflexion_ui.settings import Device, Settings
 DEVICE_NAMES = {"cuda": "GPU", "mps": "Apple GPU", "cpu": "CPU"}
 
 
-def load_local(settings: Settings, report: Report) -> LocalModel:
+def describe(settings: Settings) -> Iterator[str]:
+    found = hardware.detect()
+    yield f"Hardware: {found.label}"
+    plan = _plan(settings, found)
+    where = "on disk" if hub.on_disk(plan.model) else "downloaded at first use"
+    yield f"Model: {plan.model}, {plan.precision} on {plan.device}, {where}"
+    if found.advice:
+        raise ModelError(found.advice)
+
+
+def load(settings: Settings, report: Report) -> LocalModel:
     transformers.logging.disable_progress_bar()
     found = hardware.detect()
-    plan = hardware.plan(settings, found, lambda device: hardware.remembered_speeds(device, settings.cache_dir))
+    plan = _plan(settings, found)
     folder = hub.fetch(plan.model, report)
     report(f"Loading {plan.model}", None)
     try:
@@ -50,29 +60,33 @@ def load_local(settings: Settings, report: Report) -> LocalModel:
     return LocalModel(network, tokenizer, info)
 
 
+def _plan(settings: Settings, found: hardware.Hardware) -> hardware.Plan:
+    return hardware.plan(settings, found, lambda device: hardware.remembered_speeds(device, settings.cache_dir))
+
+
 def _load_network(folder: Path, plan: hardware.Plan, cache_dir: Path, report: Report) -> Any:
     config = AutoConfig.from_pretrained(folder)
     half = _half_precision(plan.device)
 
-    def load(source: Path, dtype: torch.dtype | str = half, **extra: Any) -> Any:
+    def read(source: Path, dtype: torch.dtype | str = half, **extra: Any) -> Any:
         return AutoModelForCausalLM.from_pretrained(source, dtype=dtype, device_map=plan.device, **extra).eval()
 
     if quantized := getattr(config, "quantization_config", None):
         if "bnb_4bit_compute_dtype" in quantized:  # the checkpoint's choice may be one that this card lacks
             quantized["bnb_4bit_compute_dtype"] = str(half).removeprefix("torch.")
-        return load(folder, config=config)
+        return read(folder, config=config)
     if plan.precision == "int8":
-        return _in_8_bits(load(folder, "auto"), cache_dir / "quantized" / _fingerprint(folder, "rotated int8"))
+        return _in_8_bits(read(folder, "auto"), cache_dir / "quantized" / _fingerprint(folder, "rotated int8"))
     if plan.precision != "4bit":
-        return load(folder, getattr(torch, plan.precision))
+        return read(folder, getattr(torch, plan.precision))
     if plan.device == "cpu" and not _suits_cpu_kernel(config):
-        return load(folder, torch.float32)
+        return read(folder, torch.float32)
 
     saved = cache_dir / "quantized" / _fingerprint(folder, half)
     if saved.exists():
         try:
             with explained_memory_errors():
-                return load(saved)
+                return read(saved)
         except ReflexionError:
             raise
         except Exception:  # a damaged copy is made again
@@ -81,7 +95,7 @@ def _load_network(folder: Path, plan: hardware.Plan, cache_dir: Path, report: Re
     nf4 = BitsAndBytesConfig(
         load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_use_double_quant=True, bnb_4bit_compute_dtype=half
     )
-    network = load(folder, quantization_config=nf4)
+    network = read(folder, quantization_config=nf4)
     _keep(network.save_pretrained, saved)  # now, because the first forward pass on a CPU repacks the weights
     return network
 

@@ -15,7 +15,6 @@ from reflexion_ui.errors import InputError
 from reflexion_ui.line import Line
 from reflexion_ui.settings import Settings
 from reflexion_ui.store.mirror import Mirror
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui import data, endpoints, html, identity, markdown, progress, settings, zero_gpu
 from reflexion_ui.ui.chat import ChatTab
 from reflexion_ui.ui.desks import Desks
@@ -23,6 +22,7 @@ from reflexion_ui.ui.experiments import ExperimentsTab
 from reflexion_ui.ui.lessons import LessonsTab
 from reflexion_ui.ui.view import Page
 from reflexion_ui.ui.wiring import QUIET
+from reflexion_ui.workspace import Workspace
 
 SPACE_BUCKET = Path("/data")
 THREADS = 256  # each waiting request holds one
@@ -70,7 +70,7 @@ def serve(given: Settings, host: str | None, port: int | None, listener: Callabl
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the last changes reach the bucket
     with (
         Mirror(given.data_dir, bucket) if bucket else contextlib.nullcontext() as mirror,
-        ReflexionSystem(**given.model_dump(exclude_unset=True)) as system,
+        Workspace.of(given) as system,
     ):
         system.engine.listener = listener
         app = launch(system, host, port, mirror)
@@ -79,7 +79,7 @@ def serve(given: Settings, host: str | None, port: int | None, listener: Callabl
 
 
 def launch(
-    system: ReflexionSystem,
+    system: Workspace,
     host: str | None = None,
     port: int | None = None,
     mirror: Mirror | None = None,

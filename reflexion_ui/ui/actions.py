@@ -9,10 +9,10 @@ from typing import Any
 from reflexion_ui.errors import InputError, ReflexionError, one_line
 from reflexion_ui.records import Attempt, Turn
 from reflexion_ui.run import Run
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui import tour
 from reflexion_ui.ui.view import LISTED, Page, View
 from reflexion_ui.ui.wiring import thread_for_caller
+from reflexion_ui.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Failure:
 
 
 class Actions:
-    def __init__(self, system: ReflexionSystem, after_run: Callable[[], None], deserted: Callable[[], bool]) -> None:
+    def __init__(self, system: Workspace, after_run: Callable[[], None], deserted: Callable[[], bool]) -> None:
         self._deserted = deserted
         self.system = system
         self._after_run = after_run

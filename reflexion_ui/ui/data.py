@@ -9,10 +9,10 @@ from reflexion_ui import visitor
 from reflexion_ui.errors import InputError, ReflexionError
 from reflexion_ui.exchange.formats import FORMATS, NOTHING, export
 from reflexion_ui.records import new_id
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui import desks, html, identity
 from reflexion_ui.ui.desks import Desks
 from reflexion_ui.ui.wiring import QUIET
+from reflexion_ui.workspace import Workspace
 
 
 def build(desk: Desks, tab: gr.Tab) -> Any:
@@ -47,7 +47,7 @@ def build(desk: Desks, tab: gr.Tab) -> Any:
     return panel.click(click, outputs=panel, **QUIET)
 
 
-def download(system: ReflexionSystem, name: str, conversation_id: str | None = None) -> dict[str, str]:
+def download(system: Workspace, name: str, conversation_id: str | None = None) -> dict[str, str]:
     system.admit()
     if not (text := export(system, name, conversation_id)):
         raise InputError(NOTHING)

@@ -13,11 +13,11 @@ from reflexion_ui.errors import LimitError, ReflexionError
 from reflexion_ui.store import Value, folder_name
 from reflexion_ui.store.files import RecordFile
 from reflexion_ui.store.mirror import Mirror
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui import identity
 from reflexion_ui.ui.actions import Actions
 from reflexion_ui.ui.jobs import Jobs
 from reflexion_ui.visitor import Visitor
+from reflexion_ui.workspace import Workspace
 
 GRACE_SECONDS = 15  # a reload takes less, so a page that is silent for longer has been closed
 IDLE_SECONDS = 15 * 60
@@ -28,7 +28,7 @@ VISIT = "visit"
 
 
 class Desk:
-    def __init__(self, system: ReflexionSystem) -> None:
+    def __init__(self, system: Workspace) -> None:
         self.system = system
         self.seen = time.monotonic()
         self.jobs = Jobs(system, self.deserted)
@@ -43,7 +43,7 @@ class Desk:
 
 
 class Desks:
-    def __init__(self, owner: ReflexionSystem, public: bool, mirror: Mirror | None = None) -> None:
+    def __init__(self, owner: Workspace, public: bool, mirror: Mirror | None = None) -> None:
         self.owner, self.public, self._mirror = owner, public, mirror
         self._owners = Desk(owner)
         self._open: dict[str, Desk] = {}
@@ -115,7 +115,7 @@ class Desks:
             self.sweep()
 
 
-def _note_visit(system: ReflexionSystem) -> ReflexionSystem:
+def _note_visit(system: Workspace) -> Workspace:
     if system.store.user.startswith(identity.ANONYMOUS):
         system.store.save_values(VISIT, {"at": time.time()})
     return system

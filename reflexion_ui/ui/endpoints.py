@@ -8,13 +8,13 @@ import gradio as gr
 
 from reflexion_ui.errors import ModelError, ReflexionError
 from reflexion_ui.exchange.formats import lesson_json, turn_json
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui.desks import Desks
+from reflexion_ui.workspace import Workspace
 
 
 def build(desk: Desks) -> None:
     @contextlib.contextmanager
-    def caller(*texts: object, adds: int | None = None) -> Iterator[ReflexionSystem]:
+    def caller(*texts: object, adds: int | None = None) -> Iterator[Workspace]:
         system = desk().system
         try:
             system.admit(*map(str, texts), adds=adds)

@@ -11,9 +11,9 @@ from reflexion_ui import recheck
 from reflexion_ui.errors import ReflexionError
 from reflexion_ui.memory import tree
 from reflexion_ui.records import Lesson
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui.wiring import thread_for_caller
 from reflexion_ui.visitor import Visitor
+from reflexion_ui.workspace import Workspace
 
 T = TypeVar("T")
 
@@ -62,7 +62,7 @@ class Job(Generic[T]):
 
 
 class Jobs:
-    def __init__(self, system: ReflexionSystem, deserted: Callable[[], bool]) -> None:
+    def __init__(self, system: Workspace, deserted: Callable[[], bool]) -> None:
         self._deserted = deserted if isinstance(system, Visitor) else bool  # the owner's go on unwatched
         self._system = system
         self._timer: threading.Timer | None = None

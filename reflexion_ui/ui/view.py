@@ -10,7 +10,7 @@ from reflexion_ui.errors import ReflexionError
 from reflexion_ui.events import Working
 from reflexion_ui.memory.evidence import Evidence
 from reflexion_ui.records import Attempt, Lesson, Turn
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.workspace import Workspace
 
 LISTED = 50
 ACTIVITIES = {
@@ -70,7 +70,7 @@ class Page:
 class View:
     takes_feedback = True
 
-    def __init__(self, system: ReflexionSystem, page: Page) -> None:
+    def __init__(self, system: Workspace, page: Page) -> None:
         self.page = page
         self._system = system
         runs = system.runs(page.conversation_id) if page.conversation_id else []

@@ -9,7 +9,7 @@ from typing import Any
 
 from gradio.context import LocalContext
 
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.workspace import Workspace
 
 Frame = dict[Any, Any]
 """New values, by component."""
@@ -34,7 +34,7 @@ def thread_for_caller(work: Callable[[], None]) -> threading.Thread:
 
 
 @contextlib.contextmanager
-def uploaded(system: ReflexionSystem, files: Sequence[str]) -> Iterator[list[Path]]:
+def uploaded(system: Workspace, files: Sequence[str]) -> Iterator[list[Path]]:
     """Files that are within the limits. They are deleted after use, since anyone may fetch what Gradio keeps."""
     paths = list(map(Path, files))
     try:

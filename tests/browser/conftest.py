@@ -4,8 +4,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from reflexion_ui import ReflexionSystem, ui
-from tests.conftest import free_port
+from reflexion_ui import ui
+from reflexion_ui.bench.startup import free_port
+from reflexion_ui.workspace import Workspace
 
 expect.set_options(timeout=20_000)
 LAPTOP = {"width": 1366, "height": 768}
@@ -29,7 +30,7 @@ class App:
         self.url = f"http://127.0.0.1:{self._port}/"
         self.errors, self.requests = [], []
         self.context = self.server = None
-        self.system = ReflexionSystem()
+        self.system = Workspace()
 
     def visit(self, login=None, **options):
         self.server = self.server or ui.launch(self.system, port=self._port, quiet=True)
@@ -47,7 +48,7 @@ class App:
 
     def restart(self):
         self.close()
-        self.system = ReflexionSystem()
+        self.system = Workspace()
         return self.visit()
 
     def close(self):

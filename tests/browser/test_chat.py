@@ -3,9 +3,10 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from reflexion_ui import ReflexionSystem, models
+from reflexion_ui import models
 from reflexion_ui.errors import ModelError
 from reflexion_ui.models import ModelInfo
+from reflexion_ui.workspace import Workspace
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
 pytestmark = pytest.mark.browser
@@ -157,7 +158,7 @@ def test_loading_shows_and_a_failure_leaves_the_question_in_the_box(app, model, 
         return model
 
     monkeypatch.setattr(models, "load_model", load)
-    app.system = ReflexionSystem()
+    app.system = Workspace()
     model.info = ModelInfo("unsloth/Llama-3.2-3B-Instruct-bnb-4bit", "4-bit", "GPU", 4096)
     page = app.visit()
     expect(page.get_by_label("Downloading Llama")).to_have_attribute("value", "0.4")

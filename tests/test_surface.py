@@ -1,0 +1,44 @@
+"""What is kept for good. A name may be added here, and none may go or change."""
+
+import inspect
+import re
+from pathlib import Path
+
+import reflexion_ui
+from reflexion_ui import ReflexionSystem, cli
+from reflexion_ui.methods import METHODS
+
+CHOICES = "conversation_id method max_attempts expected tests documents game"
+FEEDBACK = "attempt_id rating comment better_answer"
+ARGUMENTS = {
+    "ask": "question choices",
+    "ask_stream": f"question {CHOICES}",
+    "attach": "files",
+    "close": "",
+    "detach": "document",
+    "documents": "",
+    "feedback": FEEDBACK,
+    "feedback_stream": FEEDBACK,
+    "forget": "lesson_id",
+    "lessons": "",
+    "recall": "question",
+    "summary": "",
+    "teach": "question answer",
+    "turn": "turn_id",
+    "withdraw": "attempt_id",
+}
+
+
+def test_the_python_interface_is_this_and_no_more():
+    methods = {name: one for name, one in inspect.getmembers(ReflexionSystem, inspect.isfunction) if name[0] != "_"}
+    assert {name: " ".join(list(inspect.signature(one).parameters)[1:]) for name, one in methods.items()} == ARGUMENTS
+    assert list(inspect.signature(ReflexionSystem).parameters)[:4] == ["model", "base_url", "data_dir", "user"]
+    assert reflexion_ui.__all__ == ["ReflexionError", "ReflexionSystem"]
+
+
+def test_the_manual_names_every_method_and_command():
+    manual = "".join(page.read_text(encoding="utf-8") for page in Path(__file__).parent.parent.glob("docs/*.md"))
+    commands = re.findall(r"^    (\w+)  ", cli.parser().format_help(), re.MULTILINE)
+    assert set(commands) >= {"serve", "ask", "feedback", "lessons", "documents", "import", "export", "bench", "doctor"}
+    assert METHODS.keys() >= {"reflexion", "single", "retry", "self-refine", "critic", "react", "team"}
+    assert [name for name in (*ARGUMENTS, *commands, *METHODS) if not re.search(rf"`{name}[`( ]", manual)] == []
