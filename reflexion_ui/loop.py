@@ -2,6 +2,7 @@
 
 from reflexion_ui import methods
 from reflexion_ui.actors import given
+from reflexion_ui.evaluators import judge
 from reflexion_ui.events import Events, Spent, Started, Working
 from reflexion_ui.models import Models
 from reflexion_ui.models.meter import Meter, Metered
@@ -40,5 +41,6 @@ def run(models: Models, request: Request) -> Events:
         low = failed.score.under(options.threshold) and options.auto_reflect and method.retries
         if (first_draft or low) and method.reflects and meter.left > 0:
             yield from do(failed.id, method.reflector)
-        if not (first_draft or low) or meter.left < options.max_tokens:
+        again = first_draft or (low and (not method.reflects or judge.may_send_back(models, request, failed)))
+        if not again or meter.left < options.max_tokens:
             return

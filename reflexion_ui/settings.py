@@ -26,6 +26,7 @@ class Options(BaseModel, frozen=True):
     )
     memory: bool = Field(True, description="recall lessons for new questions")
     auto_reflect: bool = Field(True, description="reflect and retry when a score is low")
+    auto_retry: bool | None = Field(None, description="retry on the judge's word alone (default: by the model)")
     max_steps: int = Field(6, ge=1, le=50, description="most tool calls in an attempt")
     token_budget: int = Field(6000, ge=1, description="most tokens written for a question or a correction")
     rubric: str = Field("", description="your own rules for the judge, one on each line; or @FILE")

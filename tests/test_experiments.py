@@ -103,6 +103,8 @@ def test_a_judge_that_stops_the_run_can_break_an_answer_and_never_sees_the_gold(
     experiment = run(system, saved(SUMS[1]), stop="judge")
     assert [(one.solved, one.broken) for one in standings(experiment).values()] == [([1, 0, 0], 1)] * 2
     assert "gold answer did not" in comparison.report(experiment.setup, experiment.outcomes)
+    reports = [comparison.report(experiment.setup.but(tasks=count), experiment.outcomes) for count in (1, 2)]
+    assert [comparison.PARTIAL in report for report in reports] == [False, True]
     assert "1,000" not in model.everything()
 
 

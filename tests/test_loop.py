@@ -75,6 +75,31 @@ def test_what_follows_a_low_score(system, model, method, options, attempts, refl
     assert ("bad" in model.last("actor")) == bool(reflections)
 
 
+@pytest.mark.parametrize(
+    ("name", "auto_retry", "attempts"),
+    [("a/SmolLM2-1.7B", None, 1), ("smollm2.gguf", True, 2), ("Llama-3.1-8B", None, 2), ("Llama-3.1-8B", False, 1)],
+)
+def test_whether_the_judge_alone_starts_a_retry_and_that_it_can_be_asked_for(system, model, name, auto_retry, attempts):
+    model.info = ModelInfo(name, "", "", 4096)
+    system.configure(auto_retry=auto_retry)
+    model.answers("bad", "good")
+    model.doubts("bad")
+    turn = system.ask(WARRANTY)
+    assert (len(turn.attempts), bool(turn.attempts[0].reflection)) == (attempts, True)
+    if attempts == 1:
+        assert system.retry_stream(turn.id, turn.best.id).finish().answer == "good"
+        assert len(model.prompts["reflector"]) == 1
+
+
+def test_a_check_a_correction_and_the_retry_method_start_retries_all_the_same(system, model):
+    system.configure(auto_retry=False)
+    model.answers("5", "4", "bad", "good", "12 months.", "24 months.", "37 months.")
+    model.doubts("bad")
+    assert system.ask("Two and two?", expected=4).answer == "4"
+    assert system.ask("Say something.", method="retry").answer == "good"
+    assert system.feedback(system.ask(WARRANTY).best.id, comment=CORRECTION).answer == "37 months."
+
+
 def test_the_threshold_is_a_setting(system):
     system.configure(threshold=10)
     assert len(system.ask(WARRANTY).attempts) == 3

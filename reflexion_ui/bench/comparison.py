@@ -8,6 +8,8 @@ import numpy as np
 from reflexion_ui.bench.results import BASELINE, Outcome, Setup
 from reflexion_ui.bench.statistics import paired_interval
 
+PARTIAL = "Easy tasks finish first, so the figures flatter until all are done."
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -75,6 +77,8 @@ def report(setup: Setup, outcomes: Sequence[Outcome]) -> str:
         shares = ", ".join(f"{share:.0%}" for share in one.solved)
         spent = f"{one.read:,.0f}, {one.written:,.0f}"
         lines.append(f"| {one.method} | {shares} | {one.lead} | {one.fixed} | {one.broken} | {spent} |")
+    if len(by_task(setup, outcomes)) < setup.tasks:
+        lines += ["", PARTIAL]
     if unchecked := max((one.unchecked for one in found), default=0):
         lines += ["", f"In up to {unchecked} tasks, the sandbox could not run an attempt. That counts as unsolved."]
     return "\n".join(lines)

@@ -26,6 +26,7 @@ from reflexion_ui.store import Store
 from reflexion_ui.tools import sandbox, testing
 from reflexion_ui.workspace import Workspace
 
+ALL_ON = {"auto_reflect": True, "auto_retry": True, "memory": True}
 USER = "experiment:"  # for the model's caches
 
 
@@ -48,7 +49,7 @@ class Experiment:
             methods.named(method)
         plan = plan.but(methods=tuple(name for name in methods.METHODS if name in (BASELINE, *plan.methods)))
         self._engine, self._tasks = system.engine, tasks
-        self._options = system.options.changed(max_attempts=plan.attempts, auto_reflect=True, memory=True)
+        self._options = system.options.changed(**ALL_ON, max_attempts=plan.attempts)
         actor, judge = self._engine.models()
         self.setup = Setup(
             name=name,

@@ -42,7 +42,7 @@ def parser() -> Parser:
     settings = Parser(add_help=False, argument_default=argparse.SUPPRESS)
     group = settings.add_argument_group("settings (each is also a variable, as in REFLEXION_DATA_DIR)")
     for name, field in Settings.model_fields.items():
-        action = argparse.BooleanOptionalAction if field.annotation is bool else "store"
+        action = argparse.BooleanOptionalAction if field.annotation in (bool, bool | None) else "store"
         reading: dict[str, Any] = {"type": _text_or_file} if name in ("rubric", "roles") else {}
         group.add_argument(f"--{name.replace('_', '-')}", action=action, help=field.description, **reading)
 

@@ -16,6 +16,7 @@ from reflexion_ui.records import Attempt, Lesson, Passage, Score
 from reflexion_ui.request import Calibration, Exchange, Request
 
 RELIABLE = 0.7  # a judge that orders fewer of the built-in examples rightly is called weak
+IN_VAIN = re.compile("smollm2", re.IGNORECASE)  # judges whose retries were measured, and fixed no more than they broke
 WRITTEN_SCORE = re.compile(
     r"^\W*(?:(?:score|rating)\W*)?(?<!-)(10|\d(?:\.\d+)?)[*.]*\s*$|(?<![\d.-])(10|\d(?:\.\d+)?)\s*(?:/|out of)\s*10\b",
     re.IGNORECASE | re.MULTILINE,
@@ -50,6 +51,14 @@ def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
         findings = ""
     score = Score(value=value, source="judge", reason=reason, evaluator="judge", findings=findings)
     yield Scored(attempt_id=attempt.id, score=score, ignores_correction=bool(objection))
+
+
+def may_send_back(models: Models, request: Request, attempt: Attempt) -> bool:
+    """False if the low score is only the judge's opinion, and that is not to start a retry."""
+    if attempt.score.evaluator != "judge" or attempt.ignores_correction:
+        return True
+    chosen = request.options.auto_retry
+    return not IN_VAIN.search(models.judge.info.name) if chosen is None else chosen
 
 
 def calibrate(models: Models, by_rubric: bool) -> Generator[float | Calibration, None, None]:

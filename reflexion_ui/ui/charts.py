@@ -70,7 +70,7 @@ def trajectories(turns: Sequence[Turn], by_date: bool) -> go.Figure:
     sources = [s for s in SOURCES if any(value(a, s) is not None for attempts in stages.values() for a in attempts)]
     if not sources:
         figure = go.Figure().add_annotation(
-            text="Scores will appear here once you have asked something.", showarrow=False
+            text="Scores will appear here<br>once you have asked something.", showarrow=False
         )
         return _styled(figure.update_xaxes(visible=False).update_yaxes(visible=False))
 

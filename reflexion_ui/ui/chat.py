@@ -48,7 +48,7 @@ class ChatTab:
             [self._question, *self._choices.for_one_question],
         )
         for event in [
-            app.load(self._load, page, **QUIET),
+            self._correction.restore_after(app.load(self._load, page, **QUIET)),
             gr.on([region.click for region in regions], self._click, page, self._download, **QUIET),
             new_chat.click(self._new_chat, page, **QUIET),
             gr.on([self._question.submit, self._send.click], self._ask, asked, emptied, **ONCE),

@@ -33,6 +33,11 @@ class CorrectionBox:
             self.note.click(self._send_note, self._inputs, self._outputs, **ONCE),
         ]
 
+    def restore_after(self, loaded: Any) -> Any:
+        """Open the editor again on a better answer that was being written before a reload."""
+        draft = "(page, comment) => [page, comment, sessionStorage.getItem(`draft-better${location.search}`) ?? '']"
+        return loaded.then(self._restore, self._inputs, self._outputs, js=draft, **QUIET)
+
     def follow_target_after(self, event: Any) -> None:
         event.then(self._follow_target, self._inputs, self._outputs, **QUIET)
 
@@ -52,6 +57,12 @@ class CorrectionBox:
             frame[self._comment] = target.feedback.comment
         page.wants_to_edit = False
         return frame or gr.skip()
+
+    def _restore(self, page: Page, _: str, draft: str) -> Any:
+        if not (draft and page.attempt_id):
+            return gr.skip()
+        page.drafts[page.attempt_id] = draft
+        return self._toggle_editor(page)
 
     def _toggle_editor(self, page: Page, *_: str) -> Frame:
         attempt = View(self._desk().system, page).target

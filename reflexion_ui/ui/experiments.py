@@ -181,6 +181,7 @@ class ExperimentsTab:
                 shown=path and path.name,
                 setup=setup,
                 finished=len(rows),
+                partial=comparison.PARTIAL,
                 standings=standings,
             ),
             self._chart: gr.update(value=charts.solved(standings), visible=bool(standings)),

@@ -26,7 +26,8 @@ MATH_ATTRIBUTES = set("accent columnalign display displaystyle fence form lineth
 
 @functools.lru_cache(maxsize=512)
 def to_html(text: str) -> Markup:
-    return Markup(_markdown.render(text))
+    """Whatever may scroll sideways can be reached by the keyboard."""
+    return Markup(re.sub(r'<(pre|table|math display="block")', r'<\1 tabindex="0"', _markdown.render(text)))
 
 
 @functools.lru_cache(maxsize=64)

@@ -9,7 +9,7 @@ from reflexion_ui.bench.startup import free_port
 from reflexion_ui.workspace import Workspace
 
 expect.set_options(timeout=20_000)
-LAPTOP = {"width": 1366, "height": 768}
+LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 800}
 
 
 @pytest.fixture(scope="session")

@@ -181,6 +181,7 @@ def test_settings_take_effect_and_progress_follows(app):
     app.tab("Settings")
     page.get_by_label("number input for Answer length").fill("2")
     page.get_by_label("Memory").uncheck()
+    page.get_by_role("radio", name="Off").check()
     page.get_by_label("System prompt").fill("Be a pirate.")
     app.tab("Progress")
     app.tab("Settings")
@@ -190,6 +191,7 @@ def test_settings_take_effect_and_progress_follows(app):
     expect(app.answer).to_contain_text("Cut off at the length limit")
     saw = app.system.store.turns()[0].best.saw.settings
     assert (saw["max_tokens"], saw["memory"], saw["system_prompt"]) == (2, False, "Be a pirate.")
+    assert saw["auto_retry"] is False
 
     app.button("Thumbs up", "#transcript").click()
     expect(app.attempts).to_contain_text(["You approved it"])
@@ -238,3 +240,9 @@ def test_a_better_answer_in_the_making_stays_with_its_attempt(app):
     expect(page.locator("#better textarea")).to_have_value("A draft about the X200")
     page.reload()
     expect(page.locator(".turn.selected")).to_contain_text(WARRANTY)
+    expect(page.locator("#better textarea")).to_have_value("A draft about the X200")
+    app.button("Save").click()
+    expect(page.locator(".turn.selected")).to_contain_text("A draft about the X200")
+    page.reload()
+    expect(app.attempts).to_have_count(2)
+    expect(page.locator("#better")).to_be_hidden()

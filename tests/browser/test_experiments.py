@@ -1,6 +1,9 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.browser
 
 
 def test_an_uploaded_set_is_run_stopped_resumed_and_opened_on_the_board(app, model, tmp_path):

@@ -1,14 +1,16 @@
 () => {
   // Keeps what is typed but not yet sent across a reload.
-  const boxes = () => ["question", "comment"].map((id) => [id, document.querySelector(`#${id} textarea`)]);
-  for (const [id, box] of boxes()) {
+  const box = (id) => document.querySelector(`#${id} textarea`);
+  for (const id of ["question", "comment"]) {
     const draft = sessionStorage.getItem(`draft-${id}`);
-    if (!box || !draft) continue;
-    box.value = draft;
-    box.dispatchEvent(new Event("input", { bubbles: true }));
+    if (!box(id) || !draft) continue;
+    box(id).value = draft;
+    box(id).dispatchEvent(new Event("input", { bubbles: true }));
   }
   addEventListener("pagehide", () => {
-    for (const [id, box] of boxes()) sessionStorage.setItem(`draft-${id}`, box?.value ?? "");
+    for (const id of ["question", "comment"]) sessionStorage.setItem(`draft-${id}`, box(id)?.value ?? "");
+    // A better answer belongs to the attempt that the address names.
+    sessionStorage.setItem(`draft-better${location.search}`, box("better")?.value ?? "");
   });
 
   // On a phone the list of conversations covers the page, so it starts closed, and closes once it has served.

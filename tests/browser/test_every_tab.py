@@ -1,0 +1,59 @@
+"""Each tab, empty and full, in both themes: usable without sight, quiet in the console, and within the screen."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from reflexion_ui.bench import experiment, tasks
+from reflexion_ui.bench.results import Plan
+from tests.browser.conftest import LAPTOP, PHONE
+from tests.conftest import CORRECTION, REWORDED, WARRANTY
+
+pytestmark = pytest.mark.browser
+
+DRAWN = {
+    "Chat": "#chart .main-svg",
+    "Lessons": "#tree .card",
+    "Progress": "#trajectories .main-svg",
+    "Experiments": "#experiment .card",
+    "Settings": "#data .card",
+}
+WIDE = "a + " * 50
+CODE = f"```python\ndef double(x):\n    return x * 2  # {WIDE}\n```\n$${WIDE}1$$\n\n{'|a' * 40}|\n{'|-' * 40}|"
+
+
+def fill(system, model):
+    first = system.ask(WARRANTY)
+    system.feedback(first.best.id, rating="down", comment=CORRECTION)
+    system.feedback(system.ask(REWORDED, conversation_id=first.conversation_id).best.id, rating="up")
+    system.teach("What is the warranty on the X300?", "2 years.")
+    model.answers("```python\ndef double(x):\n    return x\n```", CODE)
+    system.ask("Write double(x).", tests="assert double(2) == 4", conversation_id=first.conversation_id)
+    model.answers("5", "6", "7", tasks.read_tasks(tasks.EXAMPLES["arithmetic"])[0].checks.expected)
+    chosen = tasks.read_tasks(tasks.EXAMPLES["arithmetic"])[:2]
+    experiment.Experiment(system, "arithmetic", chosen, Plan(methods=("reflexion", "critic"))).run()
+    return first.conversation_id
+
+
+def faults(app):
+    found = []
+    for name, drawn in DRAWN.items():
+        app.tab(name)
+        expect(app.page.locator(drawn).first).to_be_visible()
+        app.page.wait_for_function("document.getAnimations().every((one) => one.playState != 'running')")
+        for fault in Axe().run(app.page).response["violations"]:
+            if fault["impact"] in ("serious", "critical"):
+                found += [(name, fault["id"], node["html"][:200]) for node in fault["nodes"]]
+        if app.page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+            found.append((name, "scrolls sideways"))
+    return found
+
+
+@pytest.mark.parametrize(("viewport", "theme"), [(LAPTOP, "light"), (PHONE, "dark")], ids=["laptop", "phone"])
+def test_no_tab_has_a_serious_fault(app, model, viewport, theme):
+    page = app.visit(viewport=viewport, color_scheme=theme)
+    page.on("console", lambda message: message.type == "error" and app.errors.append(message.text))
+    assert faults(app) == []
+    page.goto(f"{app.url}?chat={fill(app.system, model)}")
+    expect(app.attempts).to_have_count(2)
+    assert faults(app) == []
