@@ -23,7 +23,7 @@ def served(**settings):
     """The page on loopback. Its `url` and the owner's `system` come with it."""
     with Workspace(**settings) as system:
         port = free_port()
-        app = ui.launch(system, port=port, quiet=True)
+        app = ui.launch(system, port=port)
         app.url, app.system = f"http://127.0.0.1:{port}", system
         try:
             yield app

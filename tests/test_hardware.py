@@ -1,4 +1,7 @@
+import itertools
+import os
 import shutil
+import time
 
 import pytest
 import torch
@@ -35,6 +38,20 @@ def test_the_plan_suits_the_hardware(found, speeds, given, plan):
 def test_a_device_that_is_not_there_is_named():
     with pytest.raises(ModelError, match="no cuda device"):
         hardware.plan(Settings.load(device="cuda"), Hardware(GB), dict)
+
+
+def test_a_smaller_model_comes_with_the_way_to_the_larger():
+    said = [
+        hardware.stepped_down(Settings.load(model=asked), Plan(chosen, "int8", "cpu"))
+        for asked, chosen in ((None, MEDIUM), (MEDIUM, MEDIUM), (None, LARGE), (None, LLAMA_8B))
+    ]
+    assert [f"--model {LARGE}" in text for text in said] == [True, False, False, False]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no fine clock for a thread")
+def test_a_busy_computer_is_not_taken_for_a_slow_one(monkeypatch):
+    monkeypatch.setattr(time, "perf_counter", itertools.count(step=1000).__next__)
+    assert hardware._measure("cpu", "float32") > 1e7
 
 
 def test_speeds_are_measured_once(tmp_path):

@@ -17,7 +17,7 @@ assert reflexion_ui.__file__.startswith(sys.argv[1])
 with reflexion_ui.ReflexionSystem(base_url=sys.argv[2]) as system:
     system.feedback(system.ask({WARRANTY!r}).best.id, comment={CORRECTION!r})
     print(system.ask({REWORDED!r}).lessons[0].text)
-    app = ui.launch(system, port=int(sys.argv[3]), quiet=True)
+    app = ui.launch(system, port=int(sys.argv[3]))
     print(urllib.request.urlopen(app.local_url).status)
 """
 

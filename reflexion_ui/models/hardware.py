@@ -3,6 +3,7 @@
 import contextlib
 import json
 import logging
+import os
 import platform
 import shutil
 import time
@@ -124,6 +125,17 @@ def plan(settings: Settings, hardware: Hardware, speeds: Callable[[Device], Spee
     return Plan(sizes[-1], fastest_first[0], device)
 
 
+def stepped_down(settings: Settings, chosen: Plan) -> str:
+    """What to say if a smaller model was chosen for this computer's sake."""
+    largest, *smaller = SMOL_PARAMETERS
+    if settings.model or chosen.model not in smaller:
+        return ""
+    return (
+        "A very small model answers, to keep up with your reading on this computer. It follows corrections less well. "
+        f"For better and slower answers, start with --model {largest}."
+    )
+
+
 def remembered_speeds(device: Device, cache_dir: Path) -> Speeds:
     """Measured once, so that a busy moment never swaps the model for another download."""
     file = cache_dir / f"speeds-{platform.machine()}-{device}-torch-{torch.__version__}.json"
@@ -151,14 +163,17 @@ def _measure(device: Device, precision: Precision) -> float:
 
     layers = [layer() for _ in range(16)]  # together larger than the processor's cache, as a model is
 
+    # The first start shares the computer with a browser that is opening, so time spent waiting must not count.
+    clock = time.thread_time if device == "cpu" and os.name != "nt" else time.perf_counter  # Windows' is too coarse
+
     def tokens_a_second(tokens: int, depth: int) -> float:
         inputs = torch.ones(tokens, columns, dtype=dtype, device=device)
         times = []
         for _ in range(5):
-            start = time.perf_counter()
+            start = clock()
             outputs = [apply(inputs) for apply in layers[:depth]]
             outputs[-1][0, 0].item()  # waits for a GPU
-            times.append(time.perf_counter() - start)
+            times.append(clock() - start)
         return tokens * depth * rows * columns / min(times)
 
     # Many processors write fast in bfloat16 but read a prompt very slowly in it.

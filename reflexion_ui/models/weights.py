@@ -55,7 +55,7 @@ def load(settings: Settings, report: Report) -> LocalModel:
         precision=_precision_of(network),
         device=DEVICE_NAMES[plan.device],
         context=min(settings.context, getattr(network.config, "max_position_embeddings", settings.context)),
-        advice=found.advice,
+        advice=found.advice or hardware.stepped_down(settings, plan),
     )
     return LocalModel(network, tokenizer, info)
 

@@ -6,7 +6,6 @@ import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 
@@ -74,6 +73,7 @@ def serve(given: Settings, host: str | None, port: int | None, listener: Callabl
     ):
         system.engine.listener = listener
         app = launch(system, host, port, mirror)
+        print(f"Open {' or '.join(filter(None, [app.local_url, app.share_url]))} in a browser.", flush=True)
         with contextlib.closing(app.desks):
             app.block_thread()
 
@@ -83,7 +83,6 @@ def launch(
     host: str | None = None,
     port: int | None = None,
     mirror: Mirror | None = None,
-    **options: Any,
 ) -> gr.Blocks:
     """Open the page at once, and load the models behind it."""
     given = system.settings
@@ -119,7 +118,7 @@ def launch(
             ssr_mode=False,
             prevent_thread_lock=True,
             blocked_paths=[str(folder) for folder in (given.data_dir, given.backup_dir) if folder],
-            **options,
+            quiet=True,  # its hints are for programmers
         )
     except OSError as error:
         raise InputError("That address is in use or not this computer's. Choose another --port or --host.") from error

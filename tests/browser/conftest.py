@@ -33,7 +33,7 @@ class App:
         self.system = Workspace()
 
     def visit(self, login=None, **options):
-        self.server = self.server or ui.launch(self.system, port=self._port, quiet=True)
+        self.server = self.server or ui.launch(self.system, port=self._port)
         self.context = self._browser.new_context(
             **{"viewport": LAPTOP, "permissions": ["clipboard-read", "clipboard-write"]} | options
         )
