@@ -19,7 +19,7 @@ def reflect(models: Models, request: Request, attempt: Attempt, role: str = "", 
 
     def build(answer: Sequence[str], findings: Sequence[str], better_answer: Sequence[str], **lists: Any) -> Prompt:
         texts = {"answer": "".join(answer), "findings": "".join(findings), "better_answer": "".join(better_answer)}
-        asked = {"role": role, "critique": critique}
+        asked = {"role": role, "critique": critique, "advice": request.advises(attempt)}
         return prompts.instructed(
             "reflector", question=request.turn.question, feedback=feedback, **texts | lists | asked
         )

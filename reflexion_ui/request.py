@@ -57,3 +57,10 @@ class Request(Record, frozen=True):
             f"{lesson.question} {lesson.text}" if lesson.reach == "question" else lesson.text for lesson in self.lessons
         ]
         return [*(correction.text for correction in self.corrections), *recalled]
+
+    def advises(self, attempt: Attempt) -> bool:
+        """The person's comment on this attempt says how to answer, and not what is so."""
+        return any(
+            one.reach != "question" and one.comment and one.sources[0].attempt_id == attempt.id
+            for one in self.corrections
+        )

@@ -130,6 +130,19 @@ def test_each_correction_gets_fresh_attempts_and_an_ignored_one_is_named(system,
     assert "18 months" not in model.last("actor")
 
 
+@pytest.mark.parametrize(("comment", "ignored"), [("We are closed then.", True), ("Leave out the greeting.", False)])
+def test_a_retry_that_only_drops_words_ignores_a_correction_unless_that_was_asked(system, model, comment, ignored):
+    model.answers("Greetings! Come by at noon, friend.", "Come by at noon.")
+    turn = system.feedback(system.ask("When can I come on Sundays?").best.id, comment=comment)
+    assert turn.attempts[1].ignores_correction == ignored
+
+
+def test_advice_is_retried_without_the_old_answer_and_stands_last(system, model, first):
+    system.feedback(first.id, comment="Never use emojis.")
+    assert model.last("actor").endswith(f"{WARRANTY}\n\nNever use emojis.")
+    assert first.text not in model.last("actor")
+
+
 def test_the_judge_never_sends_back_an_answer_that_agrees_with_a_correction(system, model, first):
     model.doubts("It is covered for 37 months.")
     for turn in (system.feedback(first.id, comment=CORRECTION), system.ask(REWORDED)):

@@ -93,6 +93,41 @@ def test_a_contradiction_supersedes_until_it_is_withdrawn(system, model, old, ne
     assert texts(system.lessons()) == [old]
 
 
+SHOP = "How much is a puncture repair at Linden Cycles?"
+
+
+@pytest.mark.parametrize(
+    ("question", "comment", "stands"),
+    [
+        ("What does a puncture repair cost?", "Actually we raised it, it's 16 euros now.", False),
+        ("How much is a puncture repair at Linden Cycles in Ulm?", "It has changed to 16 euros.", False),
+        ("What does a puncture repair cost?", "No, it's 16 euros.", True),
+        ("How much is a puncture repair at Oak Cycles?", "It's 16 euros now.", True),
+        ("How much is a brake repair at Linden Cycles?", "It's 16 euros now.", True),
+    ],
+)
+def test_a_change_over_time_supersedes_though_one_question_names_more(system, model, question, comment, stands):
+    old = system.teach(SHOP, "It costs 14 euros, including the new tube.")
+    model.answers("That is 14 euros.", "16 euros.")
+    correct(system, question, comment)
+    assert (old.id in [lesson.id for lesson in system.lessons()]) == stands
+    assert stands or texts(system.recall(SHOP)) == [comment]
+
+
+@pytest.mark.parametrize("comment", ["Answer in German.", "Antworte auf Deutsch.", "Please reply only in Dutch"])
+def test_asking_for_a_language_holds_for_every_question(system, comment):
+    correct(system, "Name a colour.", comment)
+    assert texts(system.recall(WARRANTY)) == [comment]
+
+
+def test_correcting_a_fact_does_not_count_against_the_house_style(system):
+    correct(system, "Name a colour.", "Never use emojis.")
+    (style,) = system.lessons()
+    correct(system, WARRANTY, CORRECTION)
+    system.feedback_stream(system.ask("Name a fruit.").best.id, "down").stop()
+    assert system.memory.evidence()[style.id].down == 1
+
+
 def test_a_name_supersedes_a_name(system):
     correct(system, "What is the capital of Australia?", "No, it's Perth.")
     correct(system, "Which city is Australia's capital?", "No, it's Canberra.")

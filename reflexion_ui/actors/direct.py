@@ -6,7 +6,7 @@ from functools import partial
 from reflexion_ui import prompts, replies
 from reflexion_ui.events import Answered, Events, Prompted, Working
 from reflexion_ui.models import Message, Model, Models, Prompt
-from reflexion_ui.records import Attempt, Lesson, Passage, Seen, Turn
+from reflexion_ui.records import Attempt, Lesson, Passage, Seen
 from reflexion_ui.request import Exchange, Request
 
 OLD_TURNS = 4  # are dropped together, since a prompt whose start has changed must be read anew
@@ -23,7 +23,7 @@ def act(models: Models, request: Request, attempt: Attempt, found: Sequence[str]
 
 def prepare(model: Model, request: Request, attempt: Attempt, found: Sequence[str] = ()) -> tuple[prompts.Fitted, Seen]:
     failed = request.turn.attempt(attempt.follows)
-    shown = heard = failed if failed and _worth_showing(request.turn, failed) else None
+    shown = heard = failed if failed and _worth_showing(request, failed) else None
     evidence = [score.findings for score in shown.scores if score.evaluator == "tools"] if shown else []
     if shown and shown.scores and not shown.rejected and (found or evidence):
         # Set beside new evidence, a small model copies its old answer all the same.
@@ -62,9 +62,11 @@ def prepare(model: Model, request: Request, attempt: Attempt, found: Sequence[st
     )
 
 
-def _worth_showing(turn: Turn, failed: Attempt) -> bool:
+def _worth_showing(request: Request, failed: Attempt) -> bool:
     """A failed answer invites a copy, unless more is said of it and the model has not already shrugged that off."""
-    before = turn.attempt(failed.follows)
+    if request.advises(failed):
+        return False
+    before = request.turn.attempt(failed.follows)
     stuck = failed.ignores_correction or (before and before.text == failed.text)
     return bool(failed.text and (failed.rejected or (failed.reflection and not stuck)))
 

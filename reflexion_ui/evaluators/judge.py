@@ -43,9 +43,9 @@ def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
 
     if value is not None and objection:
         value, reason, findings = round(value / 10 * threshold / 2, 1), objection, ""
-    elif value is not None and (agreed := agreement.followed(attempt.text, request)):
+    elif value is not None and agreement.followed(attempt.text, request):
         value = max(round(threshold + value / 10 * (10 - threshold), 1), threshold)
-        reason = f"Agrees with {'your correction' if agreed.origin == 'person' else 'an answer you approved'}."
+        reason = f"Agrees with {'your correction' if request.corrections else 'a lesson'}."
     elif value is not None and request.corrections and value < threshold and not request.options.rubric:
         reason = objection = "Does not seem to follow your correction."
         findings = ""

@@ -1,5 +1,6 @@
 """Whether a new lesson repeats or contradicts an older one. In doubt it does neither, and both stay."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -16,6 +17,8 @@ Relation = Literal["repeats", "contradicts"]
 NEAR = 0.55
 SURE = 0.8
 BRIEF = 2  # terms
+CHANGED = re.compile(r"\b(now|changed|raised|lowered|moved|no longer|any ?more|jetzt|inzwischen)\b", re.IGNORECASE)
+FILLERS = {"cost", "long", "many", "much", "price", "time"}  # in which wordings of one question often differ
 
 
 def relations(index: Index, new: Lesson, others: Sequence[Lesson]) -> list[tuple[Lesson, Relation]]:
@@ -38,6 +41,7 @@ def _same_question(index: Index, new: Lesson, others: Sequence[Lesson]) -> list[
     near = _nearest(index, new.question, [other.question for other in others], others)
     asked = words.tokens(new.question)
     same = [old for old in near if words.tokens(old.question) == asked]
+    same += [old for old in near if old not in same and _updates(new, old)]
     reworded = [old for old in near if old not in same and _same_particulars(old.question, new.question)]
     vector = index.vectors([new.question])[0]
     for old, chances in zip(reworded[:3], relevance(index, new.question, vector, reworded[:3]), strict=True):
@@ -47,6 +51,19 @@ def _same_question(index: Index, new: Lesson, others: Sequence[Lesson]) -> list[
         if chances.rewords >= (RELEVANT if linked else SURE):
             same.append(old)
     return same
+
+
+def _updates(new: Lesson, old: Lesson) -> bool:
+    """The person says that what the old lesson answered has changed. One question may then name more than the other."""
+    given = words.asserted(old.text) - words.terms(old.question)
+    asked, known = words.terms(new.question), words.terms(old.question)
+    return bool(
+        CHANGED.search(new.comment)
+        and given
+        and (given & words.figures(old.text) or given) <= words.terms(new.wrong_answer)
+        and words.figures(old.question) == words.figures(new.question)
+        and (asked <= known | FILLERS or known <= asked | FILLERS)
+    )
 
 
 def _same_particulars(one: str, other: str) -> bool:

@@ -53,5 +53,10 @@ def _count(conversation: Conversation) -> Counts:
     for turn in conversation.turns:
         shaped = [(key, attempt) for attempt in turn.attempts if attempt.saw for key in attempt.saw.lessons]
         counts.update({(key, "uses") for key, _ in shaped})
-        counts.update((key, "up" if attempt.approved else "down") for key, attempt in shaped if attempt.feedback)
+        advice = {lesson.id for lesson in turn.lessons if lesson.reach != "question"}
+        for key, attempt in shaped:
+            said = attempt.feedback
+            # Words name the fault, which is seldom the advice that happened to be recalled.
+            if said and (said.approves or key not in advice or not (said.comment or said.better_answer)):
+                counts[key, "up" if said.approves else "down"] += 1
     return counts

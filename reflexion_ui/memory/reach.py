@@ -1,5 +1,7 @@
 """Infers how far a comment reaches, from its likeness to examples. The embedder carries this to other languages."""
 
+import re
+
 import numpy as np
 
 from reflexion_ui.memory.index import Index
@@ -40,9 +42,17 @@ EXAMPLES: dict[Reach, str] = {
 }
 MARGIN = 0.2  # a fact taken for a rule would reach questions that it has no business in
 RIDGE = 0.3
+# To the embedder, "Answer in German." is much like "No, it's German."
+NAMES_A_LANGUAGE = re.compile(
+    r"(please |bitte )?(answer|reply|respond|speak|antworte|réponds|responde)\w* (\w+ ){0,2}(in|auf|en) "
+    r"[^\W\d]+(,? (please|bitte))?\W*",
+    re.IGNORECASE,
+)
 
 
 def infer(index: Index, comment: str) -> Reach:
+    if NAMES_A_LANGUAGE.fullmatch(comment):
+        return "always"
     labelled = [(" ".join(text.split()), reach) for reach, texts in EXAMPLES.items() for text in texts.split("|")]
     known = index.vectors([text for text, _ in labelled])
     labels = np.array([[reach == other for other in EXAMPLES] for _, reach in labelled], dtype=float)

@@ -147,6 +147,12 @@ class Actions:
             book.rewrite(lesson.id, lesson.question, lesson.text, click["reach"])
 
     @on_click
+    def replace(self, _: Page, click: Click) -> None:
+        with self.system.memory.editing() as book:
+            book.oppose(click["lesson"], click["by"])
+            book.affirm(click["by"])
+
+    @on_click
     def select(self, page: Page, click: Click) -> None:
         page.open(page.conversation_id, click["turn"])
 

@@ -50,6 +50,7 @@ class ChatTab:
         for event in [
             self._correction.restore_after(app.load(self._load, page, **QUIET)),
             gr.on([region.click for region in regions], self._click, page, self._download, **QUIET),
+            self._transcript.select(lambda: None, **QUIET),
             new_chat.click(self._new_chat, page, **QUIET),
             gr.on([self._question.submit, self._send.click], self._ask, asked, emptied, **ONCE),
             *self._choices.connect(app),

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from reflexion_ui.cues import reads_as_correction
 from reflexion_ui.errors import ReflexionError
+from reflexion_ui.evaluators import agreement
 from reflexion_ui.events import Working
 from reflexion_ui.memory.evidence import Evidence
 from reflexion_ui.records import Attempt, Lesson, Turn
@@ -105,6 +106,15 @@ class View:
     @cached_property
     def taught(self) -> dict[str | None, Lesson]:
         return self._system.memory.taught_by(self.turn) if self.turn else {}
+
+    def overruled(self, attempt: Attempt) -> list[Lesson]:
+        """Lessons that gave this answer, and still stand against its correction. Only the person knows if they hold."""
+        new = self.taught.get(attempt.id)
+        if not (new and attempt.rejected and (new.status, new.origin, new.reach) == ("active", "person", "question")):
+            return []
+        stored = self._system.store.lessons()
+        used = [stored[key] for key in (attempt.saw.lessons if attempt.saw else ()) if key in stored]
+        return [old for old in used if old.status == "active" and agreement.overrules(new, old, attempt.text)]
 
     def status(self, lesson: Lesson) -> str:
         current = self._system.store.lessons().get(lesson.id) or self._system.memory.shared().get(lesson.id)

@@ -246,3 +246,25 @@ def test_a_better_answer_in_the_making_stays_with_its_attempt(app):
     page.reload()
     expect(app.attempts).to_have_count(2)
     expect(page.locator("#better")).to_be_hidden()
+
+
+def test_a_lesson_that_gave_a_corrected_answer_can_be_replaced_from_the_board(app, model):
+    app.system.teach("How much is a puncture repair at Linden Cycles?", "14 euros.")
+    model.answers("It is 14 euros.", "It is 16 euros.")
+    app.visit()
+    app.ask("What does a puncture repair cost?")
+    app.type("comment", "No, it's 16 euros.")
+    app.button("Replace it").click()
+    expect(app.page.locator(".lesson-chip")).to_contain_text("since superseded")
+    assert [lesson.text for lesson in app.system.lessons()] == ["No, it's 16 euros."]
+
+
+def test_the_score_stays_beside_a_long_answer_and_a_second_tab_catches_up(app, model):
+    model.answers("\n\n".join(f"Point {number}." for number in range(40)))
+    page = app.visit()
+    app.ask(WARRANTY)
+    expect(page.locator("#board .cost")).to_be_in_viewport()
+    expect(page.locator(".score")).to_be_in_viewport(ratio=1)
+    app.system.ask(REWORDED, conversation_id=app.system.store.conversations()[0].id)
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator(".turn")).to_have_count(2)

@@ -76,3 +76,6 @@ watch("value", () => {
   for (const [name, id] of new URLSearchParams(address)) url.searchParams.set(name, id);
   if (url.href !== location.href) history.replaceState(null, "", url);
 });
+
+// Another tab may have changed things meanwhile.
+if (element.closest("#transcript")) addEventListener("focus", () => trigger("select"));
