@@ -147,7 +147,7 @@ def test_the_judge_never_sends_back_an_answer_that_agrees_with_a_correction(syst
     model.doubts("It is covered for 37 months.")
     for turn in (system.feedback(first.id, comment=CORRECTION), system.ask(REWORDED)):
         assert turn.best.score.value >= 7
-        assert turn.best.score.reason == "Agrees with your correction."
+        assert turn.best.score.reason == f"Agrees with {'a lesson' if turn.lessons else 'your correction'}."
 
 
 def test_when_all_are_rejected_the_newest_is_shown(system, model, first):

@@ -45,9 +45,11 @@ def contradicts(answer: str, correction: Lesson) -> bool:
     return gives_figure and bool(other_figures)
 
 
-def overrules(correction: Lesson, lesson: Lesson, answer: str) -> bool:
-    """The answer followed the lesson, and the correction denies it, where it might only have added to it."""
+def overrules(correction: Lesson, lesson: Lesson) -> bool:
+    """The corrected answer followed the lesson, and the correction denies it, where it might only have added to it."""
     denies = correction.answer or words.without_verdict(correction.text, "") != correction.text
     figures = words.figures(correction.text) - words.figures(lesson.text) - words.figures(correction.question)
-    followed = lesson.reach == "question" and lesson.id != correction.id and agrees(answer, lesson)
-    return followed and bool(denies or figures) and not agrees(correction.text, lesson)
+    followed = lesson.reach == "question" and lesson.id != correction.id and agrees(correction.wrong_answer, lesson)
+    return (
+        followed and correction.origin == "person" and bool(denies or figures) and not agrees(correction.text, lesson)
+    )

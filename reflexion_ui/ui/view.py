@@ -101,20 +101,17 @@ class View:
         if not self.turn:
             return []
         used = {key for attempt in self.turn.attempts if attempt.saw for key in attempt.saw.lessons}
-        return [lesson for lesson in self.turn.lessons if lesson.id in used]
+        return sorted((one for one in self.turn.lessons if one.id in used), key=lambda one: one.reach != "question")
 
     @cached_property
     def taught(self) -> dict[str | None, Lesson]:
         return self._system.memory.taught_by(self.turn) if self.turn else {}
 
-    def overruled(self, attempt: Attempt) -> list[Lesson]:
-        """Lessons that gave this answer, and still stand against its correction. Only the person knows if they hold."""
-        new = self.taught.get(attempt.id)
-        if not (new and attempt.rejected and (new.status, new.origin, new.reach) == ("active", "person", "question")):
-            return []
-        stored = self._system.store.lessons()
-        used = [stored[key] for key in (attempt.saw.lessons if attempt.saw else ()) if key in stored]
-        return [old for old in used if old.status == "active" and agreement.overrules(new, old, attempt.text)]
+    def overruled_by(self, lesson: Lesson) -> Lesson | None:
+        """This turn's correction of an answer that the lesson gave, if both stand. Only the person knows which holds."""
+        standing = [new for new in self.taught.values() if (new.status, new.reach) == ("active", "question")]
+        own = self._system.store.lessons().get(lesson.id) if standing else None
+        return next((new for new in standing if own and own.status == "active" and agreement.overrules(new, own)), None)
 
     def status(self, lesson: Lesson) -> str:
         current = self._system.store.lessons().get(lesson.id) or self._system.memory.shared().get(lesson.id)

@@ -41,17 +41,24 @@ element.addEventListener("keydown", (event) => {
 let shown = null;
 let saved = null;
 let atEnd = true;
+let top = 0;
 element.addEventListener(
   "scroll",
   ({ target }) => {
-    if ("follow" in target.dataset) atEnd = target.scrollHeight - target.scrollTop - target.clientHeight < 40;
+    if (!("follow" in target.dataset)) return;
+    // More text may have come since our own scroll, so only a move upwards means that the reader has left the end.
+    atEnd = target.scrollHeight - target.scrollTop - target.clientHeight < 40 || (atEnd && target.scrollTop >= top);
+    top = target.scrollTop;
   },
   true,
 );
 
 watch("value", () => {
   const scroller = element.querySelector("[data-follow]");
-  if (scroller && (atEnd || scroller.dataset.follow !== shown)) scroller.scrollTop = scroller.scrollHeight;
+  if (scroller && (atEnd ||= scroller.dataset.follow !== shown)) {
+    scroller.scrollTop = scroller.scrollHeight;
+    top = scroller.scrollTop;
+  }
   if (!scroller && shown) element.querySelector(".scroller")?.scrollTo(0, 0);
   shown = scroller?.dataset.follow;
 
