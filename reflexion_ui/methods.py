@@ -33,7 +33,7 @@ class Method:
 
 
 METHODS = {
-    "reflexion": Method("Reflects on a low score, then tries again."),
+    "reflexion": Method("Reflects on a low score, and the next attempt sees that."),
     "single": Method("One attempt.", retries=False, reflects=False),
     "retry": Method("Tries again after a low score, with no reflection.", reflects=False),
     "self-refine": Method("Critiques its own draft, then revises it.", reflector=reflector.critique, revises=True),

@@ -120,14 +120,15 @@ def _is_code(block: str) -> bool:
 def _without_demonstration(block: str) -> str:
     """An answer's own examples, asserts and prompts for input are not under test."""
     tree = sandbox.parse(block)
-    if not tree or not (defined := {node.name for node in tree.body if isinstance(node, DEFINITIONS)} | {"input"}):
+    if not tree:
         return block
+    defined = {node.name for node in tree.body if isinstance(node, DEFINITIONS)}
     needed = {n.id for d in tree.body if isinstance(d, DEFINITIONS) for n in ast.walk(d) if isinstance(n, ast.Name)}
 
     def demonstrates(statement: ast.stmt) -> bool:
         names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
         sets = {name.id for name in names if isinstance(name.ctx, ast.Store)}
-        uses = {name.id for name in names} & (defined | {"print", "__name__"})
+        uses = {name.id for name in names} & (defined | {"input", "print", "__name__"})
         return not isinstance(statement, DEFINITIONS) and (
             isinstance(statement, ast.Assert)
             or (bool(uses) and (not sets & needed or "__name__" in uses or "input" in uses))

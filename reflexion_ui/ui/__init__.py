@@ -94,7 +94,7 @@ def launch(
     if zero_gpu.present():
         zero_gpu.attach(system.engine)
     system.engine.line = Line(given.parallel)
-    system.engine.warming = not system.engine.in_workers
+    system.engine.warming = not system.engine.in_workers  # already, for a page that opens before `launch` returns
 
     desks = Desks(system, public, mirror)
     app = build(desks)

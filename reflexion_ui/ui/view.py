@@ -108,7 +108,7 @@ class View:
         return self._system.memory.taught_by(self.turn) if self.turn else {}
 
     def overruled_by(self, lesson: Lesson) -> Lesson | None:
-        """This turn's correction of an answer that the lesson gave, if both stand. Only the person knows which holds."""
+        """This turn's correction of an answer that the lesson gave, if both stand. The person knows which holds."""
         standing = [new for new in self.taught.values() if (new.status, new.reach) == ("active", "question")]
         own = self._system.store.lessons().get(lesson.id) if standing else None
         return next((new for new in standing if own and own.status == "active" and agreement.overrules(new, own)), None)
