@@ -238,6 +238,7 @@ def test_a_better_answer_in_the_making_stays_with_its_attempt(app):
     expect(page.locator(".turn.selected")).to_contain_text(WARRANTY)
     app.button("Write the answer").click()
     expect(page.locator("#better textarea")).to_have_value("A draft about the X200")
+    page.wait_for_url(lambda url: "attempt=" in url)
     page.reload()
     expect(page.locator(".turn.selected")).to_contain_text(WARRANTY)
     expect(page.locator("#better textarea")).to_have_value("A draft about the X200")
