@@ -16,7 +16,7 @@ import psutil
 import torch
 
 from reflexion_ui.errors import ModelError
-from reflexion_ui.models.int8 import Int8Linear, quantized
+from reflexion_ui.models import int8
 from reflexion_ui.settings import Device, Precision, Settings
 
 LLAMA_8B = "unsloth/Meta-Llama-3.1-8B-Instruct-bnb-4bit"
@@ -156,7 +156,7 @@ def _measure(device: Device, precision: Precision) -> float:
     def layer() -> Callable[[torch.Tensor], torch.Tensor]:
         weight = torch.full((rows, columns), 0.01, dtype=dtype, device=device)
         return (
-            Int8Linear(*quantized(weight))
+            int8.fastest()(*int8.quantized(weight))
             if precision == "int8"
             else partial(torch.nn.functional.linear, weight=weight)
         )

@@ -15,7 +15,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAn
 
 from reflexion_ui.errors import ModelError, ReflexionError, one_line
 from reflexion_ui.models import hardware, hub
-from reflexion_ui.models.int8 import Int8Linear, to_int8
+from reflexion_ui.models.int8 import Int8Linear, fastest, to_int8
 from reflexion_ui.models.local import LocalModel, explained_memory_errors
 from reflexion_ui.models.protocol import ModelInfo, Report
 from reflexion_ui.settings import Device, Settings
@@ -76,7 +76,8 @@ def _load_network(folder: Path, plan: hardware.Plan, cache_dir: Path, report: Re
             quantized["bnb_4bit_compute_dtype"] = str(half).removeprefix("torch.")
         return read(folder, config=config)
     if plan.precision == "int8":
-        return _in_8_bits(read(folder, "auto"), cache_dir / "quantized" / _fingerprint(folder, "rotated int8"))
+        form = f"rotated integers up to {fastest().LARGEST_WEIGHT}"
+        return _in_8_bits(read(folder, "auto"), cache_dir / "quantized" / _fingerprint(folder, form))
     if plan.precision != "4bit":
         return read(folder, getattr(torch, plan.precision))
     if plan.device == "cpu" and not _suits_cpu_kernel(config):
