@@ -106,3 +106,9 @@ def test_8_bit_layers_do_not_overflow_on_the_largest_values(in_8_bits):
     rows = torch.zeros(8, 256)
     rows[:, :: int8.BLOCK] = 1  # rotated, every value is the largest
     assert in_8_bits(rows)(rows).flatten().tolist() == pytest.approx([4] * 64, rel=0.01)
+
+
+def test_8_bits_still_work_on_a_torch_without_quantized_tensors(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict, raising=False)
+    monkeypatch.delattr(torch, "_make_per_channel_quantized_tensor")
+    assert int8.fastest.__wrapped__() is int8.Int8Linear

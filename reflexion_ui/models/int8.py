@@ -1,6 +1,7 @@
 """8-bit weights, for the many processors on which 4 bits are smaller but slower."""
 
-from functools import reduce
+import warnings
+from functools import cache, reduce
 
 import torch
 
@@ -39,26 +40,31 @@ class VnniLinear(Int8Linear):
 
 
 class Avx2Linear(Int8Linear):
-    """Older processors are quick in integers only on weights in oneDNN's own order, which costs time at each start."""
+    """Other x86 processors are quick in integers only on weights in FBGEMM's own order, which slows each start."""
 
     LARGEST_WEIGHT = 64  # they add two products in 16 bits, which larger weights would overflow
 
     def __init__(self, weight: torch.Tensor, scales: torch.Tensor, bias: torch.Tensor | None = None) -> None:
-        super().__init__(torch.ops.onednn.qlinear_prepack(weight, None), scales.float(), bias)
-        self._zeros = torch.zeros(len(scales), dtype=torch.long)
+        zeros = torch.zeros(len(scales), dtype=torch.long)
+        with warnings.catch_warnings(action="ignore"):  # deprecated, but what succeeds it is a fifth as fast on AVX2
+            weight = torch._make_per_channel_quantized_tensor(weight, scales.double(), zeros, 0)
+        super().__init__(torch.ops.quantized.linear_prepack(weight, None), scales, bias)
 
     def _product(self, rows: torch.Tensor) -> torch.Tensor:
         whole, step = _rounded(rows)
-        inputs, weights = (whole.add_(128).to(torch.uint8), 1.0, 128), (self.weight, self.scales, self._zeros)
-        outputs = torch.ops.onednn.qlinear_pointwise(*inputs, *weights, None, 1.0, 0, torch.float32, "none", [], "")
-        return outputs.mul_(step)
+        multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+        return multiply(whole, 1.0, 128, self.weight).mul_(step)
 
 
+@cache
 def fastest() -> type[Int8Linear]:
-    has = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    if has.get("avx512_vnni"):
+    if hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("avx512_vnni"):
         return VnniLinear
-    return Avx2Linear if has.get("avx2") and torch.backends.mkldnn.is_available() else Int8Linear
+    try:
+        Avx2Linear(torch.ones(1, BLOCK, dtype=torch.int8), torch.ones(1))(torch.ones(BLOCK))
+    except (AttributeError, RuntimeError):  # this processor has no FBGEMM, or this torch no longer has
+        return Int8Linear
+    return Avx2Linear
 
 
 def _rounded(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
