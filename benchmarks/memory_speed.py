@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from reflexion_ui import ReflexionSystem
 from reflexion_ui.bench import crowd
 from reflexion_ui.bench.cases import read_cases
 from reflexion_ui.memory import recall
+from reflexion_ui.workspace import Workspace
 
 
 def timed(name, calls):
@@ -31,7 +31,7 @@ def main(halluedit):
     cases = read_cases(halluedit)
     questions = [case.reworded for case in cases[:40]] + [case.near_miss for case in cases[40:60]] + crowd.questions(40)
 
-    with tempfile.TemporaryDirectory() as folder, ReflexionSystem(data_dir=folder) as system:
+    with tempfile.TemporaryDirectory() as folder, Workspace(data_dir=folder) as system:
         crowd.fill(system, [(case.question, case.expect) for case in cases])
         index, lessons = system.memory.index(), system.lessons()
 
@@ -41,7 +41,7 @@ def main(halluedit):
         timed("candidates", [(candidates, question) for question in questions])
         timed("whole recall", [(system.recall, question) for question in questions])
         timed("saved vote", [(system.feedback_stream, turn.best.id, "up") for turn in system.store.turns()[::10]])
-        timed("opening", [(lambda: ReflexionSystem(data_dir=folder),)])
+        timed("opening", [(lambda: Workspace(data_dir=folder),)])
 
 
 if __name__ == "__main__":

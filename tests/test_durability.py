@@ -15,6 +15,7 @@ from reflexion_ui import ReflexionError, ReflexionSystem
 from reflexion_ui.exchange import archive
 from reflexion_ui.store.mirror import Mirror
 from reflexion_ui.visitor import Visitor
+from reflexion_ui.workspace import Workspace
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
@@ -138,7 +139,7 @@ def holds(now, then):
 def test_data_from_every_released_format_opens_whole(model, tmp_path, version):
     then = json.loads((FIXTURES / version / "archive.json").read_text(encoding="utf-8"))
     shutil.copytree(FIXTURES / version / "data", tmp_path / "old")
-    opened, imported = ReflexionSystem(data_dir=tmp_path / "old"), ReflexionSystem()
+    opened, imported = Workspace(data_dir=tmp_path / "old"), Workspace()
     archive.unpack(imported, archive.read(FIXTURES / version / "archive.json"))
     for system in (opened, imported):
         assert holds(archive.pack(system).model_dump(mode="json"), then)

@@ -64,6 +64,7 @@ def test_no_handler_reaches_another_persons_data(public, tmp_path):
         "turn": turn.id,
         "attempt": turn.best.id,
         "lesson": owner.lessons()[0].id,
+        "by": owner.lessons()[0].id,
         "document": owner.documents()[0].id,
     }
     before = {path: path.read_bytes() for path in owner.store.folder.rglob("*.json")}
