@@ -105,6 +105,8 @@ def test_a_judge_that_stops_the_run_can_break_an_answer_and_never_sees_the_gold(
     assert "gold answer did not" in comparison.report(experiment.setup, experiment.outcomes)
     reports = [comparison.report(experiment.setup.but(tasks=count), experiment.outcomes) for count in (1, 2)]
     assert [comparison.PARTIAL in report for report in reports] == [False, True]
+    unrun = [one.but(right=[None] * len(one.right)) if one.method == "retry" else one for one in experiment.outcomes]
+    assert comparison.report(experiment.setup, unrun).endswith("counts as wrong: 1 by retry.")
     assert "1,000" not in model.everything()
 
 

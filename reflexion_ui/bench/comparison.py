@@ -79,6 +79,6 @@ def report(setup: Setup, outcomes: Sequence[Outcome]) -> str:
         lines.append(f"| {one.method} | {shares} | {one.lead} | {one.fixed} | {one.broken} | {spent} |")
     if len(by_task(setup, outcomes)) < setup.tasks:
         lines += ["", PARTIAL]
-    if unchecked := max((one.unchecked for one in found), default=0):
-        lines += ["", f"In up to {unchecked} tasks, the sandbox could not run an attempt. That counts as unsolved."]
+    if unchecked := ", ".join(f"{one.unchecked} by {one.method}" for one in found if one.unchecked):
+        lines += ["", f"Tasks with an attempt that the sandbox could not run, which counts as wrong: {unchecked}."]
     return "\n".join(lines)
