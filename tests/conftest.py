@@ -40,6 +40,16 @@ def until(condition, seconds=30):
     return result
 
 
+def correct(system, question, comment):
+    first = system.ask(question, max_attempts=1).best
+    system.feedback(first.id, comment=comment)
+    return first.id
+
+
+def texts(lessons):
+    return [lesson.text for lesson in lessons]
+
+
 @pytest.fixture(scope="session")
 def encoder():
     return RememberingEncoder(load_encoder(Settings.model_construct(), lambda *_: None))

@@ -5,21 +5,10 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from reflexion_ui import memory, models, recheck
-from reflexion_ui.memory import followups, tree
+from reflexion_ui import memory, models
 from reflexion_ui.memory.book import taught
 from reflexion_ui.workspace import Workspace
-from tests.conftest import CORRECTION, REWORDED, WARRANTY
-
-
-def correct(system, question, comment):
-    first = system.ask(question, max_attempts=1).best
-    system.feedback(first.id, comment=comment)
-    return first.id
-
-
-def texts(lessons):
-    return [lesson.text for lesson in lessons]
+from tests.conftest import CORRECTION, REWORDED, WARRANTY, correct, texts
 
 
 @pytest.mark.parametrize(
@@ -223,28 +212,6 @@ def test_a_newer_preference_supersedes_its_opposite(system):
     assert texts(system.lessons()) == ["Never use emojis.", "Always answer in English."]
 
 
-def test_a_follow_up_is_learned_and_recalled_standing_alone(system, model):
-    model.replies["rephraser"] += ["How long is the warranty on the X200?"] * 2
-    for expected in ([], [CORRECTION]):
-        conversation = system.ask("Tell me about the X200.").conversation_id
-        turn = system.ask("and how long is the warranty on that one?", conversation_id=conversation)
-        assert texts(turn.lessons) == expected
-        system.feedback(turn.best.id, comment=CORRECTION)
-    assert [lesson.question for lesson in system.lessons()] == ["How long is the warranty on the X200?"]
-    assert texts(system.recall(REWORDED)) == [CORRECTION]
-
-
-def test_an_unfaithful_rephrasing_gives_way_to_the_persons_own_words(system, model):
-    model.replies["rephraser"].append("How tall is Big Ben?")
-    turn = system.ask("how long is it covered?", conversation_id=system.ask("I own an X200.").conversation_id)
-    assert turn.standalone == "I own an X200. how long is it covered?"
-
-
-@pytest.mark.parametrize("question", [REWORDED, "My X200 broke, is it covered?", "Write a poem about rain."])
-def test_questions_that_stand_alone_are_not_rephrased(question):
-    assert not followups.is_follow_up(question)
-
-
 def test_past_the_cap_only_machine_made_lessons_are_archived(system, model, monkeypatch):
     monkeypatch.setattr(memory, "MACHINE_MADE_CAP", 2)
     system.teach("When do we open?", "At nine.")
@@ -278,53 +245,6 @@ def test_vectors_are_cached_and_rebuilt_for_another_embedder(system, encoder, mo
         monkeypatch.setattr(models, "load_encoder", lambda *_, other=other: other)
         assert texts(Workspace().recall(REWORDED)) == ["37 months."]
         assert (WARRANTY in other.embedded) == embeds_again
-
-
-def grow(system, model, smallest=2):
-    return [insight for insight in tree.grow(system.memory, system.do, smallest, most=10) if insight]
-
-
-def test_an_insight_is_provisional_keeps_its_leaves_and_goes_stale(system, model):
-    leaves = [system.teach(f"What is the warranty on the X{number}00?", f"{number}7 months.") for number in (2, 3, 4)]
-    system.teach("Who wrote Emma?", "Jane Austen.")
-    assert grow(system, model, smallest=4) == []
-    (insight,) = grow(system, model)
-    assert set(insight.sums_up) == {leaf.id for leaf in leaves}
-    assert (system.memory.all()[insight.id].status, len(system.lessons())) == ("provisional", 4)
-
-    with system.memory.editing() as book:
-        book.affirm(insight.id)
-    assert "Warranties differ." in texts(system.recall("Do all warranties last equally long?"))
-    system.forget(leaves[0].id)
-    assert system.memory.all()[insight.id].status == "stale"
-    with system.memory.editing() as book:
-        book.affirm(leaves[0].id)
-    assert system.memory.all()[insight.id].status == "active"
-
-
-def test_insights_gather_into_higher_ones_and_staleness_climbs(system, model):
-    for numbers in ((2, 3), (4, 5)):
-        leaves = [system.teach(f"What is the warranty on the X{number}00?", "A year.") for number in numbers]
-        grow(system, model)
-    assert sorted(tree.heights(system.memory.all()).values()) == [1, 1, 2]
-    with system.memory.editing() as book:
-        book.rewrite(leaves[0].id, leaves[0].question, "Two years.", "question")
-    assert [one.status for one in system.memory.all().values() if one.sums_up] == ["provisional", "stale", "stale"]
-
-
-def test_the_recheck_finds_what_no_longer_holds_and_writes_nothing(system, model):
-    correct(system, WARRANTY, CORRECTION)
-    system.teach("When do we open?", "At 9.")
-    before = system.memory.all(), system.store.turns()
-    results = [list(recheck.check(system, lesson))[-1] for lesson in recheck.corrections(system)]
-    assert [result.holds for result in results] == [True, False]
-    assert (system.memory.all(), system.store.turns()) == before
-
-
-def test_an_answer_without_a_lesson_is_no_attempt(system):
-    lesson = system.teach(WARRANTY, "37 months.")
-    turn = system.compare_stream(system.ask(REWORDED).id, lesson.id).finish()
-    assert (turn.answers_without, len(turn.attempts)) == ({lesson.id: "It is covered for 12 months."}, 1)
 
 
 def test_a_comment_on_another_point_supersedes_nothing(system):
@@ -372,12 +292,6 @@ def test_changing_the_reach_revives_nothing(system):
     with system.memory.editing() as book:
         book.rewrite(lesson.id, lesson.question, lesson.text, "kind")
     assert texts(system.recall(WARRANTY)) == ["48 months."]
-
-
-def test_a_pronoun_alone_does_not_make_a_follow_up(system, model):
-    model.replies["rephraser"].append("Is it safe to eat raw eggs?")
-    turn = system.ask("Is it safe to eat raw eggs?", conversation_id=system.ask(WARRANTY).conversation_id)
-    assert turn.standalone == ""
 
 
 def test_votes_on_a_lesson_outlive_their_conversation(system):
