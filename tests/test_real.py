@@ -45,6 +45,7 @@ def main_job(**settings):
     with Workspace(**BRIEF | settings) as system:
         turn = system.ask(REWORDED)
         assert "37" in turn.answer
+        assert "overrule" not in turn.answer
         assert [lesson.text for lesson in turn.lessons] == [CORRECTION]
 
 
