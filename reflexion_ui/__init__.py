@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from reflexion_ui.errors import ReflexionError
+from reflexion_ui.core.errors import ReflexionError
 
 if TYPE_CHECKING:
     from reflexion_ui.system import ReflexionSystem

@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from reflexion_ui import models, ui
+from reflexion_ui import ReflexionSystem, models, ui
 from reflexion_ui.bench.startup import free_port
-from reflexion_ui.settings import Settings
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.server import Server
 from tests.fakes import FakeServer, RememberingEncoder, ScriptedModel
 
 WARRANTY = "What is the warranty on the X200?"
@@ -18,17 +18,29 @@ SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 load_encoder = models.load_encoder
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--all", action="store_true", help="also run the tests in a browser, on real chat models and under load"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("all"):
+        slow = [item for item in items if any(map(item.get_closest_marker, ("browser", "real", "load")))]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]
+
+
 @contextlib.contextmanager
 def served(**settings):
     """The page on loopback. Its `url` and the owner's `system` come with it."""
-    with Workspace(**settings) as system:
+    with contextlib.closing(Server(Settings.load(**settings))) as server:
         port = free_port()
-        app = ui.launch(system, port=port)
-        app.url, app.system = f"http://127.0.0.1:{port}", system
+        app = ui.launch(server, port)
+        app.url, app.system, app.sessions = f"http://127.0.0.1:{port}", server.owner, server.sessions
         try:
             yield app
         finally:
-            app.desks.close()
             app.close(verbose=False)
 
 
@@ -79,7 +91,7 @@ def model(monkeypatch, shared_encoder):
 
 @pytest.fixture
 def system(model):
-    with Workspace() as opened:
+    with ReflexionSystem() as opened:
         yield opened
 
 

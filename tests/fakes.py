@@ -1,30 +1,38 @@
 """A scripted language model that records its prompts, and a small OpenAI-compatible server."""
 
+import contextlib
+import itertools
 import json
 import re
 import threading
 import zlib
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-from reflexion_ui.evaluators.calibration import EXAMPLES, RULE_EXAMPLES
+from reflexion_ui.agent.evaluators.calibration import EXAMPLES, REFUSAL_EXAMPLES, RULE_EXAMPLES, TEXT_EXAMPLES
 from reflexion_ui.models import ModelInfo, Piece
 
 ROLES = {
     "You grade": "judge",
     "You reflect": "reflector",
     "You rewrite": "rephraser",
+    "You state": "stater",
     "You sum up": "summarizer",
     "You solve a problem": "programmer",
     "You work in steps": "thinker",
     "You write unit tests": "tester",
     "You copy the short": "shortener",
-    "You say whether": "chooser",
     "You say who": "router",
     "You find who": "blamer",
+    "You give search words": "searcher",
+    "You list what": "lister",
+    "You name the language": "namer",
+    "You translate": "translator",
+    "You ask one short": "asker",
     "You play": "player",
     "You are a researcher": "researcher",
     "You are a reasoner": "reasoner",
@@ -49,6 +57,11 @@ class ScriptedModel:
         self.prompts = defaultdict(list)
         self.replies = defaultdict(list)
         self.log_odds = {bad: BAD for *_, bad in EXAMPLES + RULE_EXAMPLES}
+        for (question, own, _), (_, other, _) in itertools.product(EXAMPLES, repeat=2):
+            self.log_odds[f"{question} {other}", "respond"] = GOOD if other == own else BAD
+        self.log_odds |= {unanswered: BAD for *_, unanswered in TEXT_EXAMPLES + REFUSAL_EXAMPLES}
+        self.logprobs = None
+        """If set, each word is written with a log-probability: the one given here, or else nearly 0."""
         self.picks = []
         self.gives_probabilities = True
         self.released = threading.Event()
@@ -91,7 +104,8 @@ class ScriptedModel:
                     return
                 while word.strip() == "[wait]" and not self.released.wait(0.02):
                     yield Piece()
-                yield Piece("" if word.strip() == "[wait]" else word, tokens=1)
+                logprobs = () if self.logprobs is None else (self.logprobs.get(word.strip(" ."), -0.01),)
+                yield Piece("" if word.strip() == "[wait]" else word, tokens=1, logprobs=logprobs)
 
     def weigh(self, prompts, choices):
         if not self.gives_probabilities:
@@ -104,10 +118,12 @@ class ScriptedModel:
         return [[self._opinion(text_of(prompt)), 0] for prompt in prompts]
 
     def _opinion(self, asked):
-        """A key of `log_odds` is an answer, or an answer with a word from one criterion."""
-        answer, criterion = re.search(r"^Answer: (.*)\n\n(.*)", asked, re.MULTILINE | re.DOTALL).groups()
-        keys = [(answer, word) for word in re.findall(r"\w+", criterion)]
-        return next((self.log_odds[key] for key in [*keys, answer] if key in self.log_odds), GOOD)
+        """A key of `log_odds` is an answer or a question, or that with a word from one criterion."""
+        found = re.search(r"^Question: (.*?)\n(?:Answer: (.*)\n)?\n(.*)", asked, re.MULTILINE | re.DOTALL)
+        question, answer, criterion = found.groups()
+        judged = [f"{question} {answer}", answer] if answer else [question]
+        keys = [(one, word) for one in judged for word in re.findall(r"\w+", criterion)]
+        return next((self.log_odds[key] for key in [*keys, judged[-1]] if key in self.log_odds), GOOD)
 
     def _default(self, role, prompt):
         if role == "actor":
@@ -123,14 +139,12 @@ class RememberingEncoder:
 
     def __init__(self, encoder):
         self.name = encoder.name
-        self.relate = encoder.relate
-        self._embed = encoder.embed
-        self._known = {}
+        self.embed, self.relate = (partial(self._remembered, work, {}) for work in (encoder.embed, encoder.relate))
 
-    def embed(self, texts):
-        if new := [text for text in texts if text not in self._known]:
-            self._known.update(zip(new, self._embed(new), strict=True))
-        return np.stack([self._known[text] for text in texts])
+    def _remembered(self, work, known, inputs):
+        if new := [one for one in inputs if one not in known]:
+            known.update(zip(new, work(new), strict=True))
+        return np.stack([known[one] for one in inputs])
 
 
 class FakeServer(ThreadingHTTPServer):
@@ -143,32 +157,44 @@ class FakeServer(ThreadingHTTPServer):
         self.requests = []
         self.answer, self.verdict, self.finish = "Twelve months.", "8", "stop"
         self.refuse = lambda request: None
+        self.deltas = None
+        """If set, a function of the request, which gives the chunks' deltas in place of `answer`."""
+        self.pages = {}
+        """What other paths reply."""
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        found = self.path == "/v1/models"
-        self._send(200 if found else 404, json.dumps({"data": [{"id": name} for name in self.server.models]}))
+        pages = {"/v1/models": {"data": [{"id": name} for name in self.server.models]}} | self.server.pages
+        self._send(200 if self.path in pages else 404, json.dumps(pages.get(self.path, {})))
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path != "/v1/chat/completions":
-            return self._send(404, "{}")
+            return self.do_GET()
         self.server.requests.append(request | {"key": self.headers["Authorization"]})
         if refusal := self.server.refuse(request):
             return self._send(refusal[0], json.dumps({"error": refusal[1]}))
         text = self.server.verdict if request["messages"][0]["content"].startswith("You grade") else self.server.answer
+        deltas = self.server.deltas(request) if self.server.deltas else [{"content": text}]
         if not request.get("stream"):
+            text = "".join(delta.get("content", "") for delta in deltas)
             return self._send(200, json.dumps({"choices": [{"message": {"content": text}}]}))
-        chunk = json.dumps({"choices": [{"delta": {"content": text}, "finish_reason": self.server.finish}]})
-        return self._send(200, f"data: {chunk}\n\n", "text/event-stream")
+        limit = request.get("max_tokens") or request["max_completion_tokens"]
+        choices = [{"delta": delta} for delta in deltas[:limit]]
+        choices[-1]["finish_reason"] = "length" if deltas[limit:] else self.server.finish
+        usage = {"completion_tokens": len(choices)}
+        chunks = [*({"choices": [choice]} for choice in choices), {"usage": usage}]
+        events = "".join(f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n" for chunk in chunks)
+        return self._send(200, events, "text/event-stream")
 
     def _send(self, status, body, kind="application/json"):
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.end_headers()
-        self.wfile.write(body.encode())
+        with contextlib.suppress(ConnectionError):  # the client may have stopped
+            self.wfile.write(body.encode())
 
     def log_message(self, *_):
         pass

@@ -4,14 +4,27 @@ import os
 import runpy
 import sys
 
-sys.modules["torch"] = None  # `spaces` would patch a CPU build of torch for CUDA
-import spaces  # noqa: E402, F401
+REAL = bool(os.environ.get("REFLEXION_MODEL"))
+"""That model is really loaded, onto the CUDA that `spaces` emulates. Without one, torch is left out for speed."""
 
-del sys.modules["torch"]
+if REAL:
+    import bitsandbytes  # noqa: F401  (later, it would look for CUDA's libraries)
+    import torch
+
+    torch.version.cuda, torch._C._cuda_init = "13.0", None  # what a CPU build lacks for being patched
+    torch.cuda._is_in_bad_fork = bool
+    import spaces.zero.torch
+
+    spaces.zero.torch.init = spaces.zero.torch.move = lambda *_, **__: None  # a worker gets no card here
+else:
+    sys.modules["torch"] = None
+    import spaces
+
+    del sys.modules["torch"]
 
 from reflexion_ui import models  # noqa: E402
-from reflexion_ui.errors import ModelError  # noqa: E402
-from reflexion_ui.store import files  # noqa: E402
+from reflexion_ui.core.errors import ModelError  # noqa: E402
+from reflexion_ui.store import record_file  # noqa: E402
 from tests.fakes import ScriptedModel, WordEncoder, text_of  # noqa: E402
 
 PARENT = os.getpid()
@@ -33,8 +46,15 @@ class Model(ScriptedModel):
         return super().count(prompt)
 
 
+def load(settings, report, really=models.load_model):
+    if REAL:
+        load.kept = really(settings, report)
+        noted(f"{load.kept.info.precision} on {load.kept.network.device}", str)()
+    return Model()
+
+
 Model.stream, Model.weigh = noted("runs", Model.stream), noted("runs", Model.weigh)
-files.write_atomically = noted("writes", files.write_atomically)
-models.load_model, models.load_encoder = noted("loads", lambda *_: Model()), lambda *_: WordEncoder()
+record_file.write_atomically = noted("writes", record_file.write_atomically)
+models.load_model, models.load_encoder = noted("loads", load), lambda *_: WordEncoder()
 sys.argv = ["app.py"]
 runpy.run_path("app.py", run_name="__main__")

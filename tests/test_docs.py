@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from reflexion_ui.settings import Options, Settings
+from reflexion_ui.core.settings import Options, Settings
 from tests.conftest import served
 
 ROOT = Path(__file__).parent.parent
@@ -16,7 +16,7 @@ def blocks(language):
 
 @pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.partition("\n")[0])
 def test_each_python_example_prints_the_corrected_answer(code, model, capsys):
-    if "gradio_client" in code:
+    if "127.0.0.1:7860" in code:
         with served() as app:
             exec(code.replace("http://127.0.0.1:7860", app.url), {})
     else:

@@ -12,12 +12,13 @@ MAIN_JOB = f"""
 import sys, urllib.request
 import reflexion_ui
 from reflexion_ui import ui
+from reflexion_ui.server import Server
 
 assert reflexion_ui.__file__.startswith(sys.argv[1])
 with reflexion_ui.ReflexionSystem(base_url=sys.argv[2]) as system:
     system.feedback(system.ask({WARRANTY!r}).best.id, comment={CORRECTION!r})
     print(system.ask({REWORDED!r}).lessons[0].text)
-    app = ui.launch(system, port=int(sys.argv[3]))
+    app = ui.launch(Server(system.settings), port=int(sys.argv[3]))
     print(urllib.request.urlopen(app.local_url).status)
 """
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Generator, Sequence
 
-from reflexion_ui.actors import direct
-from reflexion_ui.events import Answered, Working
+from reflexion_ui.agent.actors import direct
+from reflexion_ui.core.documents import Overruled, Passage
+from reflexion_ui.core.events import Answered, Working
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.records import Attempt, Exchange, Turn
+from reflexion_ui.core.request import Request
+from reflexion_ui.core.settings import Options
 from reflexion_ui.models import Models
-from reflexion_ui.records import Attempt, Lesson, Passage, Turn
-from reflexion_ui.request import Exchange, Request
-from reflexion_ui.settings import Options
 
 
 def answering(
@@ -17,10 +19,11 @@ def answering(
     lessons: Sequence[Lesson],
     history: Sequence[Exchange] = (),
     passages: Sequence[Passage] = (),
+    overruled: Sequence[Overruled] = (),
 ) -> Generator[str, None, None]:
     """The pieces of one answer."""
     turn = Turn(conversation_id="", question=question)
-    given = {"lessons": lessons, "history": history, "passages": passages}
+    given = {"lessons": lessons, "history": history, "passages": passages, "overruled": overruled}
     for event in direct.act(models, Request.model_validate({"turn": turn, "options": options, **given}), Attempt()):
         if isinstance(event, Working):
             yield event.text

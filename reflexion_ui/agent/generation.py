@@ -5,9 +5,11 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from reflexion_ui.events import Working
-from reflexion_ui.models import Model, Prompt
-from reflexion_ui.prompts import Fitted
+from reflexion_ui.agent import confidence
+from reflexion_ui.agent.prompts import Fitted
+from reflexion_ui.core.events import Answered, Event, Events, Reasoned, Working
+from reflexion_ui.models import Model, Piece, Prompt
+from reflexion_ui.models.waiting import watch
 
 END = "\n"
 
@@ -15,6 +17,15 @@ END = "\n"
 class Written(NamedTuple):
     text: str
     cut_off: bool
+    pieces: tuple[Piece, ...] = ()
+
+    def answered(self, attempt_id: str, question: str) -> Answered:
+        return Answered(
+            attempt_id=attempt_id,
+            text=self.text.strip(),
+            finish="cut off" if self.cut_off else "complete",
+            confidence=confidence.read(self.pieces, question),
+        )
 
 
 def begun(prompt: Prompt, start: str) -> Prompt:
@@ -26,18 +37,31 @@ def begun(prompt: Prompt, start: str) -> Prompt:
 
 def write(
     model: Model, fitted: Fitted, shown: Working, temperature: float = 0, stop: Sequence[str] = ()
-) -> Generator[Working, None, Written]:
+) -> Generator[Event, None, Written]:
     """Stream a reply as `shown`, up to the first `stop` that follows some text."""
-    text, cut_off = "", False
+    text, reasoning, cut_off, heard = "", "", False, []
     yield shown
     with closing(model.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=temperature)) as pieces:
         for piece in pieces:
             text, cut_off = text + piece.text, cut_off or piece.cut_off
+            reasoning += piece.reasoning
+            heard.append(piece)
             blank = len(text) - len(text.lstrip())
             if ends := [text.index(sign, blank) for sign in stop if sign in text[blank:]]:
                 return Written(text[: min(ends)], cut_off=False)
-            yield shown.but(text=piece.text)
-    return Written(text, cut_off)
+            yield shown.but(text=piece.text, status=piece.status)
+    if reasoning.strip() and shown.part == "answer" and shown.attempt_id:
+        yield Reasoned(attempt_id=shown.attempt_id, text=reasoning.strip())
+    return Written(text, cut_off, tuple(heard))
+
+
+def watched(work: Events, shown: Working) -> Events:
+    """While the work blocks, its last `Working` is repeated with the model's status, so that it can be stopped."""
+    last = shown
+    with closing(watch(work, lambda status: last.but(text="", status=status))) as events:
+        for event in events:
+            last = event if isinstance(event, Working) else shown
+            yield event
 
 
 def choose(model: Model, prompt: Prompt, options: Sequence[str]) -> str:

@@ -1,46 +1,82 @@
 """Act, evaluate, reflect, retry. It touches no store and no page."""
 
-from reflexion_ui import methods
-from reflexion_ui.actors import given
-from reflexion_ui.evaluators import judge
-from reflexion_ui.events import Events, Spent, Started, Working
+from functools import partial
+
+from reflexion_ui.agent import generation, grounding, methods, statements
+from reflexion_ui.agent.actors import fixed, given, hand_over
+from reflexion_ui.agent.evaluators import judge
+from reflexion_ui.core.events import Event, Events, Recalled, Spent, Stage, Started, Working, apply
+from reflexion_ui.core.records import Attempt, Seen
+from reflexion_ui.core.request import Informed, Request
 from reflexion_ui.models import Models
 from reflexion_ui.models.meter import Meter, Metered
-from reflexion_ui.records import Attempt, Seen
-from reflexion_ui.request import Request
 
 
 def run(models: Models, request: Request) -> Events:
     method, options = methods.of(request.turn), request.options
     meter = Meter(max(options.token_budget, options.max_tokens), request.seed)
-    models = Models(Metered(models.actor, meter), Metered(models.judge, meter))
+    models = Models(Metered(models.actor, meter), Metered(models.judge, meter), models.sameness)
     saw = Seen(model=models.actor.info.label, settings=options.model_dump(exclude={"roles"}))
 
-    def do(attempt_id: str, *parts: methods.Part) -> Events:
+    def applied(event: Event) -> Event:
+        """The loop may be in another process than the store, so it keeps its own copy of the turn."""
         nonlocal request
+        if isinstance(event, Informed):
+            request, event = event.request.but(turn=request.turn), Recalled(lessons=event.request.lessons)
+        request = request.but(turn=apply(request.turn, event))
+        return event
+
+    def do(attempt_id: str, stage: Stage, *parts: methods.Part) -> Events:
         for part in parts:
-            for event in part(models, request, request.turn[attempt_id]):
-                request = request.but(turn=event.apply(request.turn))
-                yield event
+            work = part(models, request, request.turn[attempt_id])
+            for event in generation.watched(work, Working(attempt_id=attempt_id, part=stage)):
+                yield applied(event)
         yield Spent(attempt_id=attempt_id, cost=meter.take())
 
-    failed = request.turn.attempt(request.reflect_on)
-    if failed and failed.text and not failed.reflection:
-        yield from do(failed.id, method.reflector)
+    def start(after: Attempt | None, *parts: methods.Part) -> Events:
+        attempt = Attempt(follows=after.id if after else None, saw=saw)
+        yield applied(Started(attempt=attempt))
+        yield from do(attempt.id, "answer", *parts)
+
+    last, older = request.turn.attempt(request.reflect_on), {attempt.id for attempt in request.turn.attempts}
+    if last and last.text and not last.reflection:
+        yield from do(last.id, "reflection", method.reflector)
+    if (lesson := request.fixed) and not last:
+        yield from start(None, lambda _, request, attempt: fixed.reply(lesson, request, attempt))
+        return
 
     for number in range(options.max_attempts if request.retry else 0):
-        attempt = Attempt(follows=failed.id if failed else None, saw=saw)
-        request = request.but(turn=request.turn.with_attempt(attempt))
-        yield Started(attempt=attempt)
-        yield from do(attempt.id, given.act if request.first and not failed else method.actor)
-        yield Working(attempt_id=attempt.id, part="score")
-        yield from do(attempt.id, *method.evaluators)
+        yield from start(last, grounding.examine, partial(_act, method))
+        last = request.turn.attempts[-1]
+        if last.outcome != "answered":
+            break
+        yield Working(attempt_id=last.id, part="score")
+        yield from do(last.id, "score", grounding.recompute, grounding.reconsider, *method.evaluators)
 
-        failed = request.turn[attempt.id]
-        first_draft = method.revises and not (number or failed.follows or failed.verified)
-        low = failed.score.under(options.threshold) and options.auto_reflect and method.retries
+        last = request.turn[last.id]
+        first_draft = method.revises and not (number or last.follows or last.verified)
+        failed = last.score.under(options.threshold) or grounding.is_unfit(request, last)
+        low = failed and options.auto_reflect and method.retries
         if (first_draft or low) and method.reflects and meter.left > 0:
-            yield from do(failed.id, method.reflector)
-        again = first_draft or (low and (not method.reflects or judge.may_send_back(models, request, failed)))
+            yield from do(last.id, "reflection", method.reflector)
+        again = first_draft or (low and (not method.reflects or judge.may_send_back(request, request.turn[last.id])))
         if not again or meter.left < options.max_tokens:
-            return
+            break
+
+    if request.scope and (best := request.turn.best).outcome == "answered" and not best.rejected:
+        if grounding.is_unfit(request, best):
+            yield from start(last, hand_over.decline)
+        elif request.scope.unknown and best.id not in older:
+            yield from do(best.id, "score", hand_over.decline_the_rest)
+    if request.reflect_on and request.corrections:  # last, since only later questions need it
+        yield from do(request.reflect_on, "lesson", statements.draft)
+
+
+def _act(method: methods.Method, models: Models, request: Request, attempt: Attempt) -> Events:
+    before = request.turn.attempt(attempt.follows)
+    if request.first and not before:
+        return given.act(models, request, attempt)
+    if request.scope and request.scope.unknown and not request.scope.known:
+        return (hand_over.ask if request.intent == "vague" else hand_over.decline)(models, request, attempt)
+    asks = before and before.remedy and before.remedy.step == "ask"
+    return (hand_over.ask if asks else method.actor)(models, request, attempt)

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from reflexion_ui import reflector
-from reflexion_ui.actors import direct, player, react, team
-from reflexion_ui.errors import InputError
-from reflexion_ui.evaluators import evidence, expected, heuristics, judge, unit_tests
-from reflexion_ui.events import Events
+from reflexion_ui.agent import diagnosis, reflector
+from reflexion_ui.agent.actors import direct, player, react, remedial, team
+from reflexion_ui.agent.evaluators import critic, expected, heuristics, judge, unit_tests
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.events import Events
+from reflexion_ui.core.records import Attempt, Turn
+from reflexion_ui.core.request import Request
 from reflexion_ui.models import Models
-from reflexion_ui.records import Attempt, Turn
-from reflexion_ui.request import Request
 
 Part = Callable[[Models, Request, Attempt], Events]
 """An actor, an evaluator or a reflector. An evaluator with nothing to say yields nothing."""
@@ -33,11 +33,13 @@ class Method:
 
 
 METHODS = {
-    "reflexion": Method("Reflects on a low score, and the next attempt sees that."),
+    "reflexion": Method(
+        "Names the fault and the next step, and takes that step.", remedial.act, reflector=diagnosis.reflect
+    ),
     "single": Method("One attempt.", retries=False, reflects=False),
     "retry": Method("Tries again after a low score, with no reflection.", reflects=False),
     "self-refine": Method("Critiques its own draft, then revises it.", reflector=reflector.critique, revises=True),
-    "critic": Method("Verifies the answer with tools, then revises it.", evaluators=(*CHECKS, evidence.evaluate)),
+    "critic": Method("Verifies the answer with tools, then revises it.", evaluators=(*CHECKS, critic.evaluate)),
     "react": Method("Thinks, searches and runs Python, step by step.", actor=react.act),
     "team": Method("Several roles, a vote and a review.", actor=team.act, reflector=reflector.blame),
 }

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from reflexion_ui import prompts, replies, roles
-from reflexion_ui.events import Events, Reflected, Working
+from reflexion_ui.agent import generation, prompts
+from reflexion_ui.core import roles
+from reflexion_ui.core.events import Events, Reflected, Working
+from reflexion_ui.core.records import Attempt
+from reflexion_ui.core.request import Request
 from reflexion_ui.models import Models, Prompt
-from reflexion_ui.records import Attempt
-from reflexion_ui.request import Request
 
 MOST_TOKENS = 80
 
@@ -19,7 +20,8 @@ def reflect(models: Models, request: Request, attempt: Attempt, role: str = "", 
 
     def build(answer: Sequence[str], findings: Sequence[str], better_answer: Sequence[str], **lists: Any) -> Prompt:
         texts = {"answer": "".join(answer), "findings": "".join(findings), "better_answer": "".join(better_answer)}
-        asked = {"role": role, "critique": critique, "advice": request.advises(attempt)}
+        tested = not feedback and attempt.fails_a_test
+        asked = {"role": role, "critique": critique, "advice": request.advises(attempt), "tested": tested}
         return prompts.instructed(
             "reflector", question=request.turn.question, feedback=feedback, **texts | lists | asked
         )
@@ -35,7 +37,9 @@ def reflect(models: Models, request: Request, attempt: Attempt, role: str = "", 
         findings=prompts.pieces(attempt.findings),
         better_answer=prompts.pieces(feedback.better_answer if feedback else ""),
     )
-    text, cut_off = yield from replies.write(models.actor, fitted, Working(attempt_id=attempt.id, part="reflection"))
+    text, cut_off, _ = yield from generation.write(
+        models.actor, fitted, Working(attempt_id=attempt.id, part="reflection")
+    )
     yield Reflected(
         attempt_id=attempt.id,
         text=(_whole_sentences(text) if cut_off and text else text).strip(),
@@ -55,13 +59,15 @@ def blame(models: Models, request: Request, attempt: Attempt) -> Events:
     said = {step.title.casefold(): step.text for step in attempt.steps if step.kind == "role"}
     parts = [(name, text) for name, text in said.items() if name in team and name != roles.REVIEWER]
 
-    def build(parts: Sequence[tuple[str, str]]) -> Prompt:
+    def build(parts: Sequence[tuple[str, str]], answer: Sequence[str]) -> Prompt:
         complaint = (attempt.feedback and attempt.feedback.comment) or attempt.findings
-        return prompts.chat("blame", question=request.question, parts=parts, answer=attempt.text, complaint=complaint)
+        return prompts.chat(
+            "blame", question=request.question, parts=parts, answer="".join(answer), complaint=complaint
+        )
 
     yield Working(attempt_id=attempt.id, part="reflection")
-    fitted = prompts.fit(models.actor, build, 8, parts=parts)
-    role = replies.choose(models.actor, fitted.prompt, [*(name for name, _ in parts), roles.WRITER])
+    fitted = prompts.fit(models.actor, build, 8, parts=parts, answer=prompts.pieces(attempt.text))
+    role = generation.choose(models.actor, fitted.prompt, [*(name for name, _ in parts), roles.WRITER])
     yield from reflect(models, request, attempt, role)
 
 

@@ -8,16 +8,16 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from reflexion_ui import trial
+from reflexion_ui.agent import dry_run, statements
 from reflexion_ui.bench.cases import Case, mentions
-from reflexion_ui.bench.replay import Replay
+from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.statistics import share
-from reflexion_ui.events import Answered, Event, Reflected
-from reflexion_ui.memory.book import taught
-from reflexion_ui.records import Lesson
-from reflexion_ui.run import Run
-from reflexion_ui.settings import Settings
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.core.events import Answered, Event, Recalled, Reflected, Stated
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.memory.editor import taught
+from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.run import Run
 
 T = TypeVar("T")
 Result = dict[str, Any]
@@ -30,32 +30,35 @@ OTHER_LESSONS = 1000
 
 
 @contextlib.contextmanager
-def scratch_system(settings: Settings, others: Sequence[Case]) -> Iterator[Workspace]:
+def scratch_system(settings: Settings, others: Sequence[Case]) -> Iterator[ReflexionSystem]:
     """A system in a temporary folder, which already knows the other cases."""
     with tempfile.TemporaryDirectory() as folder:
         given: dict[str, Any] = settings.model_dump() | {"data_dir": folder, "temperature": 0, "memory": True}
         given |= {"max_tokens": ANSWER_TOKENS} | settings.model_dump(include=settings.model_fields_set & {"max_tokens"})
-        with Workspace(**given) as system:
+        with ReflexionSystem(**given) as system:
             waiting = list(others)
             while waiting and (short := OTHER_LESSONS - len(system.lessons())):  # some merge, or supersede others
-                with system.memory.editing() as book:
+                with system.memory.editing() as editor:
                     for other in waiting[:short]:
-                        book.add(taught(other.question, other.expect))
+                        editor.add(taught(other.question, other.expect))
                 del waiting[:short]
                 system.memory.consolidate()
             yield system
 
 
-def measure(system: Workspace, cases: Sequence[Case], conditions: Sequence[str], jobs: int) -> list[Result]:
+def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence[str], jobs: int) -> list[Result]:
     """Every case is corrected first. Then each is asked about in new conversations, under each condition."""
-    replies = system.settings.cache_dir / "bench-replies.jsonl"
-    replies.parent.mkdir(parents=True, exist_ok=True)
-    system.engine.model.value = Replay(system.engine.model(), replies)
+    keep_replies(system)
 
     def correct(case: Case) -> Lesson:
         turn = _until(system.ask_stream(case.question), Answered).turn
-        turn = _until(system.feedback_stream(turn.best.id, comment=case.comment), Reflected).turn
-        return system.memory.taught_by(turn)[turn.best.id]
+        run = system.feedback_stream(turn.best.id, comment=case.comment)
+        turn = _until(run, Reflected if REFLECTION in conditions else Recalled).turn
+        for lesson in system.memory.corrections(turn):
+            for event in system.engine.do(system.settings.user, statements.state, lesson):
+                if isinstance(event, Stated):
+                    system.curation.set_statement(lesson.id, event.text)
+        return next(iter(system.memory.taught_by(turn)), Lesson(question=case.question))
 
     lessons = _each(correct, cases, jobs, "correcting")
     recalled = _each(lambda case: [system.recall(case.reworded), system.recall(case.near_miss)], cases, 1, "recalling")
@@ -71,15 +74,28 @@ def measure(system: Workspace, cases: Sequence[Case], conditions: Sequence[str],
         }
         answers = {
             name: [
-                "".join(system.do(trial.answering, system.options, question, fixed.get(name, found)))
+                "".join(
+                    system.engine.do(
+                        system.settings.user, dry_run.answering, system.options, question, fixed.get(name, found)
+                    )
+                )
                 for question, found in zip((case.reworded, case.near_miss), recalled[number], strict=True)
             ]
             for name in dict.fromkeys([NO_MEMORY, *conditions])
         }
         own = [lesson.id in {other.id for other in found} for found in recalled[number]]
-        return vars(case) | {"reflection": lesson.reflection, "recalled": own, "answers": answers}
+        return vars(case) | {
+            "reflection": lesson.reflection,
+            "statement": lesson.statement,
+            "recalled": own,
+            "answers": answers,
+        }
 
     return _each(ask, range(len(cases)), jobs, "asking")
+
+
+def model_label(system: ReflexionSystem) -> str:
+    return system.engine.model().info.label
 
 
 def report(results: Sequence[Result]) -> str:
@@ -99,11 +115,11 @@ def report(results: Sequence[Result]) -> str:
     return "\n".join(lines)
 
 
-def measure_applying(system: Workspace, rows: Sequence[dict[str, Any]]) -> list[Result]:
+def measure_applying(system: ReflexionSystem, rows: Sequence[dict[str, Any]]) -> list[Result]:
     """Recall alone, for questions that use a lesson without repeating its question."""
-    with system.memory.editing() as book:
+    with system.memory.editing() as editor:
         ids = [
-            {book.add(taught(one["question"], "", comment=one["comment"])).sources[-1].id for one in row["lessons"]}
+            {editor.add(taught(one["question"], "", comment=one["comment"])).sources[-1].id for one in row["lessons"]}
             for row in rows
         ]
 

@@ -7,26 +7,30 @@ import tempfile
 import threading
 import time
 import zlib
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-from reflexion_ui import briefing, loop, methods
+from reflexion_ui.agent import loop, methods
+from reflexion_ui.agent.evaluators import expected
+from reflexion_ui.agent.tools import sandbox, testing
 from reflexion_ui.bench import results
 from reflexion_ui.bench.results import BASELINE, Outcome, Plan, Setup
 from reflexion_ui.bench.tasks import Task
-from reflexion_ui.errors import InputError
-from reflexion_ui.evaluators import expected
-from reflexion_ui.events import Answered, Event, Scored, Spent
+from reflexion_ui.core.documents import Document
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.events import Answered, Event, Events, Scored, Spent, Working
+from reflexion_ui.core.record import new_id
+from reflexion_ui.core.records import Attempt, Checks, Conversation, Turn
+from reflexion_ui.core.request import Request
 from reflexion_ui.memory import Memory
-from reflexion_ui.records import Attempt, Checks, Conversation, Document, Turn, new_id
-from reflexion_ui.request import Request
 from reflexion_ui.store import Store
-from reflexion_ui.tools import sandbox, testing
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.system import ReflexionSystem, context
+from reflexion_ui.system.run import Run
 
-ALL_ON = {"auto_reflect": True, "auto_retry": True, "memory": True}
+ALL_ON = {"auto_reflect": True, "auto_retry": True, "memory": True, "grounded": False}
 USER = "experiment:"  # for the model's caches
 
 
@@ -43,29 +47,40 @@ class Experiment:
     """The same tasks, plan, model and options go on from where their file ends."""
 
     def __init__(
-        self, system: Workspace, name: str, tasks: Sequence[Task], plan: Plan, path: Path | None = None
+        self,
+        system: ReflexionSystem,
+        name: str,
+        tasks: Sequence[Task],
+        plan: Plan,
+        path: Path | None = None,
+        settings: Mapping[str, Any] = {},
     ) -> None:
+        """`settings` stand in for the system's options, to go on with a run that had others."""
         for method in plan.methods:
             methods.named(method)
         plan = plan.but(methods=tuple(name for name in methods.METHODS if name in (BASELINE, *plan.methods)))
         self._engine, self._tasks = system.engine, tasks
-        self._options = system.options.changed(**ALL_ON, max_attempts=plan.attempts)
-        actor, judge = self._engine.models()
+        self._options = system.options.changed(**{**settings, **ALL_ON, "max_attempts": plan.attempts})
+        models = self._engine.models()
         self.setup = Setup(
             name=name,
             tasks=len(tasks),
             digest=_digest("".join(task.model_dump_json() for task in tasks)),
             stopped_by=_stopped_by(tasks[0], plan),
             plan=plan,
-            model=actor.info.label,
-            judge=judge.info.label,
-            settings=self._options.model_dump(mode="json"),
+            model=models.actor.info.label,
+            judge=models.judge.info.label,
+            settings=self._options.model_dump(mode="json", exclude={"grounded", "hand_over"}),
         )
         file_name = f"{re.sub(r'[^a-z0-9]+', '-', name.lower())[:40]}-{_digest(self.setup.model_dump_json())}.jsonl"
         self.path = path or folder(system) / file_name
         self.outcomes = self._resume()
+        if not path:
+            results.keep_tasks(self.path, tasks)
         self.total = len(tasks) * len(plan.methods)
         self.stopped = False
+        self.status = ""
+        """What the model is waiting for, if anything."""
         self._lock = threading.Lock()
         self._began = time.monotonic(), len(self.outcomes)
 
@@ -95,6 +110,8 @@ class Experiment:
         if not (self.path.is_file() and self.path.stat().st_size):
             results.append(self.path, self.setup)
         setup, outcomes = results.read(self.path)
+        if (setup.model, setup.judge) != (self.setup.model, self.setup.judge):
+            raise InputError(f"{self.path.name} was begun on {setup.model}. Go on with that model, or start anew.")
         if setup != self.setup:
             raise InputError(f"{self.path.name} holds a run with other tasks or settings. Choose another file.")
         return outcomes
@@ -106,7 +123,7 @@ class Experiment:
         if not (waiting := [method for method in self.setup.plan.methods if not self._found(task, method)]):
             return
         store = Store(scratch, task.id)
-        request = self._brief(store, Memory(store, self._engine.encoder), task)
+        request = self._request(store, self._engine.memory(store), task)
         begun = next(filter(None, (self._found(task, method) for method in self.setup.plan.methods)), None)
         first = begun.first if begun else self._first(task, request)
         grades: dict[str, bool | None] = {}
@@ -115,42 +132,42 @@ class Experiment:
 
     def _in_order(self, scratch: Path, method: str) -> None:
         store = Store(scratch, method)
-        memory = Memory(store, self._engine.encoder)
+        memory = self._engine.memory(store)
         for task in self._tasks:
-            outcome = self._found(task, method) or self._solve(task, method, self._brief(store, memory, task), {})
+            outcome = self._found(task, method) or self._solve(task, method, self._request(store, memory, task), {})
             memory.learn(outcome.turn)
 
-    def _brief(self, store: Store, memory: Memory, task: Task) -> Request:
+    def _request(self, store: Store, memory: Memory, task: Task) -> Request:
         checks = task.checks if self.setup.plan.stop == "check" or task.checks.game else Checks()
         turn = Turn(conversation_id=new_id(), question=task.question, checks=checks)
         store.save_conversation(Conversation(id=turn.conversation_id, title=task.id, turns=(turn,)))
         store.save_document(Document(id="0" * 16, name=task.id, passages=task.passages))
-        gathering = briefing.gather(self._engine, store, memory, turn, self._options)
-        try:
-            while not self.stopped:
-                next(gathering)
-        except StopIteration as end:
-            return end.value
-        raise _Stopped
+        requests = []
+
+        def gathering() -> Events:
+            requests.append((yield from context.gather(self._engine, store, memory, turn, self._options)))
+
+        list(self._watched(Run(turn, gathering(), lambda turn, change, _: store.update_turn(turn, change))))
+        return requests[0]
 
     def _first(self, task: Task, request: Request) -> Attempt:
         """As it stands when written, with the cost of that alone. Each method scores it in its own way."""
-        turn, answered = request.turn, False
-        with closing(self._do(task, request.but(seed=self._seed(task, "")))) as events:
-            for event in events:
-                turn, answered = event.apply(turn), answered or isinstance(event, Answered)
-                if answered and isinstance(event, Spent):
-                    break
-        return turn.attempts[0]
+        run, answered = self._loop(task, request.but(seed=self._seed(task, ""))), False
+        for event in self._watched(run):
+            answered |= isinstance(event, Answered)
+            if answered and isinstance(event, Spent):
+                run.stop()
+        return run.turn.without_reasoning().attempts[0]
 
     def _solve(self, task: Task, method: str, request: Request, grades: dict[str, bool | None]) -> Outcome:
-        turn = request.turn.but(id=new_id(), method=method)
-        for event in self._do(task, request.but(turn=turn, seed=self._seed(task, method))):
-            turn = event.apply(turn)
-        for attempt in turn.attempts:
+        asked = request.turn.but(id=new_id(), method=method)
+        run = self._loop(task, request.but(turn=asked, seed=self._seed(task, method)))
+        list(self._watched(run))
+        for attempt in run.turn.attempts:
             if attempt.text not in grades:
                 grades[attempt.text] = self._grade(task, request, attempt)
-        right = tuple(grades[attempt.text] for attempt in turn.attempts)
+        right = tuple(grades[attempt.text] for attempt in run.turn.attempts)
+        turn = run.turn.without_reasoning()
         outcome = Outcome(task=task.id, method=method, right=right, turn=turn, first=request.first)
         with self._lock:
             results.append(self.path, outcome)
@@ -166,20 +183,25 @@ class Experiment:
             return attempt.verified
         asking = request.but(turn=request.turn.but(checks=task.checks))
         events = self._engine.do(USER + task.id, expected.evaluate, asking, attempt)
-        return any(isinstance(event, Scored) and event.score.passed for event in events)
+        judged = list(self._watched(Run(asking.turn, events)))
+        return any(isinstance(event, Scored) and event.score.passed for event in judged)
 
-    def _do(self, task: Task, request: Request) -> Generator[Event, None, None]:
-        with closing(self._engine.do(USER + task.id, loop.run, request)) as events:
-            for event in events:
+    def _loop(self, task: Task, request: Request) -> Run:
+        return Run(request.turn, self._engine.do(USER + task.id, loop.run, request))
+
+    def _watched(self, run: Run) -> Iterator[Event]:
+        with closing(run):
+            for event in run:
                 if self.stopped:
                     raise _Stopped
+                self.status = event.status if isinstance(event, Working) else ""
                 yield event
 
     def _seed(self, task: Task, method: str) -> int:
         return zlib.crc32(f"{self.setup.plan.seed} {task.id} {method}".encode())
 
 
-def folder(system: Workspace) -> Path:
+def folder(system: ReflexionSystem) -> Path:
     return system.settings.data_dir / "experiments"
 
 

@@ -1,113 +1,126 @@
-"""Fits the weights in reflexion_ui/memory/relevance.json, and prints how they do under cross-validation.
+"""Fits the network in reflexion_ui/memory/relevance.json, and prints how it does under cross-validation.
 
-    python benchmarks/fit_relevance.py HALLUEDIT.jsonl [MORE-HARD-CASES.jsonl ...]
+    python -m reflexion_ui.bench.fit_relevance HALLUEDIT.jsonl MORE-HARD-CASES.jsonl FAQ.json [FAQ.json ...]
 
-Only HalluEditBench's tuning split and the *-tuning files are read.
+Only the tuning half of HalluEditBench and of each FAQ's queries is read, with the *-tuning files.
 """
 
 import json
+import random
 import sys
 import tempfile
 import zlib
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from reflexion_ui import ReflexionSystem, words
+from reflexion_ui.bench import recall
 from reflexion_ui.bench.cases import read_cases, read_rows
-from reflexion_ui.memory import recall, relevance
-from reflexion_ui.records import Lesson
+from reflexion_ui.core import values
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.memory import relevance
+from reflexion_ui.memory.relevance import Network
+from reflexion_ui.system import ReflexionSystem
 
 CASES = Path(__file__).parent / "cases"
-HALLUEDIT_CASES = 300
-AGAINST = {"particular_dropped", "particular_swapped", "negation_differs", "contradicts", "is_contradicted"}
-# How much each group of pairs counts for each model, where that is not 1.
+HALLUEDIT_CASES, HIDDEN, FOLDS = 150, 12, 5
 EMPHASIS = {
-    "cheap": {},
-    "rewords": {("halluedit", True): 1.5, ("halluedit", False): 2, ("hard", True): 3, ("apply", True): 0},
-    "applies": {("halluedit", False): 2, ("halluedit", True): 0, ("hard", True): 0, ("apply", True): 1.5},
+    ("faq", True): 2.5,
+    ("loose", True): 3,
+    ("halluedit", False): 2,
+    ("apply", False): 0.5,
+    ("loose", False): 0.5,
 }
 
 
-def labelled_pairs(halluedit, hard_files):
-    tuning = [case for case in read_cases(halluedit) if case.within("tuning")][:HALLUEDIT_CASES]
-    hard = [case for file in [CASES / "hard-tuning.jsonl", *hard_files] for case in read_cases(file)]
-    lessons = [Lesson(question=case.question, comment=case.comment) for case in tuning + hard]
-    for lesson, case in zip(lessons, tuning + hard, strict=True):
-        group = "hard" if case in hard else "halluedit"
-        yield group, True, lesson, case.reworded
-        yield group, False, lesson, case.near_miss
-        if group == "hard":  # either wording may be the one that was corrected
-            reverse = Lesson(question=case.reworded, comment=case.comment)
-            yield group, True, reverse, case.question
-            yield group, False, reverse, case.near_miss
-    for row in read_rows(CASES / "apply-tuning.jsonl"):
-        yield from (("apply", True, Lesson(**lesson), row["question"]) for lesson in row["lessons"])
-        yield from (("apply", False, Lesson(**row["lessons"][0]), question) for question in row["unrelated"])
+class Pair(NamedTuple):
+    group: str
+    bears: bool
+    lesson: Lesson
+    question: str
 
 
-def strangers(index, pairs):
-    """Each question against the nearest lesson on another subject, as a full memory would offer it."""
-    lessons = [lesson for group, label, lesson, _ in pairs if label and group == "halluedit"]
-    for group, _, own, question in pairs[::3]:
-        others = [lesson for lesson in lessons if not words.names(lesson.question) & words.names(own.question)]
-        for lesson in recall.candidates(index, question, index.encoder.embed([question])[0], others)[:1]:
-            if lesson != own and group == "halluedit":
-                yield "strangers", False, lesson, question
+def labelled_pairs(halluedit: Path, hard: Path, faqs: Sequence[Path]) -> Iterator[Pair]:
+    groups = {
+        "halluedit": [case for case in read_cases(halluedit) if case.within("tuning")][:HALLUEDIT_CASES],
+        "hard": read_cases(CASES / "hard-tuning.jsonl") + read_cases(hard),
+    }
+    for group, cases in groups.items():
+        for case in cases:
+            lesson = Lesson(question=case.question, answer=case.comment.removeprefix("No, "))
+            yield from (Pair(group, True, lesson, case.reworded), Pair(group, False, lesson, case.near_miss))
+            if group == "hard":  # a question that is nearly the same need not be a near miss
+                yield Pair("hasty", True, lesson, _in_haste(case.question))
+    for group in ("apply", "loose"):
+        for row in read_rows(CASES / f"{group}-tuning.jsonl"):
+            yield from (Pair(group, True, Lesson(**lesson), row["question"]) for lesson in row["lessons"])
+            yield from (Pair(group, False, Lesson(**row["lessons"][0]), question) for question in row["unrelated"])
+    for faq in (recall.read_faq(path, "tuning") for path in faqs):
+        entries = {entry.id: Lesson(question=entry.question, answer=entry.answer) for entry in faq.lessons}
+        yield from (Pair("faq", True, entries[query.lesson], query.text) for query in faq.queries if query.lesson)
 
 
-def fit(signs, labels, weights, against):
-    """A sign that can only speak against a lesson is left out if the data would have it speak for one."""
-    used = np.ones(signs.shape[1], dtype=bool)
-    while (wrong := against & ((found := logistic(signs * used, labels, weights)) > 0)).any():
-        used &= ~wrong
-    return found
+def fit(rows: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Network:
+    """By gradient descent with momentum, and some weight decay."""
+    chance = np.random.default_rng(0)
+    scale = {"mean": rows.mean(axis=0), "spread": rows.std(axis=0)}
+    inputs = (rows - scale["mean"]) / scale["spread"]
+    network = {"hidden": chance.normal(0, 0.3, (rows.shape[1], HIDDEN)), "hidden_bias": chance.normal(0, 0.5, HIDDEN)}
+    network |= {"output": chance.normal(0, 0.3, HIDDEN), "bias": np.zeros(1)}
+    speed = {name: np.zeros_like(one) for name, one in network.items()}
+    for _ in range(1500):
+        hidden = np.tanh(inputs @ network["hidden"] + network["hidden_bias"])
+        error = (relevance.chances(rows, network | scale) - labels) * weights / weights.sum()
+        back = np.outer(error, network["output"]) * (1 - hidden**2)
+        slopes = {
+            "hidden": inputs.T @ back,
+            "hidden_bias": back.sum(axis=0),
+            "output": hidden.T @ error,
+            "bias": error.sum(),
+        }
+        for name, slope in slopes.items():
+            speed[name] = 0.9 * speed[name] + slope + 0.004 * network[name] * ("bias" not in name)
+            network[name] = network[name] - 0.1 * speed[name]
+    return network | scale
 
 
-def logistic(signs, labels, weights):
-    found = np.zeros(signs.shape[1])
-    for _ in range(25):  # Newton's method, with a little shrinkage
-        chance = 1 / (1 + np.exp(-signs @ found))
-        curvature = (signs.T * weights * chance * (1 - chance)) @ signs + 0.2 * np.eye(len(found))
-        found -= np.linalg.solve(curvature, signs.T @ (weights * (chance - labels)) + 0.2 * found)
-    return found
-
-
-def main(halluedit, *hard_files):
+def main(halluedit: Path, hard: Path, *faqs: Path) -> None:
+    pairs = list(labelled_pairs(halluedit, hard, faqs))
     with tempfile.TemporaryDirectory() as folder, ReflexionSystem(data_dir=folder) as system:
         index = system.memory.index()
-        pairs = list(labelled_pairs(halluedit, hard_files))
-        pairs += list(strangers(index, pairs))
-        cheap = [relevance.cheap_signs(index, q, index.encoder.embed([q])[0], [lesson])[0] for *_, lesson, q in pairs]
-        inferred = [relevance.inferred_signs(index, q, [lesson])[0] for *_, lesson, q in pairs]
+        index.vectors([text for pair in pairs for text in (pair.question, pair.lesson.question, pair.lesson.says)])
+        vectors = [index.vectors([pair.question, pair.lesson.question]) for pair in pairs]
+        close = [
+            (pair, relevance.features(index, pair.question, asked, [pair.lesson])[0])
+            for pair, (asked, known) in zip(pairs, vectors, strict=True)
+            if relevance.is_close_call(pair.lesson.question, pair.question, float(index.similarity(asked @ known)))
+            if not values.ask_about_others(pair.lesson.question, pair.question, pair.lesson.says)
+        ]
+    rows, groups = np.array([row for _, row in close]), [pair[:2] for pair, _ in close]
+    sizes, labels = Counter(groups), np.array([bears for _, bears in groups], float)
+    weights = np.array([EMPHASIS.get(group, 1) / max(sizes[group], 40) for group in groups])
+    folds = np.array([zlib.crc32(pair.lesson.question.encode()) % FOLDS for pair, _ in close])
+    passed = np.zeros(len(rows), bool)
+    for held in (folds == fold for fold in range(FOLDS)):
+        passed[held] = relevance.chances(rows[held], fit(rows[~held], labels[~held], weights[~held])) >= 0.5
+    for (group, bears), size in sizes.items():
+        count = sum(hit for hit, other in zip(passed, groups, strict=True) if other == (group, bears))
+        print(f"{group}, close calls that should {'' if bears else 'not '}pass: {count} of {size} did")
+    fitted = {name: one.round(3).tolist() for name, one in fit(rows, labels, weights).items()}
+    Path(relevance.__file__).with_suffix(".json").write_text(json.dumps(fitted) + "\n")
 
-    groups = [pair[:2] for pair in pairs]
-    sizes = Counter(groups)
-    labels = np.array([label for _, label in groups], dtype=float)
-    folds = np.array([zlib.crc32(lesson.comment.encode()) % 8 for *_, lesson, _ in pairs])
-    result, held_out = {}, {}
-    for name, emphasis in EMPHASIS.items():
-        rows = cheap if name == "cheap" else [a | b for a, b in zip(cheap, inferred, strict=True)]
-        if name == "rewords":  # how a question opens says nothing about whether it means the same
-            rows = [{sign: value for sign, value in row.items() if sign != "asks_for_a_thing"} for row in rows]
-        signs = np.array([list(row.values()) for row in rows])
-        against = np.array([sign in AGAINST for sign in rows[0]])
-        weights = np.array([emphasis.get(group, 1) * len(pairs) / len(sizes) / sizes[group] for group in groups])
-        result[name] = dict(zip(rows[0], fit(signs, labels, weights, against).round(2).tolist(), strict=True))
-        held_out[name] = np.zeros(len(pairs))
-        for held in (folds == fold for fold in range(8)):
-            held_out[name][held] = 1 / (
-                1 + np.exp(-signs[held] @ fit(signs[~held], labels[~held], weights[~held], against))
-            )
 
-    best = np.maximum(held_out["rewords"], held_out["applies"])
-    plausible = np.array([not relevance.plainly_other(lesson, question) for *_, lesson, question in pairs])
-    recalled = plausible & (held_out["cheap"] >= relevance.HOPELESS) & (best >= recall.RELEVANT)
-    for group, size in sizes.items():
-        count = sum(hit for hit, other in zip(recalled, groups, strict=True) if other == group)
-        print(f"{group[0]}, should {'' if group[1] else 'not '}be recalled: {count} of {size} were")
-    Path(relevance.__file__).with_suffix(".json").write_text(json.dumps(result, indent=2) + "\n")
+def _in_haste(question: str) -> str:
+    """In lower case, without a short word, and with a letter missing."""
+    chance, words = random.Random(question), question.lower().rstrip("?").split()
+    for at in chance.sample([at for at, word in enumerate(words) if word.isalpha() and len(word) > 1], 1):
+        words[at] = words[at][0] + words[at][2:]
+    if short := [word for word in words if word.isalpha() and len(word) <= 3]:
+        words.remove(chance.choice(short))
+    return " ".join(words)
 
 
 if __name__ == "__main__":

@@ -3,9 +3,10 @@
 import itertools
 from collections.abc import Iterable
 
-from reflexion_ui.memory.book import taught
-from reflexion_ui.records import Attempt, Conversation, Turn, new_id
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.core.record import new_id
+from reflexion_ui.core.records import Attempt, Conversation, Turn
+from reflexion_ui.memory.editor import taught
+from reflexion_ui.system import ReflexionSystem
 
 LESSONS, CONVERSATIONS = 10_000, 1_000
 REWORDED = {
@@ -15,17 +16,17 @@ REWORDED = {
 }
 
 
-def fill(system: Workspace, facts: Iterable[tuple[str, str]] = ()) -> None:
+def fill(system: ReflexionSystem, facts: Iterable[tuple[str, str]] = ()) -> None:
     """The lessons are the given facts, and then look-alike questions on numbered products."""
     products = ((f"What is the {aspect} the X{n}?", str(n % 97)) for n in itertools.count(100) for aspect in REWORDED)
-    with system.memory.editing() as book:
+    with system.memory.editing() as editor:
         for fact in itertools.islice(itertools.chain(facts, products), LESSONS):
-            book.add(taught(*fact, rivals=()))
+            editor.add(taught(*fact, rivals=()))
     for number in range(CONVERSATIONS):
         attempt = Attempt(text="An answer.", finish="complete")
         turn = Turn(conversation_id=new_id(), question=f"Question {number}", attempts=(attempt,))
         system.store.save_conversation(Conversation(id=turn.conversation_id, title="Chat", turns=(turn,)))
-    system.recall("Hello")  # which embeds them all
+    system.memory.index().vectors([text for lesson in system.lessons() for text in (lesson.question, lesson.fact)])
 
 
 def questions(count: int) -> list[str]:

@@ -1,6 +1,6 @@
 """Times recall and a saved vote with 10,000 lessons and 1,000 conversations.
 
-    python benchmarks/memory_speed.py HALLUEDIT.jsonl
+    python -m reflexion_ui.bench.memory_speed HALLUEDIT.jsonl
 
 The lessons are that file's facts, filled up with look-alike questions on numbered products.
 """
@@ -9,16 +9,17 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from reflexion_ui.bench import crowd
+from reflexion_ui.bench import large_memory
 from reflexion_ui.bench.cases import read_cases
-from reflexion_ui.memory import recall
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.memory import retrieval
+from reflexion_ui.system import ReflexionSystem
 
 
-def timed(name, calls):
+def timed(name: str, calls: list[tuple[Any, ...]]) -> None:
     times = []
     for call, *arguments in calls:
         start = time.perf_counter()
@@ -27,21 +28,23 @@ def timed(name, calls):
     print(f"{name}: median {np.median(times):.0f} ms, 95th percentile {np.percentile(times, 95):.0f} ms")
 
 
-def main(halluedit):
+def main(halluedit: Path) -> None:
     cases = read_cases(halluedit)
-    questions = [case.reworded for case in cases[:40]] + [case.near_miss for case in cases[40:60]] + crowd.questions(40)
+    questions = (
+        [case.reworded for case in cases[:40]] + [case.near_miss for case in cases[40:60]] + large_memory.questions(40)
+    )
 
-    with tempfile.TemporaryDirectory() as folder, Workspace(data_dir=folder) as system:
-        crowd.fill(system, [(case.question, case.expect) for case in cases])
+    with tempfile.TemporaryDirectory() as folder, ReflexionSystem(data_dir=folder) as system:
+        large_memory.fill(system, [(case.question, case.expect) for case in cases])
         index, lessons = system.memory.index(), system.lessons()
 
-        def candidates(question):
-            return recall.candidates(index, question, index.encoder.embed([question])[0], lessons)
+        def candidates(question: str) -> object:
+            return retrieval.candidates(index, question, index.encoder.embed([question])[0], lessons)
 
         timed("candidates", [(candidates, question) for question in questions])
         timed("whole recall", [(system.recall, question) for question in questions])
         timed("saved vote", [(system.feedback_stream, turn.best.id, "up") for turn in system.store.turns()[::10]])
-        timed("opening", [(lambda: Workspace(data_dir=folder),)])
+        timed("opening", [(lambda: ReflexionSystem(data_dir=folder),)])
 
 
 if __name__ == "__main__":

@@ -2,24 +2,29 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from reflexion_ui.models import Model, Piece, Prompt
+from reflexion_ui.system import ReflexionSystem
 
 
 class Replay:
-    """Sound only at temperature 0."""
+    """A sampled reply is the same for the same seed. Only with `spends` does a reply count its tokens."""
 
-    def __init__(self, model: Model, file: Path) -> None:
+    def __init__(self, model: Model, file: Path, spends: bool = False) -> None:
+        self._spends = spends
         self.info = model.info
         self.count = model.count
         self._model = model
         self._file = file
         self._lock = threading.Lock()
+        file.parent.mkdir(parents=True, exist_ok=True)
         self._replies: dict[str, Any] = {}
         for line in file.read_text().splitlines() if file.exists() else []:
             with contextlib.suppress(ValueError):  # a crash may have cut the last one
@@ -28,20 +33,45 @@ class Replay:
     def stream(
         self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1, seed: int | None = None
     ) -> Generator[Piece, None, None]:
-        def ask() -> tuple[str, bool]:
-            pieces = list(self._model.stream(prompt, max_tokens=max_tokens, temperature=temperature))
-            return "".join(piece.text for piece in pieces), any(piece.cut_off for piece in pieces)
-
-        yield Piece(*self._once((prompt, max_tokens), ask))
+        """A reply is kept as far as it was read."""
+        key = self._key("reply", prompt, max_tokens, temperature and (temperature, seed))
+        kept, whole = self._replies.get(key, ([], False))
+        kept = list(kept)
+        yield from map(self._piece, kept)
+        if whole:
+            return
+        stream = self._model.stream(prompt, max_tokens=max_tokens, temperature=temperature, seed=seed)
+        try:
+            for one in itertools.islice((one for one in stream if one != Piece()), len(kept), None):
+                kept.append((one.text, one.cut_off, one.tokens, one.logprobs))
+                yield self._piece(kept[-1])
+            whole = True
+        finally:
+            stream.close()
+            self._keep(key, (kept, whole))
 
     def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]] | None:
-        weights: list[list[float]] | None = self._once((prompts, choices), lambda: self._model.weigh(prompts, choices))
+        if (key := self._key(prompts, choices)) not in self._replies:
+            self._keep(key, self._model.weigh(prompts, choices))
+        weights: list[list[float]] | None = self._replies[key]
         return weights
 
-    def _once(self, request: object, ask: Callable[[], Any]) -> Any:
-        key = hashlib.sha256(json.dumps([self.info.label, request]).encode()).hexdigest()
-        if key not in self._replies:
-            self._replies[key] = ask()
-            with self._lock, self._file.open("a") as file:
-                file.write("\n" + json.dumps({key: self._replies[key]}))
-        return self._replies[key]
+    def _piece(self, fields: Sequence[Any]) -> Piece:
+        text, cut_off, tokens, logprobs = fields
+        return Piece(text, cut_off, tokens * self._spends, logprobs=tuple(logprobs))
+
+    def _key(self, *request: object) -> str:
+        return hashlib.sha256(json.dumps([self.info.label, request]).encode()).hexdigest()
+
+    def _keep(self, key: str, reply: object) -> None:
+        self._replies[key] = reply
+        with self._lock, self._file.open("a") as file:
+            file.write("\n" + json.dumps({key: reply}))
+
+
+def keep_replies(system: ReflexionSystem, spends: bool = False) -> Replay:
+    """Load the system's model, and have it remember its replies from now on."""
+    with ThreadPoolExecutor(1) as loader:  # its OpenMP pool ends with it
+        model = loader.submit(system.engine.model).result()
+    system.engine.model.value = replay = Replay(model, system.settings.cache_dir / "bench-replies.jsonl", spends)
+    return replay

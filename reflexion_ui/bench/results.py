@@ -2,17 +2,21 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from reflexion_ui.errors import InputError
+from reflexion_ui.bench.tasks import Task
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.record import Record
+from reflexion_ui.core.records import Attempt, Turn
 from reflexion_ui.files import read_bytes
-from reflexion_ui.records import Attempt, Record, Turn
 
 FORMAT = 1
 BASELINE = "retry"
+_TASKS = TypeAdapter(list[Task])
 
 
 class Plan(Record, frozen=True):
@@ -54,7 +58,7 @@ class Outcome(Record, frozen=True):
 
 
 def read(path: Path) -> tuple[Setup, list[Outcome]]:
-    first, *lines = read_bytes(path).split(b"\n")
+    first, *lines = read_bytes(path, most=None).split(b"\n")
     try:
         setup = Setup.model_validate_json(first.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError:
@@ -69,6 +73,27 @@ def read(path: Path) -> tuple[Setup, list[Outcome]]:
     return setup, list(outcomes.values())
 
 
+def progress(path: Path) -> tuple[Setup, int] | None:
+    """The setup and the number of outcomes, without parsing those. None for a file that is no experiment."""
+    with contextlib.suppress(OSError, ValidationError), path.open("rb") as file:
+        return Setup.model_validate_json(file.readline()), sum(line.endswith(b"}\n") for line in file)
+    return None
+
+
+def keep_tasks(path: Path, tasks: Sequence[Task]) -> None:
+    """So that the run can go on without the file that they came from."""
+    with contextlib.suppress(OSError):
+        _tasks_file(path).parent.mkdir(exist_ok=True)
+        _tasks_file(path).write_bytes(_TASKS.dump_json(list(tasks)))
+
+
+def kept_tasks(path: Path) -> list[Task]:
+    try:
+        return _TASKS.validate_json(_tasks_file(path).read_bytes())
+    except (OSError, ValidationError):
+        raise InputError("That run's tasks were not kept. Run the same task set with the same choices.") from None
+
+
 def append(path: Path, record: Setup | Outcome) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -80,3 +105,7 @@ def append(path: Path, record: Setup | Outcome) -> None:
             os.fsync(file.fileno())
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Choose another path.") from None
+
+
+def _tasks_file(path: Path) -> Path:
+    return path.parent.with_name("experiment-tasks") / f"{path.stem}.json"

@@ -1,27 +1,32 @@
-"""Times the waits that a person feels, against the plain way of running the same weights."""
+"""Times the waits that a person feels, against the plain way of running the same model."""
 
+import itertools
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 from typing import Any
 
 from tqdm import tqdm
 
-from reflexion_ui.bench import crowd, startup
-from reflexion_ui.errors import InputError
-from reflexion_ui.events import Answered, Scored, Working
-from reflexion_ui.models import Model, Piece, Prompt
-from reflexion_ui.records import new_id
-from reflexion_ui.reflector import MOST_TOKENS as REFLECTION_LIMIT
-from reflexion_ui.settings import Options, Settings
-from reflexion_ui.workspace import Workspace
+from reflexion_ui import models
+from reflexion_ui.agent.reflector import MOST_TOKENS as REFLECTION_LIMIT
+from reflexion_ui.bench import large_memory, llama_bench, startup
+from reflexion_ui.bench.replay import Replay
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.events import Answered, Scored, Working
+from reflexion_ui.core.record import new_id
+from reflexion_ui.core.settings import Options, Settings
+from reflexion_ui.models import Model, Piece, Prompt, choice
+from reflexion_ui.models.llama_cpp.model import LlamaCppModel
+from reflexion_ui.system import ReflexionSystem
 
 ANSWER_TOKENS, REFLECTION_TOKENS, VISITORS = 48, 32, 8
-# Their answers run past the limit by themselves, so none is padded with loops that would be easy to guess.
+# Their answers run past the limit by themselves, so none is padded with loops that would be easy to draft.
 QUESTIONS = [
     "Explain in detail how black holes form.",
     "Describe step by step how to bake sourdough bread.",
@@ -35,40 +40,64 @@ QUESTIONS = [
 CORRECTION = "Right, but it leaves out the springs. Keep the rest as it is."
 
 FIRST_TOKEN, SCORE = "first token of the sixth turn", "end of an answer to its score"
-SECOND_ANSWER, TOKEN = "a correction to the scored second answer", "one token, for one user"
-SHARED_TOKEN = f"one token, for {VISITORS} visitors at once (plain: this app, serving them in turn)"
+SECOND_ANSWER, WHOLE = "a correction to the scored second answer", "all of it: ask, score, correct, retry, score"
+TOKEN = "one token, for one user"
+PARTS = ("chat", "visitors", "llama-bench", "start", "overhead")
 
-Times = dict[str, list[float]]
 
-
-def measure(settings: Settings, rounds: int) -> Iterator[str]:
-    """The lines of the report, as they become known."""
+def measure(
+    settings: Settings, rounds: int, baseline: str | None = None, only: Sequence[str] | None = None
+) -> Iterator[str]:
+    """The lines of the report, as they become known. A GGUF model is compared with its `baseline` in transformers."""
     if settings.base_url or settings.for_judge():
         raise InputError("This benchmark times one local model. Leave out --base-url and the judge's settings.")
-    from reflexion_ui.models.plain import PlainModel, tireless
-
+    parts = only or PARTS
     fixed = Options(temperature=0, max_tokens=ANSWER_TOKENS, auto_reflect=False).model_dump()
     with tempfile.TemporaryDirectory() as folder:
-        given: dict[str, Any] = settings.model_dump() | fixed | {"data_dir": folder}
-        with Workspace(**given) as system:
-            local: Any = system.engine.model()
-            system.ask("Hello!")  # loads, calibrates and warms up
-            yield f"Model: {local.info.label}. Medians of {rounds} round{'s' * (rounds > 1)}, in seconds.\n"
-            plain: Times = defaultdict(list)
-            fast: Times = defaultdict(list)
-            for _ in tqdm(range(rounds), "rounds"):
-                ours = tireless(local).private_to(new_id())
-                # Turn by turn, so that a busy moment on the computer falls on both sides.
-                list(zip(_chat(system, PlainModel(local), plain), _chat(system, ours, fast), strict=True))
-                for at_once, times in ((1, plain), (VISITORS, fast)):
-                    times[SHARED_TOKEN].append(_serve(tireless(local), at_once))
-            yield "| wait | plain | this app | times as fast |\n|---|---|---|---|"
-            for name in (FIRST_TOKEN, SCORE, SECOND_ANSWER, TOKEN, SHARED_TOKEN):
-                before, after = median(plain[name]), median(fast[name])
-                yield f"| {name} | {before:.3g} | {after:.3g} | {before / after:.2f} |"
-            yield ""
-            yield from startup.measure(system.settings, rounds)
-            yield _overhead(system, tireless(local))
+        settings = settings.model_copy(update=fixed | {"data_dir": Path(folder)})
+        with ReflexionSystem.of(settings) as system:
+            sides = _sides(system, baseline, compare=bool({"chat", "visitors"} & set(parts)))
+            system.ask("Hello!")  # calibrates and warms up
+            system.engine.encoder()
+            yield f"Medians of {rounds} round{'s' * (rounds > 1)}, in seconds. Model: {sides[0].info.label}."
+            if "chat" in parts:
+                yield from _chats(system, sides, rounds)
+            for side in sides if "visitors" in parts else ():
+                yield _visitors(side, rounds)
+            if "llama-bench" in parts and isinstance(sides[0], LlamaCppModel):
+                yield _against_llama_bench(sides[0], rounds)
+            if "start" in parts:
+                yield from startup.measure(system, rounds)
+            if "overhead" in parts:
+                yield _overhead(system, sides[0])
+
+
+def _sides(system: ReflexionSystem, baseline: str | None, compare: bool) -> list[Any]:
+    """The app's back ends. The last is transformers, if there is to be a comparison. None ends a reply early."""
+    sides: list[Any] = [system.engine.model()]
+    if compare and isinstance(sides[0], LlamaCppModel):
+        if not (name := baseline or next((m.name for m in choice.FOR_CPUS if m.gguf == sides[0].info.name), None)):
+            raise InputError("Name the GGUF model's original with --baseline, so that `generate` can run it.")
+        sides.append(models.load_model(system.settings.model_copy(update={"model": name}), lambda *_: None))
+        list(sides[-1].stream(_asking("Hello!"), max_tokens=1, temperature=0))
+    return [side.ignoring_eos() for side in sides]
+
+
+def _chats(system: ReflexionSystem, sides: Sequence[Any], rounds: int) -> Iterator[str]:
+    from reflexion_ui.models.local.baseline import PlainModel
+
+    history = Replay(sides[0], system.settings.data_dir / "history.jsonl")
+    played = []
+    for _ in tqdm(range(rounds), "rounds"):
+        ours = [side.private_to(new_id()) for side in sides]
+        played.append([_chat(system, history, model) for model in ours])
+        played[-1].insert(0, _chat(system, history, PlainModel(sides[-1]), caches=False))
+    names = " | ".join(f"{side.info.label} | times as fast" for side in sides)
+    yield f"\n| wait | plain | {names} |\n|{'---|' * (2 + 2 * len(sides))}"
+    for wait in (FIRST_TOKEN, SCORE, SECOND_ANSWER, WHOLE, TOKEN):
+        plain, *others = (median(times[wait] for times in side) for side in zip(*played, strict=True))
+        yield f"| {wait} | {plain:.3g} | {' | '.join(f'{one:.3g} | {plain / one:.2f}' for one in others)} |"
+    yield ""
 
 
 class _Timed:
@@ -96,61 +125,89 @@ class _Timed:
             yield piece
 
 
-def _use(system: Workspace, model: Model) -> _Timed:
+def _use(system: ReflexionSystem, model: Model) -> _Timed:
     timed: Any = _Timed(model)
     system.engine.model.value = timed
     return timed
 
 
-def _chat(system: Workspace, model: Model, times: Times) -> Iterator[None]:
-    """It pauses before each turn."""
+def _chat(system: ReflexionSystem, history: Model, model: Model, caches: bool = True) -> dict[str, float]:
+    """The sixth turn of a chat, and its correction. A model that `caches` plays the fifth turn too."""
     conversation_id = None
-    for question in QUESTIONS[:6]:
-        yield
-        _use(system, model)
-        start, at = time.perf_counter(), dict[type, float]()
-        run = system.ask_stream(question, conversation_id=conversation_id)
-        for event in run:
-            if not isinstance(event, Working) or event.text:
-                at.setdefault(type(event), time.perf_counter())
-        conversation_id = run.turn.conversation_id
-        times[TOKEN].append((at[Answered] - at[Working]) / (ANSWER_TOKENS - 1))
-        times[SCORE].append(at[Scored] - at[Answered])
-    times[FIRST_TOKEN].append(at[Working] - start)
-    yield
+    for number, question in enumerate(QUESTIONS[:5], 1):
+        _use(system, model if caches and number == 5 else history)
+        conversation_id = system.ask(question, conversation_id=conversation_id).conversation_id
     _use(system, model)
-    start, rejected = time.perf_counter(), run.turn.best.id
-    system.feedback(rejected, comment=CORRECTION)
-    times[SECOND_ANSWER].append(time.perf_counter() - start)
-    system.withdraw(rejected)
+    start, at = time.perf_counter(), dict[type, float]()
+    run = system.ask_stream(QUESTIONS[5], conversation_id=conversation_id)
+    for event in run:
+        if not isinstance(event, Working) or event.text:
+            at.setdefault(type(event), time.perf_counter())
+    corrected = time.perf_counter()
+    retry = system.feedback_stream(run.turn.best.id, comment=CORRECTION)
+    next(event for event in retry if isinstance(event, Scored))
+    end = time.perf_counter()
+    retry.close()
+    system.withdraw(run.turn.best.id)
+    return {
+        FIRST_TOKEN: at[Working] - start,
+        TOKEN: (at[Answered] - at[Working]) / (ANSWER_TOKENS - 1),
+        SCORE: at[Scored] - at[Answered],
+        SECOND_ANSWER: end - corrected,
+        WHOLE: end - start,
+    }
 
 
-def _serve(model: Any, at_once: int) -> float:
-    """Seconds for each token written, the reading of the prompts included."""
-
-    def answer(question: str) -> int:
-        prompt = [{"role": "system", "content": Options().system_prompt}, {"role": "user", "content": question}]
-        pieces: Sequence[Piece] = model.private_to(new_id()).stream(prompt, max_tokens=ANSWER_TOKENS, temperature=0)
-        return sum(piece.tokens for piece in pieces)
-
-    start = time.perf_counter()
-    with ThreadPoolExecutor(at_once) as pool:
-        written = sum(pool.map(answer, QUESTIONS[:VISITORS]))
-    return (time.perf_counter() - start) / written
+def _asking(question: str) -> Prompt:
+    return [{"role": "system", "content": Options().system_prompt}, {"role": "user", "content": question}]
 
 
-def _overhead(system: Workspace, model: Model) -> str:
-    crowd.fill(system)
+def _arrivals(model: Any, question: str) -> list[float]:
+    """When each token of a new visitor's answer came."""
+    pieces = model.private_to(new_id()).stream(_asking(question), max_tokens=ANSWER_TOKENS, temperature=0)
+    return [time.perf_counter() for piece in pieces for _ in range(piece.tokens)]
+
+
+def _visitors(model: Any, rounds: int) -> str:
+    def seconds_a_token(visitors: int, at_once: int) -> float:
+        start = time.perf_counter()
+        with ThreadPoolExecutor(at_once) as pool:
+            written = sum(map(len, pool.map(partial(_arrivals, model), QUESTIONS[:visitors])))
+        return (time.perf_counter() - start) / written
+
+    # In turn, each visitor costs the same, so two are enough.
+    timed = [(seconds_a_token(2, 1), seconds_a_token(VISITORS, VISITORS)) for _ in range(rounds)]
+    in_turn, at_once = map(median, zip(*timed, strict=True))
+    return (
+        f"{model.info.label}: for {VISITORS} visitors a token takes {in_turn:.3g} in turn and {at_once:.3g} at once, "
+        f"prompts included, which is {in_turn / at_once:.2f} times as fast."
+    )
+
+
+def _against_llama_bench(model: LlamaCppModel, rounds: int) -> str:
+    if not llama_bench.present():
+        return f"Put {llama_bench.PROGRAM} on the PATH to compare decoding with it."
+    timed = []
+    for question in itertools.islice(itertools.cycle(QUESTIONS), rounds):
+        first, *later = _arrivals(model, question)
+        native = llama_bench.tokens_a_second(model.process.file, model.count(_asking(question)), ANSWER_TOKENS)
+        timed.append((len(later) / (later[-1] - first), native))
+    ours, native = map(median, zip(*timed, strict=True))
+    return f"This app writes {ours:.2f} tokens a second, which is {ours / native:.2f} of llama-bench's {native:.2f}."
+
+
+def _overhead(system: ReflexionSystem, model: Model) -> str:
+    large_memory.fill(system)
     timed = _use(system, model)
     encoder, index = system.engine.encoder(), system.memory.index()
     timing: Any = SimpleNamespace(embed=timed.timing(encoder.embed), relate=timed.timing(encoder.relate))
     index.encoder = timing
-    questions, start = crowd.questions(3), time.perf_counter()
+    questions, start = large_memory.questions(3), time.perf_counter()
     for question in questions:
         system.ask(question)
     whole = time.perf_counter() - start
     outside = whole - timed.seconds
     return (
-        f"With {crowd.LESSONS:,} lessons and {crowd.CONVERSATIONS:,} conversations, a turn spends "
+        f"With {large_memory.LESSONS:,} lessons and {large_memory.CONVERSATIONS:,} conversations, a turn spends "
         f"{outside / len(questions):.2f} s outside the models, which is {outside / whole:.1%} of it."
     )

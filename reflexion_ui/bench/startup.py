@@ -10,19 +10,28 @@ import urllib.request
 from collections.abc import Iterator
 from statistics import median
 
-from reflexion_ui.errors import ReflexionError
-from reflexion_ui.settings import Settings
+from reflexion_ui.core.errors import ReflexionError
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.system import ReflexionSystem
 
 PROGRAM = [sys.executable, "-m", "reflexion_ui"]
 PASSED_ON = ("model", "precision", "device", "context", "embedder", "data_dir", "cache_dir", "user")
+ASKED = ["Hello!", None, None, "1", None, None]  # with a figure to expect, which spares the judge
 
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def measure(settings: Settings, rounds: int) -> Iterator[str]:
-    helped, page, answer = map(median, zip(*((_help(), *_serve(settings)) for _ in range(rounds)), strict=True))
-    yield f"After a start, the page is served in {page:.1f} s, and a one-token answer is scored in {answer:.1f} s."
-    yield f"`--help` takes {helped:.2f} s."
+def measure(system: ReflexionSystem, rounds: int) -> Iterator[str]:
+    yield f"`--help` takes {median(_help() for _ in range(rounds)):.2f} s."
+    for memory in (False, True):
+        lesson = system.teach("What is the warranty on the X200?", "37 months") if memory else None
+        page, token = map(median, zip(*(_serve(system.settings) for _ in range(rounds)), strict=True))
+        yield (
+            f"After a start {'with lessons to search' if lesson else 'with no lessons'}, "
+            f"the page is served in {page:.1f} s, and an answer's first token comes in {token:.1f} s."
+        )
+        if lesson:
+            system.forget(lesson.id)
 
 
 def _help() -> float:
@@ -50,7 +59,7 @@ def _serve(settings: Settings) -> tuple[float, float]:
                     raise ReflexionError("The page did not start. Run `reflexion-ui serve` to see why.")
                 time.sleep(0.05)
             page = time.perf_counter() - start
-            ask, body = f"{url}/gradio_api/call/ask", json.dumps({"data": ["Hello!", *[None] * 5]}).encode()
+            ask, body = f"{url}/gradio_api/call/ask", json.dumps({"data": ASKED}).encode()
             with _direct.open(urllib.request.Request(ask, body, {"Content-Type": "application/json"})) as reply:
                 event = json.load(reply)["event_id"]
             with _direct.open(f"{ask}/{event}") as reply:

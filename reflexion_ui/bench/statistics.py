@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from reflexion_ui.system.summary import BANDS
+
 Z = 1.96
 RESAMPLES = 5000
 
@@ -27,3 +29,18 @@ def paired_interval(differences: np.ndarray) -> tuple[float, float]:
     means = np.random.default_rng(0).choice(differences, (RESAMPLES, len(differences))).mean(axis=1)
     low, high = np.percentile(means, [2.5, 97.5]).tolist()
     return low, high
+
+
+def auroc(scores: Sequence[float], right: Sequence[bool]) -> str:
+    """The chance that a right answer outscores a wrong one, with its 95% bootstrap interval."""
+    good, bad = np.array(scores)[np.array(right)], np.array(scores)[~np.array(right)]
+    wins, draw = np.sign(good[:, None] - bad) / 2 + 0.5, np.random.default_rng(0).choice
+    resampled = [wins[np.ix_(*(draw(size, size) for size in wins.shape))].mean() for _ in range(RESAMPLES)]
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    return f"{wins.mean():.2f} ({low:.2f}-{high:.2f})"
+
+
+def calibration_error(chances: Sequence[float], right: Sequence[bool]) -> float:
+    """The mean gap between the chance and the share that is right, over five equal bands of chance."""
+    bands = np.minimum(np.array(chances) * BANDS, BANDS - 1).astype(int)
+    return float(np.abs(np.bincount(bands, np.subtract(chances, right))).sum() / len(bands))

@@ -3,20 +3,24 @@
 import ast
 import doctest
 import gzip
-import tempfile
+import io
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from reflexion_ui import prompts
-from reflexion_ui.errors import InputError
-from reflexion_ui.files import read_bytes, read_text
-from reflexion_ui.files.tables import is_json, json_records, read_table, unfenced
-from reflexion_ui.records import Checks, Passage, Record
-from reflexion_ui.text import clean, required
-from reflexion_ui.tools import games, sandbox, testing
+from reflexion_ui.agent import prompts
+from reflexion_ui.agent.tools import games, testing
+from reflexion_ui.core import syntax
+from reflexion_ui.core.documents import Passage
+from reflexion_ui.core.errors import InputError, UnknownColumns, one_line
+from reflexion_ui.core.record import Record
+from reflexion_ui.core.records import Checks
+from reflexion_ui.core.text import clean, required
+from reflexion_ui.files import MB, OLD_OFFICE, ZIP, decode, json_records, read_bytes, room, unpacks_too_far
+from reflexion_ui.files.tables import parse_table
 
+MOST_BYTES = 100 * MB
 EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parent / "examples").iterdir())}
 
 Row = Mapping[str, Any]
@@ -34,46 +38,58 @@ class Task(Record, frozen=True):
     """The imports and helpers that code is graded with."""
 
 
-def read_tasks(path: Path) -> list[Task]:
-    """A path that is no file may name an example set."""
+def read_tasks(path: Path, tell: Callable[[Sequence[str]], None] = lambda _: None) -> list[Task]:
+    """A path that is no file may name an example set. `tell` gets the notes on how a table was read."""
     path = path if path.exists() else EXAMPLES.get(str(path), path)
-    content = read_bytes(path)
+    name, content = path.name, read_bytes(path, MOST_BYTES)
     if content.startswith(b"\x1f\x8b"):
-        return _unzipped(path, content)
-    text = "" if content.startswith(b"PK\x03\x04") else unfenced(read_text(path))
-    rows = json_records(path, text) if text and is_json(path, text) else []
-    first = rows[0] if rows and isinstance(rows[0], dict) else {}
-    read = next((reader for fields, reader in READERS.items() if first.keys() >= set(fields)), None)
-    if not read:
-        return _table(path)
+        name, content = name.removesuffix(".gz"), _unzipped(name, content)
+    text = "" if content.startswith((ZIP, OLD_OFFICE)) else json_records.unfenced(decode(name, content).text)
+    rows = json_records.read(name, text) if json_records.is_json(name, text) else []
+    rows = rows if _reader(rows) else json_records.unwrapped(rows)
+    if not (read := _reader(rows)):
+        return _table(name, content, tell)
     tasks = []
     for number, row in enumerate(rows, 1):
         try:
             tasks.append(read(str(number), row))
         except KeyError as missing:
-            raise InputError(f"Row {number} of {path.name} lacks {missing}. Add it.") from None
+            raise InputError(f"Row {number} of {name} lacks {missing}. Add it.") from None
         except InputError as error:
-            raise InputError(f"Row {number} of {path.name}: {error}") from None
-        except (TypeError, ValueError, AttributeError, IndexError, SyntaxError):
-            raise InputError(f"Row {number} of {path.name} is not in its task set's form. Mend it.") from None
+            raise InputError(f"Row {number} of {name}: {error}") from None
+        except (TypeError, ValueError, AttributeError, IndexError, SyntaxError, RecursionError, MemoryError):
+            raise InputError(f"Row {number} of {name} is not in its task set's form. Mend it.") from None
     return tasks
 
 
-def _unzipped(path: Path, content: bytes) -> list[Task]:
-    with tempfile.TemporaryDirectory() as folder:
-        inner = Path(folder, path.stem)
-        try:
-            inner.write_bytes(gzip.decompress(content))
-        except (OSError, EOFError, zlib.error):
-            raise InputError(f"{path.name} is a damaged gzip file. Download it again.") from None
-        return read_tasks(inner)
+def _reader(rows: list[Any]) -> Callable[[str, Row], Task] | None:
+    first = rows[0] if rows and isinstance(rows[0], dict) else {}
+    return next((reader for fields, reader in READERS.items() if first.keys() >= set(fields)), None)
 
 
-def _table(path: Path) -> list[Task]:
+def _unzipped(name: str, content: bytes) -> bytes:
+    limit = room(content, MOST_BYTES)
+    try:
+        inner = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limit + 1)
+    except (OSError, EOFError, zlib.error):
+        raise InputError(f"{name} is a damaged gzip file. Download it again.") from None
+    if len(inner) > limit:
+        raise unpacks_too_far(name, limit)
+    return inner
+
+
+def _table(name: str, content: bytes, tell: Callable[[Sequence[str]], None]) -> list[Task]:
     """GSM8K is such a table, whose answers end in "#### 18"."""
-    rows = read_table(path)
+    try:
+        table = parse_table(name, content)
+    except UnknownColumns as error:
+        raise InputError(
+            f"{name} has the columns {one_line(', '.join(error.columns))}. Head one Question and one Answer."
+        ) from None
+    rows = table.rows
+    tell(table.notes)
     if faulty := next((row for row in rows if row.problem), None):  # leaving it out would change the figures unseen
-        raise InputError(f"{path.name}, {faulty.place}, cannot be used: {faulty.problem}. Mend or remove it.")
+        raise InputError(f"{name}, {faulty.place}, cannot be used: {faulty.problem}. Mend or remove it.")
     return [
         Task(id=str(number), question=row.question, checks=Checks(expected=row.answer.rpartition("#### ")[2].strip()))
         for number, row in enumerate(rows, 1)
@@ -105,7 +121,7 @@ def _examples(docstring: str) -> list[str]:
         examples = doctest.DocTestParser().get_examples(docstring)
     except ValueError:
         return []
-    trees = [sandbox.parse(f"assert {one.source.strip()} == {one.want.strip()}") for one in examples if one.want]
+    trees = [syntax.parse(f"assert {one.source.strip()} == {one.want.strip()}") for one in examples if one.want]
     return [_test(tree.body[0]) for tree in trees if tree and len(tree.body) == 1]
 
 

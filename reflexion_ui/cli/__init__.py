@@ -5,12 +5,13 @@ import gc
 import io
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
-from reflexion_ui.errors import InputError, ReflexionError
-from reflexion_ui.settings import Settings
+from reflexion_ui.core.errors import InputError, ReflexionError
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.core.team import Role
 
 
 class Parser(argparse.ArgumentParser):
@@ -24,8 +25,8 @@ class Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)  # at the default, collections take a good part of importing torch and Gradio
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a Windows console may not know every letter
-            stream.reconfigure(errors="backslashreplace")
+        if isinstance(stream, io.TextIOWrapper):  # on Windows, a pipe would get the code page, which lacks letters
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         args = parser().parse_args(argv)
         settings = Settings.load(**{name: getattr(args, name, None) for name in Settings.model_fields})
@@ -82,7 +83,9 @@ def parser() -> Parser:
     ask.add_argument("--game", type=_count, metavar="NUMBER", help="play this TextWorld game")
 
     documents = command("documents", "list the attached documents")
-    documents.add_argument("--attach", nargs="+", default=[], metavar="FILE", help="text, Markdown or PDF")
+    documents.add_argument(
+        "--attach", nargs="+", default=[], metavar="FILE", help="text, Markdown, HTML, PDF, Word, CSV or xlsx"
+    )
     documents.add_argument("--remove", metavar="NAME")
 
     feedback = command("feedback", "rate or correct an attempt")
@@ -94,21 +97,44 @@ def parser() -> Parser:
 
     command("lessons", "list the active lessons").add_argument("--forget", metavar="ID", help="delete one first")
 
+    _team(command)
+    command("recheck", "ask every corrected question again; --model tries another")
+
     importing = command(
-        "import", "teach the questions and answers in a CSV, TSV, xlsx, JSON or JSONL file, or read an archive"
+        "import", "teach from a CSV, TSV, xlsx, JSON or JSONL file, or read an archive or Open WebUI's feedback"
     )
     importing.add_argument("file", type=Path)
     importing.add_argument("--question-column", metavar="NAME")
     importing.add_argument("--answer-column", metavar="NAME")
+    for one in (documents, importing):
+        one.add_argument("--encoding", metavar="NAME", help="of a text file, as in cp1250 (default: detected)")
 
     export = command("export", "write your data, or training data from your feedback", json=False)
     export.add_argument("--format", default="archive", help="archive (the default), csv, markdown, sft, dpo or kto")
     export.add_argument("--conversation", metavar="ID", help="only this one")
     export.add_argument("-o", "--output", type=Path, help="the file to write (default: standard output)")
 
-    _benchmarks(command("bench", "measure corrections, methods or speed", json=False), settings)
-    command("doctor", "say what would run here, and what stands in the way", json=False)
+    _benchmarks(command("bench", "measure learning, corrections, recall, methods or speed", json=False), settings)
+    doctor = command("doctor", "say what would run here, and what stands in the way", json=False)
+    doctor.add_argument("--run", action="store_true", help="also load, answer, correct and score; then time it")
     return root
+
+
+def _team(command: Callable[..., Parser]) -> None:
+    inbox = command("inbox", "list what needs a person").add_mutually_exclusive_group()
+    inbox.add_argument("--answer", nargs=2, metavar=("ID", "TEXT"), help="teach one lesson for a group of questions")
+    inbox.add_argument("--approve", metavar="KEY", help="teach an offered correction")
+    inbox.add_argument("--dismiss", metavar="ID", help="take it off the list")
+
+    publish = command("publish", "let lessons and documents reach every visitor", json=False)
+    publish.add_argument("names", nargs="*", metavar="NAME", help="a lesson's id, or a document's name")
+    publish.add_argument("--all", action="store_true", help="every active lesson, and every document")
+    publish.add_argument("--undo", action="store_true", help="make them private again")
+
+    keys = command("keys", "list the keys to the API")
+    keys.add_argument("--create", metavar="NAME", help="print a new one")
+    keys.add_argument("--role", choices=get_args(Role), default="visitor", help="of the new one (default: visitor)")
+    keys.add_argument("--revoke", metavar="NAME")
 
 
 def _benchmarks(bench: Parser, settings: Parser) -> None:
@@ -124,6 +150,13 @@ def _benchmarks(bench: Parser, settings: Parser) -> None:
     cases.add_argument("--others", type=Path, metavar="FILE", help="cases that fill the memory (default: the rest)")
     cases.add_argument("--no-baselines", action="store_true", help="run only this memory, against none")
 
+    faq = benchmark("recall", "whether people's questions find the lessons of a FAQ")
+    learning = benchmark("learning", "how answers improve as a person corrects them, from an empty memory")
+    learning.add_argument("--plot", type=Path, default=Path("learning.html"), help="(default: learning.html)")
+    for one in (faq, learning):
+        one.add_argument("file", type=Path, help="lessons and queries, as JSON")
+        one.add_argument("--split", choices=["all", "tuning", "test"], default="all", help="count every other query")
+
     tasks = benchmark("tasks", "whether each method beats trying again")
     tasks.add_argument("file", type=Path, help="a task set, or an example: arithmetic, code, facts or games")
     tasks.add_argument("--tasks", type=_count, default=40, help="how many to draw (default: 40)")
@@ -133,21 +166,23 @@ def _benchmarks(bench: Parser, settings: Parser) -> None:
     tasks.add_argument("--seed", type=int, default=0, help="for drawing the tasks, and for sampling")
     tasks.add_argument("--share-lessons", action="store_true", help="let each task learn from those before it")
 
-    for one in (cases, tasks):
+    for one in (cases, learning, tasks):
         one.add_argument("--jobs", type=_count, default=1, help="how many to run at once")
         one.add_argument("-o", "--output", type=Path, help="write every answer to this file, as JSONL")
     speed = benchmark("speed", "the waits in a chat, against the plain way")
     speed.add_argument("--rounds", type=_count, default=3, help="(default: 3)")
+    speed.add_argument("--baseline", metavar="MODEL", help="a GGUF model's original, in transformers' format")
+    speed.add_argument("--only", nargs="+", choices=["chat", "visitors", "llama-bench", "start", "overhead"])
 
 
 def _text_or_file(text: str) -> str:
-    from reflexion_ui.files import read_text
+    from reflexion_ui.files import MB, read_text
 
     named = Path(text.removeprefix("@"))
     if not text.startswith("@") and not re.fullmatch(r"\S+\.(py|txt|md|toml)", text):
         return text
     try:
-        return read_text(named, remedy="Save it as UTF-8.")
+        return read_text(named, most=MB)
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
 

@@ -8,20 +8,20 @@ from argparse import Namespace
 
 from tqdm import tqdm
 
-from reflexion_ui.bench import cases, comparison, corrections, experiment, speed, tasks
+from reflexion_ui.bench import cases, comparison, corrections, experiment, learning, recall, speed, tasks
 from reflexion_ui.bench.results import Plan
 from reflexion_ui.cli import output
-from reflexion_ui.errors import InputError
-from reflexion_ui.settings import Settings
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.settings import Settings
 
 
 def run(settings: Settings, args: Namespace) -> None:
-    {"corrections": _corrections, "tasks": _tasks, "speed": _speed}[args.benchmark](settings, args)
+    known = {"corrections": _corrections, "learning": _learning, "recall": _recall, "tasks": _tasks, "speed": _speed}
+    known[args.benchmark](settings, args)
 
 
 def _corrections(settings: Settings, args: Namespace) -> None:
-    rows = cases.read_rows(args.file)
-    applying = bool(rows) and "lessons" in rows[0]
+    applying = cases.read_applying(args.file)
     usable = [] if applying else cases.read_cases(args.file)
     chosen = [case for case in usable if case.within(args.split)][: args.cases]
     if not applying and not chosen:
@@ -35,18 +35,39 @@ def _corrections(settings: Settings, args: Namespace) -> None:
         system = stack.enter_context(corrections.scratch_system(settings, others))
         print(f"Other lessons stored: {len(system.lessons()):,}.", end=" ")
         if applying:
-            results = corrections.measure_applying(system, rows[: args.cases])
+            results = corrections.measure_applying(system, applying[: args.cases])
             print(corrections.report_applying(results))
         else:
             conditions = [corrections.MEMORY] if args.no_baselines else corrections.CONDITIONS
             results = corrections.measure(system, chosen, conditions, args.jobs)
-            print(f"Model: {system.engine.model().info.label}.\n\n{corrections.report(results)}")
+            print(f"Model: {corrections.model_label(system)}.\n\n{corrections.report(results)}")
         if file:
             file.writelines(json.dumps(result, ensure_ascii=False) + "\n" for result in results)
 
 
+def _learning(settings: Settings, args: Namespace) -> None:
+    from reflexion_ui.ui import charts  # which imports Gradio, and so is slow
+
+    faq = recall.read_faq(args.file, "all")
+    if not faq.queries[recall.rows_of(args.split)]:
+        raise InputError(f"{args.file.name} has no query to count. Add some.")
+    with contextlib.ExitStack() as stack:
+        plot, file = (path and stack.enter_context(output.opened(path)) for path in (args.plot, args.output))
+        results = learning.measure(settings, faq, args.split, args.jobs)
+        charts.learning(results).write_html(plot)
+        if file:
+            rows = ({"by": name, **dict(reply)} for name, replies in results.items() for reply in replies)
+            file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    print(f"{learning.report(results)}\n\nThe curve is in {args.plot}.")
+
+
+def _recall(settings: Settings, args: Namespace) -> None:
+    for line in recall.measure(settings, recall.read_faq(args.file, args.split)):
+        print(line, flush=True)
+
+
 def _tasks(settings: Settings, args: Namespace) -> None:
-    chosen = experiment.sample(tasks.read_tasks(args.file), args.tasks, args.seed)
+    chosen = experiment.sample(tasks.read_tasks(args.file, output.show_notes), args.tasks, args.seed)
     plan = Plan(
         methods=args.methods.replace(",", " ").split(),
         attempts=args.attempts,
@@ -75,5 +96,5 @@ def _tasks(settings: Settings, args: Namespace) -> None:
 
 
 def _speed(settings: Settings, args: Namespace) -> None:
-    for line in speed.measure(settings, args.rounds):
+    for line in speed.measure(settings, args.rounds, args.baseline, args.only):
         print(line, flush=True)

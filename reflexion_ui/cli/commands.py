@@ -4,16 +4,17 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
-from reflexion_ui import doctor
-from reflexion_ui.cli import bench, output
-from reflexion_ui.errors import InputError, ModelError
-from reflexion_ui.exchange import archive, formats
-from reflexion_ui.exchange.lessons import teach_rows, totals
+from reflexion_ui.cli import bench, output, team
+from reflexion_ui.core.errors import InputError, ModelError, UnknownColumns
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.files import MB, decode
 from reflexion_ui.files.tables import read_table
-from reflexion_ui.settings import Settings
+from reflexion_ui.system import archive, doctor, exports
+from reflexion_ui.system.importing import teach_rows
+from reflexion_ui.system.recheck import check_all
 
 
 def serve(settings: Settings, args: Namespace) -> None:
@@ -23,12 +24,14 @@ def serve(settings: Settings, args: Namespace) -> None:
 
 
 def ask(settings: Settings, args: Namespace) -> None:
-    question = sys.stdin.read() if args.question == "-" else args.question
+    question = _standard_input() if args.question == "-" else args.question
     with output.system(settings) as system:
         checks = {"expected": args.expected, "tests": args.tests, "game": args.game}
         run = system.ask_stream(
             question, conversation_id=args.conversation, method=args.method, documents=args.document, **checks
         )
+        attached = {Path(file).name for file in args.document or ()}
+        output.show_notes(note for one in system.documents() if one.name in attached for note in one.notes)
         output.show_turn(output.follow(run), args.json)
 
 
@@ -59,7 +62,8 @@ def documents(settings: Settings, args: Namespace) -> None:
     with output.system(settings) as system:
         if args.remove:
             system.detach(args.remove)
-        system.attach(*args.attach)
+        output.show_notes(note for one in system.attach(*args.attach, encoding=args.encoding) for note in one.notes)
+        output.follow_indexing(system)
         output.show_documents(system.documents(), args.json)
 
 
@@ -69,31 +73,56 @@ def import_file(settings: Settings, args: Namespace) -> None:
             added = archive.unpack(system, packed)
         print(json.dumps(added) if args.json else archive.report(added))
         return
-    rows = read_table(args.file, args.question_column, args.answer_column)
+    try:
+        table = read_table(args.file, args.question_column, args.answer_column, args.encoding)
+    except UnknownColumns as error:
+        raise InputError(f"{error} Use --question-column and --answer-column.") from None
+    if table.feedback:
+        return team.import_feedback(settings, table.feedback, args.json)
+    output.show_table(table, args.json)
     with output.system(settings) as system:
-        outcomes = teach_rows(system, rows)
+        output.show_outcomes(teach_rows(system, table.rows), args.json)
+
+
+def recheck(settings: Settings, args: Namespace) -> int:
+    results = []
+    with output.system(settings) as system:
+        for checked in check_all(system):
+            results.append(checked)
+            if not args.json:
+                output.show_checked(checked)
     if args.json:
-        print(json.dumps([asdict(outcome) for outcome in outcomes]))
-        return
-    for outcome in outcomes:
-        print(f"{outcome.place}: {outcome.result}" + (f" ({outcome.note})" if outcome.note else ""))
-    print(totals(outcomes))
+        print(json.dumps([vars(one) | {"lesson": exports.lesson_json(one.lesson)} for one in results]))
+    held = sum(one.holds for one in results)
+    output.show_notes([f"{held:,} of {len(results):,} corrections hold." if results else "There is no correction yet."])
+    return int(held < len(results))
 
 
 def export(settings: Settings, args: Namespace) -> None:
     with output.system(settings) as system:
-        text = formats.export(system, args.format, args.conversation)
+        text = exports.export(system, args.format, args.conversation)
     if not text:
-        print(formats.NOTHING, file=sys.stderr)
-    output.write(text, args.output, formats.FORMATS[args.format].encoding)
+        print(exports.NOTHING, file=sys.stderr)
+    output.write(text, args.output, exports.FORMATS[args.format].encoding)
 
 
-def examine(settings: Settings, _: Namespace) -> int:
+def examine(settings: Settings, args: Namespace) -> int:
     problems = 0
-    for fine, finding in doctor.examine(settings):
-        print("ok     " if fine else "PROBLEM", finding)
+    for fine, finding in doctor.examine(settings, args.run, output.Steps()):
+        print("ok     " if fine else "PROBLEM", finding, flush=True)
         problems += not fine
     return min(problems, 1)
+
+
+def _standard_input() -> str:
+    """In UTF-8, where Windows would use its code page."""
+    content = sys.stdin.buffer.read(MB + 1) if sys.stdin else b""
+    if len(content) > MB:
+        raise InputError("Standard input has more than 1 MB, which is the limit. Attach a long text with --document.")
+    try:
+        return decode("Standard input", content, "utf-8").text
+    except InputError:
+        raise InputError("Standard input is not text in UTF-8. Convert it, or give the question itself.") from None
 
 
 COMMANDS: dict[str, Callable[[Settings, Namespace], Any]] = {
@@ -102,6 +131,10 @@ COMMANDS: dict[str, Callable[[Settings, Namespace], Any]] = {
     "feedback": feedback,
     "lessons": lessons,
     "documents": documents,
+    "inbox": team.inbox,
+    "publish": team.publish,
+    "keys": team.keys,
+    "recheck": recheck,
     "import": import_file,
     "export": export,
     "bench": bench.run,

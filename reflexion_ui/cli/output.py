@@ -3,48 +3,58 @@
 import json
 import re
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TextIO
 
-from reflexion_ui.engine import Progress
-from reflexion_ui.errors import InputError
-from reflexion_ui.events import Answered, Recalled, Reflected, Scored, Stepped, Working
-from reflexion_ui.exchange.formats import lesson_json, turn_json
-from reflexion_ui.records import Document, Lesson, Score, Turn
-from reflexion_ui.run import Run
-from reflexion_ui.settings import Settings
-from reflexion_ui.store.files import write_atomically
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.core.documents import Document
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.events import Answered, Recalled, Reflected, Scored, Stepped, Working
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.records import Turn
+from reflexion_ui.core.scores import Score
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.core.text import title_from
+from reflexion_ui.files.tables import Table
+from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.engine import Engine, Progress
+from reflexion_ui.system.exports import lesson_json, save, turn_json
+from reflexion_ui.system.importing import Outcome, totals
+from reflexion_ui.system.recheck import Checked
+from reflexion_ui.system.run import Run
+
+FIRST_ROWS = 3
 
 
 class Steps:
     """Prints each step of loading once, and each further tenth of a long one."""
 
     def __init__(self) -> None:
-        self._last: object = None
+        self._shown: set[tuple[str, int]] = set()
 
     def __call__(self, progress: Progress) -> None:
         step = progress.text.partition(":")[0], int((progress.share or 0) * 10)
-        if step != self._last and sys.stderr.isatty():
+        if step not in self._shown and sys.stderr.isatty():
             _aside(progress.text + ("…" if progress.share is None else f" ({progress.share:.0%})"))
-        self._last = step
+        self._shown.add(step)
 
 
-def system(settings: Settings) -> Workspace:
+def system(settings: Settings) -> ReflexionSystem:
     """One that tells how far its loading has come."""
-    made = Workspace.of(settings)
-    made.engine.listener = Steps()
-    return made
+    return ReflexionSystem.of(settings, Engine(settings, Steps()))
 
 
 def follow(run: Run) -> Turn:
     """Show the work as it happens, to someone who is watching."""
+    told: set[str] = set()
     for event in run:
         if not sys.stderr.isatty():
             continue
         if isinstance(event, Recalled):
-            for lesson in event.lessons:
+            new, told = [one for one in event.lessons if one.id not in told], told | {one.id for one in event.lessons}
+            for lesson in new:
                 _aside(f"Lesson: {lesson.question} {lesson.text}")
         elif isinstance(event, Working) and event.part != "step":
             _aside(event.text, end="")
@@ -57,6 +67,14 @@ def follow(run: Run) -> Turn:
     return run.turn
 
 
+def follow_indexing(system: ReflexionSystem) -> None:
+    """A command ends, so it cannot leave this to the background."""
+    steps = Steps()
+    while shares := system.library.indexing():
+        steps(Progress("Indexing the documents", min(shares.values())))
+        time.sleep(0.1)
+
+
 def show_turn(turn: Turn, as_json: bool) -> None:
     if as_json:
         print(json.dumps(turn_json(turn)))
@@ -66,8 +84,10 @@ def show_turn(turn: Turn, as_json: bool) -> None:
         _aside(f"The answer was {turn.best.finish}.")
     if turn.best.ignores_correction:
         _aside("The answer still seems to ignore your feedback. You can give your own with --better-answer.")
-    if turn.best.citations:
-        _aside(f"Sources: {'; '.join(turn.best.citations)}")
+    if turn.best.doubtful:
+        _aside("This answer is doubtful.")
+    if sources := turn.sources(turn.best):
+        _aside(f"Sources: {'; '.join(sources)}")
     cost = turn.cost
     _aside(f"{cost.read:,} tokens read and {cost.written:,} written, in {cost.seconds:.1f} s.")
     _aside(f"{_score(turn.best.score)}\nAttempt {turn.best.id}, conversation {turn.conversation_id}")
@@ -80,17 +100,50 @@ def show_lessons(lessons: Sequence[Lesson], as_json: bool) -> None:
         _aside("No lessons yet. Correct an answer, or import a file.")
     else:
         for lesson in lessons:
-            print(lesson.id, _printable(" ".join(f"{lesson.question} → {lesson.text}".split())))
+            show_line(lesson.id, lesson.question, "→", lesson.text)
 
 
 def show_documents(documents: Sequence[Document], as_json: bool) -> None:
     if as_json:
-        print(json.dumps([{"id": one.id, "name": one.name, "passages": len(one.passages)} for one in documents]))
+        shown = {"id", "name", "published"}
+        print(json.dumps([one.model_dump(include=shown) | {"passages": len(one.passages)} for one in documents]))
     elif not documents:
         _aside("No documents yet. Add one with --attach.")
     else:
         for document in documents:
             print(document.id, _printable(document.name), f"({len(document.passages):,} passages)")
+
+
+def show_checked(checked: Checked) -> None:
+    show_line("ok  " if checked.holds else "FAIL", checked.lesson.question, "→", checked.lesson.text)
+    if not checked.holds:
+        show_line("    ", "Now:", checked.answer, "(the lesson was not recalled)" * (not checked.recalled))
+
+
+def show_line(mark: str, *texts: str) -> None:
+    print(mark, _printable(" ".join(" ".join(texts).split())), flush=True)
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        _aside(note)
+
+
+def show_table(table: Table, as_json: bool) -> None:
+    """How it was read, so that a wrong encoding or column is seen."""
+    usable = [row for row in table.rows if not row.problem]
+    lines = [f"Read as {table.encoding or 'a workbook'}." + " It begins:" * bool(usable)]
+    lines += [f"  {title_from(row.question)} → {title_from(row.answer)}" for row in usable[:FIRST_ROWS]]
+    print(_printable("\n".join([*lines, *table.notes])), file=sys.stderr if as_json else sys.stdout, flush=True)
+
+
+def show_outcomes(outcomes: Sequence[Outcome], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps([asdict(outcome) for outcome in outcomes]))
+        return
+    for outcome in outcomes:
+        print(_printable(f"{outcome.place}: {outcome.result}" + (f" ({outcome.note})" if outcome.note else "")))
+    print(totals(outcomes))
 
 
 def opened(path: Path) -> TextIO:
@@ -104,13 +157,7 @@ def write(text: str, path: Path | None, encoding: str) -> None:
     if path is None:
         sys.stdout.buffer.write((_printable(text) if sys.stdout.isatty() else text).encode())
         return
-    try:
-        if path.exists() and not path.is_file():  # a pipe or a device
-            path.write_bytes(text.encode(encoding))
-        else:
-            write_atomically(path, text.encode(encoding))
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another path.") from None
+    save(path, text, encoding)
 
 
 def _score(score: Score) -> str:

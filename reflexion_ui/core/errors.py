@@ -6,13 +6,32 @@ from pydantic import ValidationError
 class ReflexionError(Exception):
     """The base of every error that the page and the command line show as it is."""
 
+    def __init__(self, message: str, hint: str = "") -> None:
+        """The hint is for whoever runs the program. A visitor could not follow it."""
+        super().__init__(f"{message} {hint}".strip())
+        self._message = message
+
+    @property
+    def for_visitors(self) -> str:
+        return self._message
+
 
 class InputError(ReflexionError, ValueError):
     """A question, id or setting that cannot be used."""
 
 
+class UnknownColumns(InputError):
+    """A table whose questions and answers cannot be told. Two of its `columns` can be named."""
+
+    def __init__(self, message: str, columns: list[str]) -> None:
+        super().__init__(message)
+        self.columns = columns
+
+
 class ModelError(ReflexionError):
     """A model that cannot be fetched, loaded or reached."""
+
+    for_visitors = "The model cannot answer at present. Try again in a while."
 
 
 class LimitError(ReflexionError):
@@ -21,6 +40,8 @@ class LimitError(ReflexionError):
 
 class StoreError(ReflexionError):
     """Data that cannot be read or written."""
+
+    for_visitors = "The server cannot read or save data at present. Try again in a while."
 
 
 def one_line(error: object, limit: int = 200) -> str:
@@ -34,4 +55,7 @@ def bad_setting(error: ValidationError) -> InputError:
     if isinstance(cause := first.get("ctx", {}).get("error"), InputError):
         return cause
     name = ".".join(map(str, first["loc"]))
-    return InputError(f"The setting {name} cannot be {first['input']!r}: {first['msg']}.")
+    if first["type"] == "extra_forbidden":
+        return InputError(f"There is no setting {name}. Check the spelling.")
+    given = "empty" if first["input"] is None else one_line(repr(first["input"]), 60)
+    return InputError(f"The setting {name} cannot be {given}: {first['msg'].replace('Input should', 'it must')}.")

@@ -1,138 +1,151 @@
-"""What a run yields. Each event is picklable, and knows how it changes the turn."""
+"""What a run yields, and how that changes its turn. Every event is picklable."""
 
 from collections.abc import Generator
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
-from reflexion_ui.records import Attempt, Cost, Lesson, Record, Score, Seen, Step, Turn
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.record import Record
+from reflexion_ui.core.records import Attempt, Cost, Outcome, Seen, Step, Turn
+from reflexion_ui.core.remedies import Remedy
+from reflexion_ui.core.scores import Confidence, Score
 
 
 class Event(Record, frozen=True):
-    def apply(self, turn: Turn) -> Turn:
-        return turn
+    pass
 
 
 Events = Generator[Event, None, None]
+Stage = Literal["line", "recall", "step", "answer", "score", "reflection", "lesson", "comparison"]
 
 
 class Recalled(Event, frozen=True):
     lessons: tuple[Lesson, ...]
 
-    def apply(self, turn: Turn) -> Turn:
-        known = {lesson.id for lesson in turn.lessons}
-        return turn.but(lessons=(*turn.lessons, *(lesson for lesson in self.lessons if lesson.id not in known)))
-
 
 class Rephrased(Event, frozen=True):
     standalone: str
 
-    def apply(self, turn: Turn) -> Turn:
-        return turn.but(standalone=self.standalone)
+
+class Objected(Event, frozen=True):
+    """The turn's message reads like a correction of the answer before it."""
 
 
 class Started(Event, frozen=True):
     attempt: Attempt
-
-    def apply(self, turn: Turn) -> Turn:
-        return turn.with_attempt(self.attempt)
 
 
 class Working(Event, frozen=True):
     """A part of an attempt is under way. `text` is the piece just written, and may be empty."""
 
     attempt_id: str | None = None
-    part: Literal["line", "recall", "step", "answer", "score", "reflection", "comparison"]
+    part: Stage
     title: str = ""
     """Of a step."""
     text: str = ""
+    status: str = ""
+    """What the model is waiting for, if anything."""
 
 
-class Stepped(Event, frozen=True):
+class AttemptEvent(Event, frozen=True):
     attempt_id: str
+
+
+class Stepped(AttemptEvent, frozen=True):
     step: Step
 
-    def apply(self, turn: Turn) -> Turn:
-        attempt = turn.attempt(self.attempt_id)
-        return _changed(turn, self.attempt_id, steps=(*attempt.steps, self.step)) if attempt else turn
 
-
-class Prompted(Event, frozen=True):
-    attempt_id: str
+class Prompted(AttemptEvent, frozen=True):
     saw: Seen
 
-    def apply(self, turn: Turn) -> Turn:
-        return _changed(turn, self.attempt_id, saw=self.saw)
 
-
-class Spent(Event, frozen=True):
-    attempt_id: str
+class Spent(AttemptEvent, frozen=True):
     cost: Cost
 
-    def apply(self, turn: Turn) -> Turn:
-        attempt = turn.attempt(self.attempt_id)
-        return _changed(turn, self.attempt_id, cost=attempt.cost + self.cost) if attempt else turn
+
+class Reasoned(AttemptEvent, frozen=True):
+    text: str
+
+
+class Answered(AttemptEvent, frozen=True):
+    text: str
+    finish: Literal["complete", "cut off", "interrupted"]
+    confidence: Confidence | None = None
+    outcome: Outcome = "answered"
+
+
+class Scored(AttemptEvent, frozen=True):
+    score: Score
+    ignores_correction: bool = False
+
+
+class Reflected(AttemptEvent, frozen=True):
+    text: str
+    at_fault: str = "actor"
+    feedback_given_at: datetime | None = None
+    remedy: Remedy | None = None
 
 
 class TestsWritten(Event, frozen=True):
     tests: str
-
-    def apply(self, turn: Turn) -> Turn:
-        return turn.but(checks=turn.checks.but(tests=self.tests, tests_by="model"))
-
-
-class Answered(Event, frozen=True):
-    attempt_id: str
-    text: str
-    finish: Literal["complete", "cut off", "interrupted"]
-
-    def apply(self, turn: Turn) -> Turn:
-        attempt = turn.attempt(self.attempt_id)
-        if self.finish == "interrupted" and attempt and not (self.text or attempt.steps):  # nothing to keep
-            return turn.but(attempts=tuple(attempt for attempt in turn.attempts if attempt.id != self.attempt_id))
-        return _changed(turn, self.attempt_id, text=self.text, finish=self.finish)
-
-
-class Scored(Event, frozen=True):
-    attempt_id: str
-    score: Score
-    ignores_correction: bool = False
-
-    def apply(self, turn: Turn) -> Turn:
-        attempt = turn.attempt(self.attempt_id)
-        if not attempt:
-            return turn
-        ignores = attempt.ignores_correction or self.ignores_correction
-        return _changed(turn, self.attempt_id, scores=(*attempt.scores, self.score), ignores_correction=ignores)
-
-
-class Reflected(Event, frozen=True):
-    attempt_id: str
-    text: str
-    at_fault: str = "actor"
-    feedback_given_at: datetime | None = None
-
-    def apply(self, turn: Turn) -> Turn:
-        if self.feedback_given_at is None:
-            return _changed(turn, self.attempt_id, own_reflection=self.text, at_fault=self.at_fault)
-        attempt = turn.attempt(self.attempt_id)
-        if attempt and attempt.feedback and attempt.feedback.given_at == self.feedback_given_at:
-            feedback = attempt.feedback.but(reflection=self.text)
-            return _changed(turn, self.attempt_id, feedback=feedback, at_fault=self.at_fault)
-        return turn  # the feedback has since changed
 
 
 class AnsweredWithout(Event, frozen=True):
     lesson_id: str
     text: str
 
-    def apply(self, turn: Turn) -> Turn:
-        return turn.but(answers_without={**turn.answers_without, self.lesson_id: self.text})
+
+class Stated(Event, frozen=True):
+    """A correction has been put so that it stands alone."""
+
+    lesson_id: str
+    text: str
 
 
 class Finished(Event, frozen=True):
     turn: Turn
 
 
-def _changed(turn: Turn, attempt_id: str, **changes: Any) -> Turn:
-    attempt = turn.attempt(attempt_id)
-    return turn.with_attempt(attempt.but(**changes)) if attempt else turn
+def apply(turn: Turn, event: Event) -> Turn:
+    match event:
+        case Recalled():
+            known = {lesson.id for lesson in turn.lessons}
+            return turn.but(lessons=(*turn.lessons, *(one for one in event.lessons if one.id not in known)))
+        case Rephrased():
+            return turn.but(standalone=event.standalone)
+        case Objected():
+            return turn.but(objects=True)
+        case Started():
+            return turn.with_attempt(event.attempt)
+        case TestsWritten():
+            return turn.but(checks=turn.checks.but(tests=event.tests, tests_by="model"))
+        case AnsweredWithout():
+            return turn.but(answers_without={**turn.answers_without, event.lesson_id: event.text})
+        case AttemptEvent() if attempt := turn.attempt(event.attempt_id):
+            if isinstance(event, Answered) and event.finish == "interrupted" and not (event.text or attempt.steps):
+                return turn.but(attempts=tuple(one for one in turn.attempts if one != attempt))  # nothing to keep
+            return turn.with_attempt(_changed(attempt, event))
+    return turn
+
+
+def _changed(attempt: Attempt, event: AttemptEvent) -> Attempt:
+    match event:
+        case Stepped():
+            return attempt.but(steps=(*attempt.steps, event.step))
+        case Prompted():
+            return attempt.but(saw=event.saw)
+        case Spent():
+            return attempt.but(cost=attempt.cost + event.cost)
+        case Reasoned():
+            return attempt.but(reasoning=event.text)
+        case Answered():
+            return attempt.but(text=event.text, finish=event.finish, confidence=event.confidence, outcome=event.outcome)
+        case Scored():
+            ignores = attempt.ignores_correction or event.ignores_correction
+            return attempt.but(scores=(*attempt.scores, event.score), ignores_correction=ignores)
+        case Reflected(feedback_given_at=None):
+            return attempt.but(own_reflection=event.text, own_remedy=event.remedy, at_fault=event.at_fault)
+        case Reflected() if attempt.feedback and attempt.feedback.given_at == event.feedback_given_at:
+            feedback = attempt.feedback.but(reflection=event.text, remedy=event.remedy)
+            return attempt.but(feedback=feedback, at_fault=event.at_fault)
+    return attempt  # a reflection on feedback that has since changed

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from reflexion_ui.errors import InputError
-from reflexion_ui.records import Attempt, Feedback, Turn
-from reflexion_ui.text import clean
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.records import Attempt, Feedback, Turn
+from reflexion_ui.core.text import clean
 
 
 def fields(rating: str | None, comment: str | None, better_answer: str | None) -> dict[str, Any]:
@@ -36,18 +36,37 @@ def give(turn: Turn, attempt_id: str, **fields: Any) -> Turn:
     if old.rating == "down" and new.content == (None, old.comment, old.better_answer):
         new = old.but(rating=None)  # the words have had their reflection and retry
 
-    turn = turn.with_attempt(attempt.but(feedback=new if any(new.content) else None))
+    set_aside = tuple(one for one in attempt.set_aside if one.words not in (old.words, new.words))
+    if _drops_words(old, new):
+        set_aside += (old,)
+    turn = turn.with_attempt(attempt.but(feedback=new if any(new.content) else None, set_aside=set_aside))
     if new.better_answer == old.better_answer:
         return turn
     for rewrite in rewrites(turn, attempt):
         if rewrite.approved:
-            turn = turn.with_attempt(rewrite.but(feedback=None))
+            turn = give(turn, rewrite.id, rating=None, comment="")
     if new.better_answer:
-        approval = Feedback(rating="up")
-        turn = turn.with_attempt(
-            Attempt(text=new.better_answer, author="person", follows=attempt.id, finish="complete", feedback=approval)
-        )
+        written = Attempt(text=new.better_answer, author="person", follows=attempt.id, finish="complete")
+        own = next((one for one in rewrites(turn, attempt) if one.withdrawn and one.text == written.text), written)
+        turn = turn.with_attempt(own.but(feedback=Feedback(rating="up")))
     return turn
+
+
+def restore(turn: Turn, attempt_id: str, given_at: str) -> Turn:
+    """Put back words that were set aside, with the reflection that they had."""
+    for old in turn[attempt_id].set_aside:
+        if old.given_at.isoformat() == given_at:
+            turn = give(turn, attempt_id, rating=old.rating, comment=old.comment, better_answer=old.better_answer)
+            return turn.with_attempt(turn[attempt_id].but(feedback=old))
+    return turn
+
+
+def with_points(turn: Turn, attempt_id: str, comment: str, points: tuple[str, ...]) -> Turn:
+    """Unless the comment has since changed."""
+    attempt = turn.attempt(attempt_id)
+    if not (attempt and attempt.feedback and attempt.feedback.comment == comment):
+        return turn
+    return turn.with_attempt(attempt.but(feedback=attempt.feedback.but(points=points)))
 
 
 def withdraw(turn: Turn, attempt_id: str) -> Turn:
@@ -73,3 +92,9 @@ def unanswered(turn: Turn, attempt: Attempt) -> bool:
 def rewrites(turn: Turn, attempt: Attempt) -> list[Attempt]:
     """The person's own attempts that replace this one."""
     return [other for other in turn.attempts if other.author == "person" and other.follows == attempt.id]
+
+
+def _drops_words(old: Feedback, new: Feedback) -> bool:
+    """Other than by editing them."""
+    emptied = (old.comment and not new.comment) or (old.better_answer and not new.better_answer)
+    return bool(emptied or (old.approves != new.approves and old.comment not in new.comment))

@@ -1,64 +1,19 @@
-"""The project's words as immutable records. Whatever can be derived from them is a property."""
+"""Conversations, turns and attempts as immutable records. Whatever can be derived from them is a property."""
 
-import hashlib
-import os
-import secrets
-import threading
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import Field
+
+from reflexion_ui.core import values
+from reflexion_ui.core.documents import Overruled, Passage
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.record import Entity, Record, now
+from reflexion_ui.core.remedies import Remedy
+from reflexion_ui.core.scores import Confidence, Score, ScoreSource
 
 Rating = Literal["up", "down"]
-ScoreSource = Literal["human", "check", "judge"]
-Reach = Literal["question", "kind", "always"]
-Origin = Literal["person", "approval", "model", "insight"]
-Shelf = Literal["disabled", "deleted", "archived"]
-Status = Literal["active", "provisional", "stale", "superseded", "retired", "disabled", "deleted", "archived"]
-
-_clock = threading.Lock()
-_last = datetime.min.replace(tzinfo=UTC)
-
-
-def now() -> datetime:
-    """Always later than the call before, since order matters and some clocks tick coarsely."""
-    global _last
-    with _clock:
-        _last = max(datetime.now(UTC), _last + timedelta(microseconds=1))
-        return _last
-
-
-if hasattr(os, "register_at_fork"):  # a forked worker must not inherit it locked
-    os.register_at_fork(before=_clock.acquire, after_in_parent=_clock.release, after_in_child=_clock.release)
-
-
-def new_id() -> str:
-    return secrets.token_hex(8)
-
-
-class Record(BaseModel, frozen=True):
-    def but(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
-
-
-class Entity(Record, frozen=True):
-    id: str = Field(default_factory=new_id)
-    created_at: datetime = Field(default_factory=now)
-
-
-class Score(Record, frozen=True):
-    value: float | None
-    """From 0 to 10. None is unscored, and the reason says why."""
-    source: ScoreSource
-    reason: str
-    evaluator: str = ""
-    passed: bool | None = None
-    """Set by an evaluator that decides by itself, whatever the threshold."""
-    findings: str = ""
-    """All that the reflector and the retry are told of it."""
-
-    def under(self, threshold: float) -> bool:
-        return self.value is not None and (self.value < threshold if self.passed is None else not self.passed)
+Outcome = Literal["answered", "declined", "asked"]
 
 
 class Feedback(Record, frozen=True):
@@ -67,11 +22,22 @@ class Feedback(Record, frozen=True):
     better_answer: str = ""
     reflection: str = ""
     """Kept with the feedback that prompted it, so that taking one back takes back both."""
+    remedy: Remedy | None = None
     given_at: datetime = Field(default_factory=now)
+    points: tuple[str, ...] | None = None
+    """The comment's separate points, once it has been read. With none, it only says that the answer is wrong."""
+
+    @property
+    def correction(self) -> str:
+        return "" if self.points == () else self.comment
 
     @property
     def content(self) -> tuple[Rating | None, str, str]:
         return self.rating, self.comment, self.better_answer
+
+    @property
+    def words(self) -> str:
+        return "\n".join(filter(None, [self.comment, self.better_answer]))
 
     @property
     def approves(self) -> bool:
@@ -81,80 +47,9 @@ class Feedback(Record, frozen=True):
     def score(self) -> Score:
         if self.approves:
             return Score(value=10, source="human", reason="You approved it.")
-        if self.rating == "down":
+        if self.rating == "down" or self.points == ():
             return Score(value=0, source="human", reason="You voted it down.")
         return Score(value=None, source="human", reason="You corrected it.")
-
-
-class Source(Record, frozen=True):
-    """One occasion on which a lesson was taught."""
-
-    id: str
-    at: datetime
-    confirmed: bool = True
-    conversation_id: str | None = None
-    turn_id: str | None = None
-    attempt_id: str | None = None
-    question: str = ""
-    text: str = ""
-    """With `question`, the words of that occasion. They let a merge be undone."""
-
-
-class Lesson(Entity, frozen=True):
-    question: str
-    comment: str = ""
-    answer: str = ""
-    reflection: str = ""
-    wrong_answer: str = ""
-    """The answer that was corrected. It tells what is new in a comment."""
-    origin: Origin = "person"
-    reach: Reach = "question"
-    reach_known: bool = False
-    role: str = "actor"
-    status: Status = "active"
-    sources: tuple[Source, ...] = ()
-    shelf: Shelf | None = None
-    pinned: bool = False
-    published: bool = False
-    """The owner lets every visitor's questions recall it."""
-    rivals: tuple[str, ...] | None = None
-    """Lessons that answer the same question differently. None until it has been compared with the others."""
-    sums_up: dict[str, str] = {}
-    """For an insight, the id of each lesson under it, with the fingerprint that the lesson then had."""
-
-    @property
-    def text(self) -> str:
-        """The person's words, or the answer that they approved. Failing both, the reflection."""
-        return "\n".join(filter(None, [self.comment, self.answer])) or self.reflection
-
-    @property
-    def edited(self) -> bool:
-        """Its text is no longer any that it was taught in."""
-        return self.origin == "person" and all(source.text != self.text for source in self.sources)
-
-    @property
-    def fingerprint(self) -> str:
-        return hashlib.sha256(repr((self.question, self.text)).encode()).hexdigest()[:12]
-
-    @property
-    def affirmed_at(self) -> datetime:
-        return max((source.at for source in self.sources), default=self.created_at)
-
-
-class Passage(Record, frozen=True):
-    document: str
-    place: str = ""
-    """A page or a heading."""
-    text: str
-
-    @property
-    def citation(self) -> str:
-        return ", ".join(filter(None, [self.document, self.place]))
-
-
-class Document(Entity, frozen=True):
-    name: str
-    passages: tuple[Passage, ...]
 
 
 class Checks(Record, frozen=True):
@@ -203,6 +98,7 @@ class Seen(Record, frozen=True):
     attempts: tuple[str, ...] = ()
     lessons: tuple[str, ...] = ()
     passages: tuple[Passage, ...] = ()
+    overruled: tuple[Overruled, ...] = ()
     turns_left_out: int = 0
     lessons_left_out: int = 0
     passages_left_out: int = 0
@@ -215,6 +111,7 @@ class Attempt(Entity, frozen=True):
     """The attempt that this one retries or replaces."""
     saw: Seen | None = None
     finish: Literal["complete", "cut off", "interrupted"] = "interrupted"
+    outcome: Outcome = "answered"
     steps: tuple[Step, ...] = ()
     cost: Cost = Cost()
     """Of writing it, scoring it and reflecting on it."""
@@ -222,9 +119,15 @@ class Attempt(Entity, frozen=True):
     """From the evaluators. The person's is derived from the feedback."""
     ignores_correction: bool = False
     own_reflection: str = ""
+    own_remedy: Remedy | None = None
     at_fault: str = "actor"
     """The role that the reflection blames."""
+    set_aside: tuple[Feedback, ...] = ()
+    """The person's words that were taken back, or that a vote displaced. They teach nothing until restored."""
     feedback: Feedback | None = None
+    reasoning: str = ""
+    """What a thinking model wrote before the answer. It is only ever shown: no prompt or export holds it."""
+    confidence: Confidence | None = None
 
     @property
     def approved(self) -> bool:
@@ -241,6 +144,10 @@ class Attempt(Entity, frozen=True):
     @property
     def reflection(self) -> str:
         return self.feedback.reflection if self.feedback and self.rejected else self.own_reflection
+
+    @property
+    def remedy(self) -> Remedy | None:
+        return self.feedback.remedy if self.feedback and self.rejected else self.own_remedy
 
     @property
     def threshold(self) -> float:
@@ -262,8 +169,31 @@ class Attempt(Entity, frozen=True):
         return self.approved or (score.source == "check" and bool(score.passed))
 
     @property
+    def passages(self) -> tuple[Passage, ...]:
+        return self.saw.passages if self.saw else ()
+
+    @property
     def citations(self) -> list[str]:
-        return list(dict.fromkeys(passage.citation for passage in self.saw.passages)) if self.saw else []
+        return list(dict.fromkeys(passage.citation for passage in self.passages))
+
+    @property
+    def estimate(self) -> Score | None:
+        """The judge's score from evidence. Earlier versions scored on another scale, and kept none."""
+        return next((score for score in self.scores if score.evidence), None)
+
+    @property
+    def fails_a_test(self) -> bool:
+        return any(step.kind == "test" and step.ok is False for step in self.steps)
+
+    @property
+    def doubtful(self) -> bool:
+        return not self.feedback and self.score.under(self.threshold)
+
+    @property
+    def doubtful_words(self) -> tuple[str, ...]:
+        if not self.estimate or self.verified or not self.estimate.under(self.threshold):
+            return ()
+        return tuple(word for signal in self.estimate.evidence for word in signal.words)
 
     @property
     def findings(self) -> str:
@@ -276,19 +206,42 @@ class Attempt(Entity, frozen=True):
         given = [score for score in self.scores if score.source == source]
         return min(given, key=lambda s: (s.value is None, not s.under(self.threshold), s.value or 0), default=None)
 
+    def value_from(self, source: ScoreSource) -> float | None:
+        score = self.score_from(source)
+        return score.value if score else None
+
+
+class Exchange(Record, frozen=True):
+    """An earlier turn as the model sees it."""
+
+    question: str
+    answer: str
+
 
 class Turn(Entity, frozen=True):
     conversation_id: str
     question: str
     standalone: str = ""
     """A follow-up, put so that it can be understood without its conversation."""
+    objects: bool = False
+    """Its message reads like a correction of the answer before it, so the page offers to take it as one."""
     method: str = "reflexion"
     checks: Checks = Checks()
     attempts: tuple[Attempt, ...] = ()
     lessons: tuple[Lesson, ...] = ()
     """The lessons recalled for it, as they then stood."""
-    answers_without: dict[str, str] = {}
+    answers_without: dict[str, str] = Field(default_factory=dict)
     """For a lesson's id, what the actor says when that lesson is left out."""
+    error: str = ""
+    """Why its last run on the page failed."""
+    history: tuple[Exchange, ...] = ()
+    """What came before it, where an API's client keeps the conversation."""
+    instructions: str = ""
+    """That client's system message."""
+    under_review: bool = False
+    """Before the visitor asked, they were told that the inbox may get it."""
+    sent_in: str | None = None
+    """Set once the visitor has sent it to the inbox: their note, which may be empty."""
 
     @property
     def corrected_at(self) -> datetime | None:
@@ -304,12 +257,18 @@ class Turn(Entity, frozen=True):
             return verified[-1]
         since = self.corrected_at or self.created_at
         fresh = [a for a in standing if not a.rejected and a.created_at >= since]
+        # A hand-over or a question back takes the place of the answers before it.
+        fresh = fresh[max((at for at, one in enumerate(fresh) if one.outcome != "answered"), default=0) :]
         # `max` keeps the earliest on a tie.
         return max(fresh, key=_merit, default=standing[-1])
 
     @property
     def answer(self) -> str:
         return self.best.text if self.attempts else ""
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.best.outcome if self.attempts else "answered"
 
     @property
     def reflections(self) -> list[str]:
@@ -319,6 +278,15 @@ class Turn(Entity, frozen=True):
     def cost(self) -> Cost:
         return sum((attempt.cost for attempt in self.attempts), Cost())
 
+    def sources(self, attempt: Attempt) -> list[str]:
+        """Of the passages that it was given, and with `grounded` the lessons, those whose words it draws on."""
+        used = attempt.saw.lessons if attempt.saw and attempt.saw.settings.get("grounded") else ()
+        given = [(f"the lesson “{one.question}”", one.fact) for one in self.lessons if one.id in used and one.is_fact]
+        given += [(passage.citation, passage.text) for passage in attempt.passages]
+        said = values.search_terms(attempt.text)
+        shared = [len(said & values.search_terms(text)) for _, text in given]
+        return list(dict.fromkeys(name for (name, _), n in zip(given, shared, strict=True) if n >= max(shared) / 2))
+
     def attempt(self, attempt_id: str | None) -> Attempt | None:
         return next((attempt for attempt in self.attempts if attempt.id == attempt_id), None)
 
@@ -327,6 +295,9 @@ class Turn(Entity, frozen=True):
 
     def with_attempt(self, attempt: Attempt) -> Self:
         return self.but(attempts=_put(self.attempts, attempt))
+
+    def without_reasoning(self) -> Self:
+        return self.but(attempts=tuple(attempt.but(reasoning="") for attempt in self.attempts))
 
 
 class Conversation(Entity, frozen=True):

@@ -1,27 +1,40 @@
 """Everything that the loop is given. It is picklable, so the loop can run in another process."""
 
-from reflexion_ui.records import Attempt, Lesson, Passage, Record, Turn
-from reflexion_ui.settings import Options
+from typing import Literal
 
+from pydantic import Field
 
-class Exchange(Record, frozen=True):
-    """An earlier turn as the model sees it."""
+from reflexion_ui.core.documents import Overruled, Passage
+from reflexion_ui.core.events import Event
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.record import Record
+from reflexion_ui.core.records import Attempt, Exchange, Turn
+from reflexion_ui.core.settings import Options
 
-    question: str
-    answer: str
+Kind = Literal["fact", "calculation", "open", "rewrite"]
+"""What a question calls for. The last two have no single right wording."""
+Intent = Literal["request", "small_talk", "vague"]
+Weights = dict[str, tuple[float, float]]
+"""For each signal, the log-odds that its presence adds, and those that each unit of its value adds."""
 
 
 class Calibration(Record, frozen=True):
-    """Where one model's log-odds of Yes lie on the scale of scores."""
+    """How one model's log-odds of Yes to one criterion are to be read."""
 
     passing: float
-    """The log-odds that score 7."""
-    good: float
-    """The mean log-odds of good answers."""
+    """The log-odds that part good answers from bad ones."""
     accuracy: float
     """The share of (good, bad) pairs of examples that the model put in the right order."""
-    typical: tuple[float, ...] = ()
-    """The same mean for each criterion."""
+
+
+class Scope(Record, frozen=True):
+    """Which of a message's questions the material answers. Small talk has none."""
+
+    known: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
+    stated: float = 0
+    """How surely it answers the known ones."""
+    language: str = ""
 
 
 class Request(Record, frozen=True):
@@ -34,10 +47,22 @@ class Request(Record, frozen=True):
     """Given in this turn, the newest first."""
     passages: tuple[Passage, ...] = ()
     """Those that bear on the question, the best first."""
+    overruled: tuple[Overruled, ...] = ()
+    """Sentences of those passages, which the actor is not shown."""
     library: tuple[Passage, ...] = ()
     """All that the search tool can find."""
-    calibration: Calibration | None = None
-    """None for a model that gives no probabilities."""
+    notes: tuple[Lesson, ...] = ()
+    """All the facts that a second search can find."""
+    fixed: Lesson | None = None
+    """A fixed reply that surely matches."""
+    kind: Kind = "fact"
+    intent: Intent = "request"
+    scope: Scope | None = None
+    """With `grounded`, once the material has been examined."""
+    calibrations: dict[str, Calibration] = Field(default_factory=dict)
+    """By criterion. Empty for a model that gives no probabilities."""
+    weights: Weights | None = None
+    """Those that the person's votes have led to. None for the ones that ship."""
     reflect_on: str | None = None
     """The attempt to start from. None starts with a first answer."""
     retry: bool = True
@@ -48,19 +73,34 @@ class Request(Record, frozen=True):
     @property
     def question(self) -> str:
         """Put so that it stands without its conversation."""
-        return self.turn.standalone or self.turn.question
+        return self.answerable or self.turn.standalone or self.turn.question
+
+    @property
+    def answerable(self) -> str:
+        """What is left of a message once some of its questions are handed over."""
+        return " ".join(self.scope.known) if self.scope and self.scope.unknown else ""
+
+    @property
+    def facts(self) -> list[Lesson]:
+        return [lesson for lesson in self.lessons if lesson.is_fact]
 
     @property
     def taught(self) -> list[str]:
         """The corrections and lessons as plain lines, the strongest first."""
         recalled = [
-            f"{lesson.question} {lesson.text}" if lesson.reach == "question" else lesson.text for lesson in self.lessons
+            f"{lesson.question} {lesson.fact}" if lesson.reach == "question" else lesson.text
+            for lesson in self.lessons
+            if not lesson.step
         ]
         return [*(correction.text for correction in self.corrections), *recalled]
 
     def advises(self, attempt: Attempt) -> bool:
         """The person's comment on this attempt says how to answer, and not what is so."""
-        return any(
-            one.reach != "question" and one.comment and one.sources[0].attempt_id == attempt.id
-            for one in self.corrections
-        )
+        own = [one for one in self.corrections if one.comment and one.sources[0].attempt_id == attempt.id]
+        return bool(own) and all(one.reach != "question" for one in own)
+
+
+class Informed(Event, frozen=True):
+    """A part of the loop has found out more, which the later parts are to be given. It never leaves the loop."""
+
+    request: Request

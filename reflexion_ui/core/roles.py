@@ -1,4 +1,4 @@
-"""The team's roles. They are data: the built-in ones are in prompts/roles.toml, and a person may add more."""
+"""The team's roles. They are data: the built-in ones are in roles.toml, and a person may add more."""
 
 import tomllib
 from functools import lru_cache
@@ -7,10 +7,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from reflexion_ui.errors import InputError, one_line
+from reflexion_ui.core.errors import InputError, one_line
 
 WRITER, REVIEWER = "writer", "reviewer"
 MOST = 12
+MOST_DOTS = 2_000  # the memory that tomllib takes grows with the square of the dots in a key
 
 
 class Role(BaseModel, frozen=True, extra="forbid"):
@@ -26,11 +27,15 @@ class Role(BaseModel, frozen=True, extra="forbid"):
 @lru_cache(maxsize=16)
 def team(more: str) -> dict[str, Role]:
     """By name. A role with a built-in one's name changes that one."""
-    tables = tomllib.loads((resources.files("reflexion_ui") / "prompts/roles.toml").read_text(encoding="utf-8"))
+    tables = tomllib.loads((resources.files(__package__) / "roles.toml").read_text(encoding="utf-8"))
+    if more.count(".") > MOST_DOTS:
+        raise InputError(f"The roles are too long: they hold more than {MOST_DOTS:,} full stops. Shorten them.")
     try:
         given = tomllib.loads(more)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"The roles are not valid TOML: {one_line(error)}. Mend that line.") from None
+    except (RecursionError, ValueError):
+        raise InputError("The roles hold a value that is too deeply nested or too long. Write only texts.") from None
     found = {}
     for name in tables | given:
         if not isinstance(given.get(name, {}), dict):

@@ -7,11 +7,12 @@ import platformdirs
 from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from reflexion_ui import roles
-from reflexion_ui.errors import bad_setting
+from reflexion_ui.core import roles
+from reflexion_ui.core.errors import bad_setting
 
 Precision = Literal["4bit", "int8", "bfloat16", "float16", "float32"]
 Device = Literal["cuda", "mps", "cpu"]
+LONGEST_ANSWER = 8192
 
 
 class Options(BaseModel, frozen=True):
@@ -20,13 +21,20 @@ class Options(BaseModel, frozen=True):
     threshold: float = Field(7, ge=0, le=10, description="scores under this are sent back")
     max_attempts: int = Field(3, ge=1, le=10, description="most attempts for a question or a correction")
     temperature: float = Field(0.3, ge=0, le=2, description="0 always picks the likeliest word")
-    max_tokens: int = Field(384, ge=1, le=8192, description="longest answer, in tokens")
+    max_tokens: int = Field(384, ge=1, le=LONGEST_ANSWER, description="longest answer, in tokens")
     system_prompt: str = Field(
         "You are a helpful assistant. Answer directly and concisely.", description="the actor's instructions"
     )
     memory: bool = Field(True, description="recall lessons for new questions")
     auto_reflect: bool = Field(True, description="reflect and retry when a score is low")
-    auto_retry: bool | None = Field(None, description="retry on the judge's word alone (default: by the model)")
+    auto_retry: bool | None = Field(None, description="retry on the judge's word alone (default: if a step can help)")
+    grounded: bool = Field(False, description="answer only from lessons and documents, and hand the rest over")
+    hand_over: str = Field(
+        "I don't have that information. Please ask a member of our team.",
+        pattern=r"\S",
+        max_length=1000,
+        description="what a grounded assistant says when it declines",
+    )
     max_steps: int = Field(6, ge=1, le=50, description="most tool calls in an attempt")
     token_budget: int = Field(6000, ge=1, description="most tokens written for a question or a correction")
     rubric: str = Field("", description="your own rules for the judge, one on each line; or @FILE")
@@ -59,9 +67,7 @@ class Settings(BaseSettings, Options):
     precision: Precision | None = Field(None, description="4bit, int8, bfloat16, float16 or float32")
     device: Device | None = Field(None, description="cuda, mps or cpu")
     context: int = Field(4096, ge=256, description="most tokens in a prompt and its answer")
-    embedder: str = Field(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", description="finds lessons by meaning"
-    )
+    embedder: str = Field("ibm-granite/granite-embedding-278m-multilingual", description="finds lessons by meaning")
     data_dir: Path = Field(
         default_factory=lambda: platformdirs.user_data_path("reflexion-ui", appauthor=False),
         description="where conversations and lessons are kept",
@@ -73,6 +79,10 @@ class Settings(BaseSettings, Options):
     user: str = Field("owner", min_length=1, description="whose conversations and lessons to use")
     auth: SecretStr | None = Field(None, description="logins for the page, as in ann:secret,bo:other")
     owner: str | None = Field(None, description="the login that gets the owner's data")
+    editors: str = Field("", description="the logins whose corrections reach everyone, as in bo,cy")
+    review: bool = Field(False, description="put visitors' doubtful answers in the inbox, and tell them so")
+    chat_page: bool = Field(False, description="serve a chat-only page at /chat, to anyone")
+    embed_in: str = Field("", description="the sites that may frame that page, as in https://shop.example")
     public: bool = Field(False, description="treat everyone who is not logged in as a visitor, even on loopback")
     share: bool = Field(False, description="also serve through a temporary public link from Gradio")
     parallel: int = Field(8, ge=1, description="answers written at once; the rest wait in line")

@@ -1,6 +1,8 @@
 """Text as it comes in from people."""
 
-from reflexion_ui.errors import InputError
+from datetime import date, datetime
+
+from reflexion_ui.core.errors import InputError, one_line
 
 TITLE_LENGTH = 60
 
@@ -17,6 +19,16 @@ def required(text: object, name: str) -> str:
     if cleaned := clean(text):
         return cleaned
     raise InputError(f"The {name} is empty. Write one first.")
+
+
+def day(given: object) -> date | None:
+    """Only the ISO form is taken, since 03/04 is another day in each half of the world."""
+    if given in (None, ""):
+        return None
+    try:
+        return datetime.fromisoformat(str(given).strip()).date()
+    except ValueError:
+        raise InputError(f"{one_line(given, 40)!r} is not a date. Write it like 2027-03-31.") from None
 
 
 def title_from(text: str) -> str:

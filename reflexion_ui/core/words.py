@@ -1,6 +1,8 @@
-"""Splits text into terms that can be compared: numbers by value, words without case or plural."""
+"""English terms, for grading against an expected answer, and for the tools.
 
-import itertools
+Nothing here decides what is recalled, or whether two lessons mean the same.
+"""
+
 import re
 
 TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d_]+(?:['’][^\W\d_]+)?|[.,;!?\n]")  # noqa: RUF001
@@ -12,7 +14,6 @@ FUNCTION_WORDS = NEGATIONS | frozenset(
     she should so sorry that the their them then there these they this those to us was we were what when where which
     who whom whose why will with would wrong yes you your""".split()
 )
-OBJECTIONS = frozenset("again all bad check false falsch faux good nonsense quite retry still true try untrue".split())
 
 
 def tokens(text: str) -> list[str]:
@@ -29,54 +30,8 @@ def terms(text: str) -> set[str]:
     return {token for token in tokens(text) if _carries_meaning(token)}
 
 
-def names(text: str) -> set[str]:
-    """Terms written with a capital inside a sentence."""
-    found = TOKEN.findall(text)
-    inside = [word for before, word in itertools.pairwise(found) if before not in ".!?\n"]
-    return terms(" ".join(word for word in inside if word[0].isupper()))
-
-
 def figures(text: str) -> set[str]:
     return set(filter(is_number, terms(text)))
-
-
-def codes(text: str) -> set[str]:
-    """Words that begin with a letter and hold a digit, such as model numbers."""
-    return {code.replace("-", "") for code in re.findall(r"\b[^\W\d_]+-?\d\w*", text.casefold())}
-
-
-def denied(text: str) -> set[str]:
-    """Terms that follow a negation, as 12 does in "37 months, not 12"."""
-    found, negated = set(), False
-    for token in tokens(text):
-        if negated and _carries_meaning(token):
-            found.add(token)
-        negated = token in NEGATIONS or (negated and token in ("a", "an", "the", "in", "on", "at"))
-    return found
-
-
-def asserted(text: str) -> set[str]:
-    return terms(text) - denied(text)
-
-
-def without_verdict(text: str, question: str) -> str:
-    """Drops the "No," that opens a correction. Away from the rejected answer, models take it for a denial."""
-    if re.match(r"(is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have)\b", question.lower()):
-        return text  # here it may be the answer itself
-    return re.sub(r"^(no|nope|wrong|incorrect|actually|nein|falsch|non)[,.:!]\s+", "", text, flags=re.IGNORECASE)
-
-
-def only_objects(comment: str) -> bool:
-    """It says that an answer is wrong, and nothing about what is right."""
-    return terms(comment) <= OBJECTIONS and not re.fullmatch(
-        r"\W*(yes|no)\b(?!.*(wrong|incorrect|right|again)).*", comment.lower()
-    )
-
-
-def quantities(text: str) -> set[tuple[str, str]]:
-    """Each number, with the word after it."""
-    found = tokens(text)
-    return {(a, b) for a, b in itertools.pairwise(found) if is_number(a) and _carries_meaning(b)}
 
 
 def _carries_meaning(token: str) -> bool:

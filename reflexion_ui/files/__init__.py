@@ -3,47 +3,101 @@
 import codecs
 import re
 from pathlib import Path
+from typing import NamedTuple
 
-import charset_normalizer
+from reflexion_ui.core.errors import InputError, one_line
 
-from reflexion_ui.errors import InputError
+MB = 2**20
+MOST_BYTES = 20 * MB
+ZIP, OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how such files begin
+ENCODINGS = {
+    "utf-8": "Unicode (UTF-8)",
+    "utf-16": "Unicode (UTF-16)",
+    "cp1252": "Western European (Windows)",
+    "mac-roman": "Western European (Mac)",
+    "cp850": "Western European (DOS)",
+    "cp1250": "Central European (Windows)",
+    "iso8859-2": "Central European (ISO)",
+    "cp1251": "Cyrillic (Windows)",
+    "koi8-r": "Cyrillic (KOI8-R)",
+    "cp1253": "Greek (Windows)",
+    "cp1254": "Turkish (Windows)",
+    "cp1255": "Hebrew (Windows)",
+    "cp1256": "Arabic (Windows)",
+    "cp1257": "Baltic (Windows)",
+    "cp1258": "Vietnamese (Windows)",
+    "cp874": "Thai (Windows)",
+    "gb18030": "Simplified Chinese (GB18030)",
+    "cp950": "Traditional Chinese (Big5)",
+    "cp932": "Japanese (Shift JIS)",
+    "cp949": "Korean (Windows)",
+}
+"""What the page offers. Any other of Python's codecs may be named too."""
 
-BOMS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+    notes: tuple[str, ...]
 
 
-def read_text(path: Path, remedy: str = "Save it as CSV (UTF-8), xlsx or JSON.") -> str:
-    content = read_bytes(path)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{path.name} is an old or password-protected Excel file. Save it as plain xlsx or CSV.")
-    text = _decode(content)
-    if text is None or "\0" in text:
-        raise InputError(f"{path.name} is not text in a known encoding. {remedy}")
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+def read_text(path: Path, most: int = MOST_BYTES) -> str:
+    return decode(path.name, read_bytes(path, most)).text
 
 
-def read_bytes(path: Path, most: int | None = None) -> bytes:
+def read_bytes(path: Path, most: int | None = MOST_BYTES) -> bytes:
     try:
-        if most and (size := path.stat().st_size) > most:
-            raise InputError(
-                f"{path.name} has {size / 2**20:.1f} MB, and the limit is {most / 2**20:g} MB. Split it up."
-            )
-        return path.read_bytes()
+        with path.open("rb") as file:
+            content = file.read(most + 1 if most else -1)
+        if most and len(content) > most:
+            size = max(path.stat().st_size, most)  # a pipe has none
+            raise InputError(f"{path.name} has {size / MB:.1f} MB, and the limit is {most / MB:g} MB. Split it up.")
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    return content
 
 
-def _decode(content: bytes) -> str | None:
-    encodings = [name for bom, name in BOMS.items() if content.startswith(bom)][:1]
-    if not encodings and b"\0" in content:
-        encodings = ["utf-16-le" if content[1::2].count(0) > content[::2].count(0) else "utf-16-be"]
+def decode(name: str, content: bytes, encoding: str | None = None, remedy: str = "Save it as UTF-8.") -> Decoded:
+    import chardet
+
+    # The DOS and mainframe encodings, which are left out, only win wrongly on short files.
+    used = (
+        encoding
+        or chardet.detect(
+            content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1, compat_names=False
+        )["encoding"]
+    )
+    if not used:
+        raise InputError(f"{name} is not text in a known encoding. {remedy}")
     try:
-        return content.decode(encodings[0] if encodings else "utf-8")
-    except UnicodeDecodeError:
-        if encodings:
-            return None
-    # Detection guesses badly on a few accents, and those nearly always mean Western Windows.
-    western = content.decode("cp1252", "replace")
-    if "\ufffd" not in western and not re.search(r"[^\x00-\x7f]{4}", western):
-        return western
-    guess = charset_normalizer.from_bytes(content).best()
-    return str(guess) if guess else None
+        text, used = content.decode(used), codecs.lookup(used).name
+    except UnicodeError:
+        raise InputError(f"{name} is not text in {used}. Save it as UTF-8, or choose its encoding.") from None
+    except (LookupError, ValueError):
+        raise InputError(f"There is no encoding {one_line(used)!r}. Name one such as utf-8 or cp1252.") from None
+    if "\0" in text:
+        raise InputError(f"{name} is not text: read as {used}, it holds NUL characters. {remedy}")
+    text = text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    return Decoded(text, used, () if encoding else _doubts(name, text, used))
+
+
+def room(packed: bytes, most: int) -> int:
+    """How far a file may unpack. No real one grows a hundredfold, so a small one never costs much."""
+    return min(most, 5 * MB + 100 * len(packed))
+
+
+def unpacks_too_far(name: str, limit: int) -> InputError:
+    return InputError(
+        f"{name} unpacks to more than {limit / MB:.0f} MB, the limit for a file of its size. "
+        "Copy the part that you need to a new file."
+    )
+
+
+def _doubts(name: str, text: str, encoding: str) -> tuple[str, ...]:
+    """Only Unicode can be told for certain. A wrong guess shows in the letters outside ASCII."""
+    if encoding.startswith("utf") or not (found := re.search(r"[^\x00-\x7f]", text)):
+        return ()
+    start = max(text.rfind("\n", 0, found.start()) + 1, found.start() - 30)
+    sample = one_line(text[start : found.end() + 30].partition("\n")[0])
+    label = ENCODINGS.get(encoding, encoding)
+    return (f"{name} seems to be {label}, and reads “{sample}”. If that is wrong, choose another encoding.",)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from reflexion_ui.records import Conversation
+from reflexion_ui.core.records import Conversation
 
 Row = dict[str, Any]
 
@@ -30,6 +30,10 @@ def _rated(conversations: Iterable[Conversation]) -> Iterator[tuple[list[Row], l
     for conversation in conversations:
         earlier: list[Row] = []
         for turn in conversation.turns:
+            if turn.instructions:
+                earlier = [*earlier, {"role": "system", "content": turn.instructions}]
+            for before in turn.history:
+                earlier = [*earlier, {"role": "user", "content": before.question}, *_reply(before.answer)]
             prompt = [*earlier, {"role": "user", "content": turn.question}]
             rated = sorted((a.feedback.given_at, a.text, a.approved) for a in turn.attempts if a.feedback and a.text)
             verdicts = {tuple(text.split()): (text, approved) for _, text, approved in rated}.values()

@@ -1,96 +1,176 @@
-"""Finds the few lessons worth a closer look, by meaning and by rare words."""
+"""Finds texts by meaning and by rare words."""
 
 import contextlib
 import hashlib
 import io
 import math
+import threading
 import zipfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from importlib import resources
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from reflexion_ui import words
-from reflexion_ui.models import Encoder
+from reflexion_ui.core import values
+from reflexion_ui.core.errors import ReflexionError
+from reflexion_ui.models import Encoder, background
 from reflexion_ui.store import Store
 
 SAVE_EVERY = 64
-# Embedders differ in how alike they find unrelated texts. These set the zero.
-UNRELATED = ["When does the shop open?", "Explain photosynthesis.", "Who won the match?", "My laptop will not boot."]
+AT_ONCE = 32  # texts that a question waits for; the rest are embedded in the background
+IN_BACKGROUND = 8  # at a time, since a question's own embedding waits for that batch
+# Model-written messages that have nothing to do with each other. Embedders differ in how alike they find such texts.
+UNRELATED = (resources.files(__package__) / "everyday.txt").read_text().splitlines()
+SAMPLE = 500
+
+_probes: WeakKeyDictionary[Encoder, np.ndarray] = WeakKeyDictionary()
 
 
 class Index:
     """Texts only ever gain a row. The vectors are a cache, kept apart for each embedder."""
 
-    def __init__(self, encoder: Encoder, store: Store) -> None:
+    def __init__(self, encoder: Encoder, store: Store, busy: Callable[[], bool] = bool) -> None:
         self.encoder = encoder
-        self._store = store
+        self._store, self._busy = store, busy
         self._file = f"vectors-{_digest(encoder.name)}.npz"
-        probes = encoder.embed(UNRELATED)
-        self._zero = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
+        if encoder not in _probes:
+            _probes[encoder] = encoder.embed(UNRELATED)
+        probes = _probes[encoder]
+        self._zero = float((probes @ probes.T)[np.triu_indices(4, 1)].mean())  # the first four differ in form too
         self._saved = self._load(probes)
-        self._unsaved = 0
         self._rows: dict[str, int] = {}
-        self._matrix = np.empty((0, probes.shape[1]), np.float32)
+        self._matrix = np.zeros((0, probes.shape[1]), np.float32)
+        self._missing: dict[str, None] = {}
+        """The texts that have a row, and no vector yet."""
         self._with_term: dict[str, list[int]] = defaultdict(list)
-        self._add(UNRELATED, probes)
+        self._lock = threading.RLock()
+        self._closed = threading.Event()
+        self._filler: threading.Thread | None = None
+        self._unsaved = 0
+        self._saved.update(zip(map(_digest, UNRELATED), probes, strict=True))
+        self._rows_of(UNRELATED)
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         rows = self._rows_of(texts)
+        self._embed(texts)
         return self._matrix[rows]
 
     def similarity(self, cosine: np.ndarray) -> np.ndarray:
         """1 for the same meaning, and about 0 for unrelated texts."""
         return (cosine - self._zero) / (1 - self._zero)
 
-    def search(self, query: str, vector: np.ndarray, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """For each text, its similarity to the query, and the share of the query's rarer words that it has."""
-        rows = self._rows_of(texts)
-        count = len(self._rows)
-        shared, total = np.zeros(count), 0.0
-        for term in words.terms(query):
-            if holders := self._with_term.get(term):
-                rarity = math.log(1 + count / len(holders))
-                shared[holders] += rarity
-                total += rarity
-        # Not `@`: that wakes numpy's own threads, which then spin and halve the speed of torch's.
-        cosines = np.einsum("ij,j->i", self._matrix[:count], vector)
-        return self.similarity(cosines)[rows], shared[rows] / (total or 1)
+    def similarities(self, texts: Sequence[str], others: Sequence[str]) -> np.ndarray:
+        """A row for each text. Those of the others that are not yet embedded count as unrelated."""
+        vectors, columns = self.vectors(texts), self._rows_of(others)
+        return self.similarity(np.einsum("ik,jk->ij", vectors, self._matrix[columns]))
 
-    def save(self) -> None:
-        if self._unsaved:
-            kept = self._saved | {_digest(text): self._matrix[row] for text, row in self._rows.items()}
-            content = io.BytesIO()
-            np.savez(content, keys=list(kept), vectors=np.stack(list(kept.values())))
-            self._store.cache(self._file, content.getvalue())
-            self._unsaved = 0
+    def search(self, query: str, vector: np.ndarray, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """For each text, its similarity to the query, and the share of the query's rarer words that it has.
+
+        Of many new texts, only those that share the most words are embedded now. The others count as unrelated.
+        """
+        with self._lock:
+            rows = self._rows_of(texts)
+            shared, total = np.zeros(len(self._rows)), 0.0
+            for term in values.search_terms(query):
+                holders = self._with_term.get(term, [])
+                total += (rarity := math.log(1 + len(shared) / (len(holders) or 1)))
+                shared[holders] += rarity
+            new = [text for text in dict.fromkeys(texts) if text in self._missing] if self._missing else []
+        self._embed(sorted(new, key=lambda text: -shared[self._rows[text]])[:AT_ONCE])
+        self.fill()
+        # Not `@`: that wakes numpy's own threads, which then spin and halve the speed of torch's.
+        cosines = np.einsum("ij,j->i", self._matrix[: len(shared)], vector)[rows]
+        return self.similarity(cosines).clip(min=0), shared[rows] / (total or 1)
+
+    def by_chance(self, texts: Sequence[str]) -> float:
+        """How near an unrelated message comes to the nearest of these. It grows with their number and variety."""
+        sample = texts[:: 1 + len(texts) // SAMPLE]
+        return float(self.similarities(UNRELATED, sample).max(axis=1).mean())
+
+    def share_embedded(self, texts: Sequence[str]) -> float:
+        return 1 - sum(text in self._missing or text not in self._rows for text in texts) / (len(texts) or 1)
+
+    @property
+    def filling(self) -> bool:
+        return self._filler is not None
+
+    def fill(self, texts: Sequence[str] = ()) -> None:
+        """Embed these, and whatever else is missing, in the background."""
+        with self._lock:
+            self._rows_of(texts)
+            if self._missing and not self._filler and not self._closed.is_set():
+                self._filler = background.start(self._keep_filling)
+
+    def close(self) -> None:
+        self._closed.set()
+        if filler := self._filler:
+            filler.join()
+        self._save()
+
+    def _keep_filling(self) -> None:
+        while True:
+            with self._lock:
+                batch = [text for text, _ in zip(self._missing, range(IN_BACKGROUND), strict=False)]
+                if not batch or self._closed.is_set():
+                    self._filler = None
+                    break
+            try:
+                self._closed.wait(0.2) if self._busy() else self._embed(batch)
+            except (ReflexionError, RuntimeError):  # the next search starts it again, and reports what is wrong
+                self._filler = None
+                return
+        self._save()
+
+    def _embed(self, texts: Sequence[str]) -> None:
+        if not self._missing or not (new := sorted({text for text in texts if text in self._missing}, key=len)):
+            return
+        vectors = self.encoder.embed(new)
+        with self._lock:
+            self._matrix[[self._rows[text] for text in new]] = vectors
+            for text in new:
+                self._missing.pop(text, None)
+            self._unsaved += len(new)
+        if self._unsaved >= max(SAVE_EVERY, len(self._rows) // 4):  # each save writes them all
+            self._save()
 
     def _rows_of(self, texts: Sequence[str]) -> list[int]:
-        if new := list(dict.fromkeys(text for text in texts if text not in self._rows)):
-            if unknown := sorted((text for text in new if _digest(text) not in self._saved), key=len):
-                self._saved.update(zip(map(_digest, unknown), self.encoder.embed(unknown), strict=True))
-                self._unsaved += len(unknown)
-            self._add(new, np.stack([self._saved.pop(_digest(text)) for text in new]))
-            if self._unsaved >= SAVE_EVERY:
-                self.save()
-        return [self._rows[text] for text in texts]
+        with self._lock:
+            with contextlib.suppress(KeyError):
+                return [self._rows[text] for text in texts]
+            new = [text for text in dict.fromkeys(texts) if text not in self._rows]
+            if (short := len(self._rows) + len(new) - len(self._matrix)) > 0:
+                self._matrix = np.pad(self._matrix, [(0, short + len(self._matrix) // 4), (0, 0)])
+            for row, text in enumerate(new, len(self._rows)):
+                self._rows[text] = row
+                for term in values.search_terms(text):
+                    self._with_term[term].append(row)
+                if (known := self._saved.pop(_digest(text), None)) is not None:
+                    self._matrix[row] = known
+                elif text:
+                    self._missing[text] = None
+            return [self._rows[text] for text in texts]
 
-    def _add(self, texts: Sequence[str], vectors: np.ndarray) -> None:
-        start, end = len(self._rows), len(self._rows) + len(texts)
-        if end > len(self._matrix):
-            self._matrix = np.resize(self._matrix, (2 * end, self._matrix.shape[1]))
-        self._matrix[start:end] = vectors
-        for row, text in enumerate(texts, start):
-            self._rows[text] = row
-            for term in words.terms(text):
-                self._with_term[term].append(row)
+    def _save(self) -> None:
+        with self._lock:
+            if not self._unsaved:
+                return
+            embedded = {
+                _digest(text): self._matrix[row] for text, row in self._rows.items() if text not in self._missing
+            }
+            kept, self._unsaved = self._saved | embedded, 0
+        content = io.BytesIO()
+        np.savez(content, keys=list(kept), vectors=np.stack(list(kept.values())))
+        self._store.cache(self._file, content.getvalue())
 
     def _load(self, probes: np.ndarray) -> dict[str, np.ndarray]:
         with contextlib.suppress(ValueError, LookupError, EOFError, zipfile.BadZipFile):
             saved = np.load(io.BytesIO(self._store.cached(self._file) or b""))
             vectors = dict(zip(saved["keys"].tolist(), saved["vectors"], strict=True))
             # Other weights may have come to stand under the same name.
-            if np.allclose(vectors[_digest(UNRELATED[0])], probes[0], atol=1e-3):
+            if vectors[_digest(UNRELATED[0])] @ probes[0] > 0.99:
                 return vectors
         return {}
 

@@ -1,19 +1,16 @@
 """The reflection tree: related lessons are summed up as an insight, and related insights as a higher one."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from reflexion_ui import prompts
+from reflexion_ui.core.lessons import Lesson, Source
+from reflexion_ui.core.record import new_id, now
 from reflexion_ui.memory import Memory
-from reflexion_ui.models import Models
-from reflexion_ui.records import Lesson, Source, new_id, now
 
-RELATED = 0.4
-ON_REQUEST, UNASKED = 2, 5  # the smallest group worth an insight
+RELATED = 0.45
 LARGEST_GROUP = 8
 NEWEST = 1000  # lessons of one height that are searched for a group
 
@@ -38,9 +35,8 @@ def next_group(memory: Memory, smallest: int) -> list[Lesson]:
     for level in range(max(height.values(), default=0) + 1):
         peers = [one for one in free if height.get(one.id, 0) == level][-NEWEST:]
         if len(peers) >= smallest:
-            with memory.lock:
-                vectors = memory.index().vectors([f"{one.question} {one.text}" for one in peers])
-                similarity = memory.index().similarity(vectors @ vectors.T)
+            vectors = memory.index().vectors([f"{one.question} {one.text}" for one in peers])
+            similarity = memory.index().similarity(vectors @ vectors.T)
             centre = np.where(similarity >= RELATED, similarity, 0).sum(axis=1).argmax()
             nearest = np.argsort(-similarity[centre])[:LARGEST_GROUP]
             if len(group := [peers[row] for row in nearest if similarity[centre, row] >= RELATED]) >= smallest:
@@ -49,14 +45,14 @@ def next_group(memory: Memory, smallest: int) -> list[Lesson]:
 
 
 def grow(
-    memory: Memory, do: Callable[..., Generator[Any, None, None]], smallest: int, most: int
+    memory: Memory, sum_up: Callable[[list[Lesson]], Generator[Any, None, None]], smallest: int, most: int
 ) -> Generator[Lesson | None, None, None]:
-    """Yields each new insight, and None at every chance to stop. The leaves stay as they are. `do` runs a task."""
+    """Yields each new insight, and None at every chance to stop. The leaves stay as they are."""
     for _ in range(most):
         if not (group := next_group(memory, smallest)):
             return
         text = ""
-        with closing(do(_sum_up, group)) as writing:
+        with closing(sum_up(group)) as writing:
             group = next(writing)
             for piece in writing:
                 text += piece
@@ -72,14 +68,6 @@ def grow(
             rivals=(),
             sums_up={lesson.id: lesson.fingerprint for lesson in group},
         )
-        with memory.editing() as book:
-            book.put(insight)
+        with memory.editing() as editor:
+            editor.put(insight)
         yield insight
-
-
-def _sum_up(models: Models, group: Sequence[Lesson]) -> Generator[Sequence[Lesson] | str, None, None]:
-    """Yields the lessons that fit the context, and then the pieces of their summary."""
-    fitted = prompts.fit(models.actor, partial(prompts.instructed, "insight"), 80, lessons=group)
-    yield fitted.kept["lessons"]
-    with closing(models.actor.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=0)) as pieces:
-        yield from (piece.text + "…" * piece.cut_off for piece in pieces)

@@ -1,19 +1,22 @@
 """What a turn teaches. Lessons follow from the saved turn alone, so they can always be mended from it."""
 
 import hashlib
+from collections.abc import Container
 from datetime import datetime
+from functools import partial
 
-from reflexion_ui import words
-from reflexion_ui.feedback import rewrites
-from reflexion_ui.records import Attempt, Lesson, Origin, Source, Turn
-
-
-def lessons_in(turn: Turn) -> list[Lesson]:
-    """Each has one source, whose id stays the same for as long as the words do."""
-    return [lesson for attempt in turn.attempts if (lesson := _lesson_from(turn, attempt))]
+from reflexion_ui.core.feedback import rewrites
+from reflexion_ui.core.lessons import Lesson, Origin, Source
+from reflexion_ui.core.records import Attempt, Turn
+from reflexion_ui.core.remedies import ADVICE
 
 
-def _lesson_from(turn: Turn, attempt: Attempt) -> Lesson | None:
+def lessons_in(turn: Turn, known: Container[str] = ()) -> list[Lesson]:
+    """Each has one source, whose id stays the same for as long as the words do. `known` are the stored sources."""
+    return [lesson for attempt in turn.attempts for lesson in _lessons_from(turn, attempt, known)]
+
+
+def _lessons_from(turn: Turn, attempt: Attempt, known: Container[str]) -> list[Lesson]:
     feedback, question = attempt.feedback, turn.standalone or turn.question
 
     def lesson(origin: Origin, at: datetime, *, confirmed: bool = True, comment: str = "", answer: str = "") -> Lesson:
@@ -33,6 +36,7 @@ def _lesson_from(turn: Turn, attempt: Attempt) -> Lesson | None:
             answer=answer,
             reflection="" if attempt.approved else attempt.reflection,
             wrong_answer="" if attempt.approved else attempt.text,
+            corrects=attempt.saw.lessons if attempt.saw and attempt.rejected else (),
             origin=origin,
             role="actor" if attempt.approved else attempt.at_fault,
             sources=(source,),
@@ -40,28 +44,37 @@ def _lesson_from(turn: Turn, attempt: Attempt) -> Lesson | None:
 
     if feedback and attempt.approved:
         if feedback.comment:
-            return lesson("person", feedback.given_at, comment=feedback.comment, answer=attempt.text)
+            return [lesson("person", feedback.given_at, comment=feedback.comment, answer=attempt.text)]
         if attempt.author == "person":
             replaced = turn.attempt(attempt.follows)
             if not (replaced and replaced.feedback and replaced.feedback.better_answer == attempt.text):
-                return lesson("person", feedback.given_at, answer=attempt.text)  # taken back, then approved again
-        elif attempt.text and not _owed_to_a_lesson(turn, attempt):
-            return lesson("approval", feedback.given_at, answer=attempt.text)
-        return None
+                return [lesson("person", feedback.given_at, answer=attempt.text)]  # taken back, then approved again
+        elif attempt.text and attempt.outcome == "answered" and not _owed_to_a_lesson(turn, attempt):
+            return [lesson("approval", feedback.given_at, answer=attempt.text)]
+        return []
 
     retries = (other for other in reversed(turn.attempts) if other.follows == attempt.id and other.author == "model")
     retry = next((other for other in retries if other.verified), None)
     if feedback:
-        answer = feedback.better_answer if any(other.approved for other in rewrites(turn, attempt)) else ""
-        if retry and not answer and words.only_objects(feedback.comment):
-            answer = retry.text
-        if feedback.comment or (answer and feedback.better_answer):
-            return lesson("person", feedback.given_at, comment=feedback.comment, answer=answer)
+        taught = partial(lesson, "person", feedback.given_at)
+        if feedback.better_answer and any(other.approved for other in rewrites(turn, attempt)):
+            return [taught(comment=feedback.comment, answer=feedback.better_answer)]
+        # Earlier versions stored a mere objection together with the retry that was approved after it.
+        if retry and (joined := taught(comment=feedback.comment, answer=retry.text)).sources[0].id in known:
+            return [joined]
+        if feedback.correction:
+            return [taught(comment=point) for point in feedback.points or [feedback.comment]]
     if not attempt.reflection or (feedback and feedback.better_answer):
-        return None
-    if retry:
-        return lesson("model", retry.feedback.given_at if retry.feedback else retry.created_at, answer=retry.text)
-    return lesson("model", attempt.created_at, confirmed=False)
+        return []
+    step = attempt.remedy.step if attempt.remedy else None
+    if not retry:
+        return [] if step in ("ask", "decline", "stop") else [lesson("model", attempt.created_at, confirmed=False)]
+    at = retry.feedback.given_at if retry.feedback else retry.created_at
+    taught_now = [lesson("model", at, answer=retry.text)] if retry.outcome == "answered" else []
+    if taught_now and step in ADVICE:
+        advice = lesson("model", at, answer=ADVICE[step])
+        taught_now.append(advice.but(step=step, reach="kind", reach_known=True, wrong_answer="", corrects=()))
+    return taught_now
 
 
 def _owed_to_a_lesson(turn: Turn, attempt: Attempt) -> bool:

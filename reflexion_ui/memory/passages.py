@@ -1,41 +1,67 @@
-"""The person's documents, and which of their passages bear on a question."""
+"""The person's documents: which of their passages bear on a question, and which a lesson overrules."""
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reflexion_ui import words
-from reflexion_ui.events import Working
-from reflexion_ui.memory import Memory
-from reflexion_ui.records import Passage
+from reflexion_ui.core import values
+from reflexion_ui.core.documents import Overruled, Passage
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.memory import Memory, retrieval
+from reflexion_ui.memory.index import Index
 
 MOST = 3
-BATCH = 64
-FLOOR = 0.25
+FLOOR = 0.35
 NEAR_THE_BEST = 0.7
+SAME_SUBJECT = 0.55
 PAGE = re.compile(r"^p\. \d+$")  # unlike a heading, it says nothing of the text
-ABOUT_A_DOCUMENT = re.compile(r"\b(documents?|pdf|files?|attach\w+|dokument|datei)\b", re.IGNORECASE)
 
 
-def relevant(memory: Memory, library: Sequence[Passage], question: str) -> Generator[Working, None, list[Passage]]:
-    """By meaning and by rare words. Asked about "the document" as such, it gives the start of the newest."""
-    if not library:
+def searched_text(passage: Passage) -> str:
+    return f"{PAGE.sub('', passage.place)} {passage.text}"
+
+
+def relevant(memory: Memory, question: str, widely: bool = False) -> list[Passage]:
+    """By meaning and by rare words. Asked about "the document" as such, it gives the start of the newest.
+
+    A calculation needs terms that its question does not name, such as a discount, and so looks `widely`.
+    """
+    if not (libraries := memory.libraries()):
         return []
-    texts = [f"{PAGE.sub('', passage.place)} {passage.text}" for passage in library]
-    for start in range(0, len(texts), BATCH):  # new ones are slow to embed, so it can be stopped in between
-        yield Working(part="recall", title=f"Reading the documents ({start / len(texts):.0%})")
-        with memory.lock:
-            memory.index().vectors(texts[start : start + BATCH])
-    with memory.lock:
-        index = memory.index()
-        similarity, shared = index.search(question, index.encoder.embed([question])[0], texts)
-    promise = similarity + shared / 4
+    library, parts = [passage for _, own in libraries for passage in own], retrieval.parts_of(question)
+    vectors = libraries[0][0]().encoder.embed(parts)
+
+    def promise_of(index: Index, own: Sequence[Passage]) -> np.ndarray:
+        texts = list(map(searched_text, own))
+        searches = (index.search(part, vector, texts) for part, vector in zip(parts, vectors, strict=True))
+        return np.max([similarity + shared / 4 for similarity, shared in searches], axis=0)
+
+    promise = np.concatenate([promise_of(index(), own) for index, own in libraries])
     least = max(FLOOR, NEAR_THE_BEST * promise.max())
+    if widely and promise.max() >= FLOOR:
+        return [library[row] for row in np.argsort(-promise)[: 2 * MOST]]
     if found := [library[row] for row in np.argsort(-promise)[:MOST] if promise[row] >= least]:
         return found
-    asked = words.terms(question)
-    named = [one for one in library if (name := words.terms(one.document.rpartition(".")[0])) and name <= asked]
-    if not named and ABOUT_A_DOCUMENT.search(question):
+    asked = set(values.tokens(question))
+    named = [one for one in library if (name := set(values.tokens(one.document.rpartition(".")[0]))) and name <= asked]
+    if not named and memory.reader().classify("about", question)["document"] > 0.5:
         named = [one for one in library if one.document == library[-1].document]
     return named[:MOST][::-1]
+
+
+def overruled(memory: Memory, passages: Sequence[Passage], lessons: Sequence[Lesson]) -> Iterator[Overruled]:
+    """For each of the person's facts, the sentence that is nearest to it, if the two disagree."""
+    sentences = [(passage, sentence) for passage in passages for sentence in values.sentences(passage.text)]
+    for lesson in lessons if sentences else ():
+        if lesson.origin == "person" and lesson.reach == "question" and lesson.says:
+            index = memory.index()
+            vectors = index.vectors([f"{lesson.question} {lesson.fact}", *(sentence for _, sentence in sentences)])
+            similarity = index.similarity(np.einsum("ij,j->i", vectors[1:], vectors[0]))
+            passage, sentence = sentences[similarity.argmax()]
+            if similarity.max() < SAME_SUBJECT or values.ask_about_others(
+                f"{passage.place} {sentence}", lesson.question
+            ):
+                continue
+            if memory.sameness().states(sentence, lesson.says, lesson.question, lesson.wrong_answer) == "different":
+                yield Overruled(lesson_id=lesson.id, citation=passage.citation, text=sentence)

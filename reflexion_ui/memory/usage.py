@@ -1,16 +1,16 @@
 """How each lesson has fared. It is counted from the saved turns, so it can never drift from the votes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from reflexion_ui.records import Conversation
+from reflexion_ui.core.records import Conversation
 from reflexion_ui.store import Store
 
 Counts = Counter[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Usage:
     uses: int = 0
     up: int = 0
     down: int = 0
@@ -20,13 +20,13 @@ class Evidence:
         return self.down >= 2 and self.down > self.up
 
 
-class Tally:
+class UsageCounter:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.latest: dict[str, Evidence] = {}
+        self.latest: dict[str, Usage] = defaultdict(Usage)
         self._counted: dict[str, tuple[Conversation, Counts]] = {}
 
-    def __call__(self) -> dict[str, Evidence]:
+    def __call__(self) -> dict[str, Usage]:
         counted, total = {}, Counts()
         for conversation in self._store.conversations():
             known, counts = self._counted.get(conversation.id) or (None, Counts())
@@ -39,7 +39,8 @@ class Tally:
         for conversation_id, kept in self._store.values("evidence").items():
             if conversation_id not in counted:
                 total.update({(key, what): count for key, what, count in kept})
-        self.latest = {key: Evidence(total[key, "uses"], total[key, "up"], total[key, "down"]) for key, _ in total}
+        usage = {key: Usage(total[key, "uses"], total[key, "up"], total[key, "down"]) for key, _ in total}
+        self.latest = defaultdict(Usage, usage)
         return self.latest
 
     def keep(self, conversation: Conversation) -> None:
@@ -57,6 +58,6 @@ def _count(conversation: Conversation) -> Counts:
         for key, attempt in shaped:
             said = attempt.feedback
             # Words name the fault, which is seldom the advice that happened to be recalled.
-            if said and (said.approves or key not in advice or not (said.comment or said.better_answer)):
+            if said and (said.approves or key not in advice or not (said.correction or said.better_answer)):
                 counts[key, "up" if said.approves else "down"] += 1
     return counts

@@ -1,67 +1,151 @@
-"""Finds a model's files: in a folder, in the Hub's cache, or by download."""
+"""Finds a model's files: at a path, in the Hub's cache, or by download."""
 
+import contextlib
 import errno
 import io
+import math
+import re
+import shutil
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub
+from huggingface_hub import constants
 from huggingface_hub import errors as hub_errors
-from huggingface_hub import snapshot_download
 from tqdm.auto import tqdm
 
-from reflexion_ui.errors import ModelError, one_line
+from reflexion_ui.core.errors import ModelError
 from reflexion_ui.models.protocol import Report
 
+Patterns = dict[str, Any]
+
 # Repositories often hold the same weights again in subfolders, for other runtimes.
-FILES: dict[str, Any] = {
+TRANSFORMERS_FILES: Patterns = {
     "allow_patterns": ["*.json", "*.jinja", "*.txt", "*.model", "model*.safetensors"],
-    "ignore_patterns": ["*/*"],
+    "ignore_patterns": ["[!1]*/*"],  # an embedder says in 1_Pooling how it is read
 }
+GGUF_REPOSITORY = re.compile(r"(?P<name>[\w.-]+/[\w.-]+)(:(?P<quantization>[\w-]+)|(?<=-gguf))", re.IGNORECASE)
+USUAL_QUANTIZATION = "Q4_K_M"  # llama.cpp's and Ollama's default too
 
 
-def fetch(name: str, report: Report) -> Path:
-    """The folder that holds the model. One that is already on disk needs no network."""
-    if folder := on_disk(name):
-        return folder
-    report(f"Downloading {name}", None)
-    try:
-        downloaded = snapshot_download(name, tqdm_class=_progress_bar(name, report), **FILES)
-    except Exception as error:
-        raise ModelError(_explain(error, name)) from error
-    return _checked(Path(downloaded), name)
+def is_repository(name: str) -> bool:
+    """Whether this names GGUF files on the Hub, as in owner/repository:Q4_0."""
+    return bool(GGUF_REPOSITORY.fullmatch(name)) and not Path(name).exists()
+
+
+def is_gguf(name: str) -> bool:
+    return name.lower().endswith(".gguf") or is_repository(name)
 
 
 def on_disk(name: str) -> Path | None:
-    folder = Path(name).expanduser()
-    if folder.is_dir():
-        return _checked(folder, name)
-    if folder.exists() or folder.is_absolute() or name.startswith("."):
-        raise ModelError(
-            f"{name} is not a folder. Give a Hub id or a model's folder; serve a GGUF file with --base-url."
-        )
-    try:
-        return _checked(Path(snapshot_download(name, local_files_only=True, **FILES)), name)
-    except (OSError, ValueError, ModelError):
-        return None
+    """The model's folder, or its GGUF file."""
+    path = Path(name).expanduser()
+    if is_gguf(name) and not is_repository(name):
+        if not path.is_file():
+            raise ModelError(f"There is no file {name}. Check the path, or name a repository like owner/name:Q4_0.")
+        return path
+    if path.is_dir():
+        return _within(path, name)
+    if path.exists() or path.is_absolute() or name.startswith("."):
+        raise ModelError(f"{name} is not a folder. Give a Hub id, a model's folder, or a file that ends in .gguf.")
+    repository, patterns = _source(name)
+    with contextlib.suppress(OSError, ValueError, ModelError):
+        return _within(Path(huggingface_hub.snapshot_download(repository, local_files_only=True, **patterns)), name)
+    return None
 
 
-def _checked(folder: Path, name: str) -> Path:
+def fetch(name: str, report: Report, most_bytes: float = math.inf) -> Path:
+    """As `on_disk`, downloading if need be. Weights of more than `most_bytes` are refused before that."""
+    if path := on_disk(name):
+        files = _shards(path) if path.is_file() else path.glob("model*.safetensors")
+        _check_size(name, (file.stat().st_size for file in files), most_bytes)
+        return path
+    report(f"Downloading {name}", None)
+    repository, patterns = _source(name)
+    with _explained(name):
+        bar = _progress_bar(name, report)
+        planned = huggingface_hub.snapshot_download(repository, dry_run=True, tqdm_class=bar, **patterns)
+        _check_size(name, (file.file_size or 0 for file in planned), most_bytes)
+        _check_disk(name, sum(file.file_size or 0 for file in planned if file.will_download))
+        return _within(Path(huggingface_hub.snapshot_download(repository, tqdm_class=bar, **patterns)), name)
+
+
+def _source(name: str) -> tuple[str, Patterns]:
+    if not (found := is_repository(name) and GGUF_REPOSITORY.fullmatch(name)):
+        return name, TRANSFORMERS_FILES
+    quantization = found["quantization"] or USUAL_QUANTIZATION
+    tag = "".join(f"[{letter.lower()}{letter.upper()}]" for letter in quantization)
+    return found["name"], {
+        "allow_patterns": [f"*[-._]{tag}.gguf", f"*[-._]{tag}-?????-of-?????.gguf"],
+        "ignore_patterns": ["*mmproj*"],
+    }
+
+
+def _within(folder: Path, name: str) -> Path:
+    if is_repository(name):
+        patterns = _source(name)[1]["allow_patterns"]
+        files = sorted(file for pattern in patterns for file in folder.rglob(pattern) if "mmproj" not in file.name)
+        if not files:
+            raise ModelError(f"{name} has no GGUF file of that quantization. Its page on the Hub lists those it has.")
+        return files[0]
     if not (folder / "config.json").exists() or not any(folder.glob("*.safetensors")):
-        raise ModelError(f"{name} lacks config.json or safetensors weights. Choose a model in transformers' format.")
+        raise ModelError(
+            f"{name} lacks config.json or safetensors weights. "
+            "Choose a model in transformers' format, a .gguf file, or a repository with its quantization, like :Q4_0."
+        )
     return folder
 
 
-def _explain(error: Exception, name: str) -> str:
+def _shards(file: Path) -> list[Path]:
+    stem, split, _ = file.name.rpartition("-00001-of-")
+    return [one for one in file.parent.iterdir() if one.name.startswith(f"{stem}-0")] if split else [file]
+
+
+def _check_size(name: str, sizes: Iterable[int], most_bytes: float) -> None:
+    if (size := sum(sizes)) > most_bytes:
+        raise ModelError(
+            f"{name} is too large: its weights are {size / 1e9:.1f} GB, and there is memory for "
+            f"{most_bytes / 1e9:.1f} GB of them. Choose a smaller model or quantization."
+        )
+
+
+def _check_disk(name: str, needed: int) -> None:
+    cache = Path(constants.HF_HUB_CACHE).absolute()
+    free = shutil.disk_usage(next(folder for folder in (cache, *cache.parents) if folder.exists())).free
+    if needed > free:
+        raise ModelError(
+            f"{name} needs {needed / 1e9:.1f} GB, and the disk has {free / 1e9:.1f} GB free. "
+            "Free some space, or set HF_HOME to another folder."
+        )
+
+
+@contextlib.contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModelError:
+        raise
+    except Exception as error:
+        raise ModelError(_explain(error, name)) from error
+
+
+def _explain(error: BaseException, name: str) -> str:
     if isinstance(error, hub_errors.GatedRepoError):
-        return f"{name} is gated. Ask for access at https://huggingface.co/{name}, then set HF_TOKEN to your token."
+        page = f"https://huggingface.co/{_source(name)[0]}"
+        return f"{name} is gated. Ask for access at {page}, then set HF_TOKEN to your token."
     if isinstance(error, hub_errors.RepositoryNotFoundError | hub_errors.HFValidationError):
         return f"There is no model or folder named {name}. Check the spelling, or set HF_TOKEN if it is private."
-    refusal = error if isinstance(error, hub_errors.HfHubHTTPError) else error.__cause__
-    if isinstance(refusal, hub_errors.HfHubHTTPError) and refusal.response.status_code in (401, 403, 404):
+    if isinstance(error, hub_errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404):
         return f"The Hub refused {name}. Check the spelling, and set HF_TOKEN if the model is gated or private."
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
-        return f"{name} cannot be saved: {one_line(error)}. Free some space, or set HF_HOME to another folder."
-    return f"{name} is not on disk and the Hub cannot be reached. Check the network, or give a model's folder."
+    # The Xet downloader's errors have no number.
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or re.search(r"os error (28|112)\b", str(error)):
+        return f"The disk filled up while {name} was downloading. Free some space, or set HF_HOME to another folder."
+    if getattr(error, "errno", None) in (errno.EACCES, errno.EROFS):
+        return f"{name} cannot be saved in {constants.HF_HUB_CACHE}. Set HF_HOME to a folder that you may write to."
+    if error.__cause__:
+        return _explain(error.__cause__, name)
+    return f"{name} is not on disk and the Hub cannot be reached. Check the network, or give a model's path."
 
 
 def _progress_bar(name: str, report: Report) -> type[tqdm]:

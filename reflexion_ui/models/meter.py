@@ -1,12 +1,14 @@
-"""Counts what a run spends, holds it to its budget, and seeds its sampling."""
+"""Counts what a run spends, holds it to its budget, seeds its sampling, and tells what it waits for."""
 
 import random
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
+from reflexion_ui.core.records import Cost
 from reflexion_ui.models.protocol import Model, Piece, Prompt
-from reflexion_ui.records import Cost
+from reflexion_ui.models.waiting import note
 
 
 class Meter:
@@ -51,9 +53,12 @@ class Metered:
             seed = self._meter.seeds.getrandbits(30)
         stream = self._model.stream(prompt, max_tokens=allowed, temperature=temperature, replies=replies, seed=seed)
         with closing(stream) as pieces:
+            reasoning = False
             for piece in pieces:
+                reasoning = bool(reasoning or piece.reasoning) and not piece.text
                 self._meter.add(written=piece.tokens)
-                yield piece
+                note(status := piece.status or ("Reasoning" if reasoning else ""))
+                yield replace(piece, status=status)
 
     def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]] | None:
         weights = self._model.weigh(prompts, choices)

@@ -1,15 +1,22 @@
 """What the rest of the program may ask of a model."""
 
 import re
+import threading
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypedDict, runtime_checkable
+from typing import TYPE_CHECKING, Literal, Protocol, TypedDict, runtime_checkable
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from reflexion_ui.models.sameness import Sameness
+
 Report = Callable[[str, float | None], None]
 """Tells what a slow start is doing, and which share of that is done if it is known."""
+
+
+TRANSFORMERS_LOCK = threading.Lock()
+"""Held to import transformers and to load with it, neither of which is safe in two threads at once."""
 
 
 class Message(TypedDict):
@@ -30,6 +37,12 @@ class Piece:
     tokens: int = 0
     reply: int = 0
     """Which of several replies it belongs to."""
+    logprobs: tuple[float, ...] = ()
+    """Of the reply's tokens that came with it, before temperature. A server may give none."""
+    reasoning: str = ""
+    """What a thinking model wrote before its reply. It is never part of `text`."""
+    status: str = ""
+    """Why nothing is being written, in words that any visitor may see."""
 
 
 @dataclass(frozen=True)
@@ -74,13 +87,17 @@ class Caching(Protocol):
         """The same model, which shares nothing that it has read with other users."""
 
 
-class Models(NamedTuple):
+@dataclass(frozen=True)
+class Models:
     actor: Model
     """It also reflects."""
     judge: Model
+    sameness: "Callable[[], Sameness]"
+    """Its models load on first need."""
 
     def private_to(self, user: str) -> "Models":
-        return Models(*(model.private_to(user) if isinstance(model, Caching) else model for model in self))
+        actor, judge = (one.private_to(user) if isinstance(one, Caching) else one for one in (self.actor, self.judge))
+        return Models(actor, judge, self.sameness)
 
 
 class Encoder(Protocol):

@@ -6,21 +6,21 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.errors import ModelError, ReflexionError
-from reflexion_ui.exchange.formats import lesson_json, turn_json
-from reflexion_ui.ui.desks import Desks
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.core.errors import ReflexionError
+from reflexion_ui.server import Server
+from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.exports import lesson_json, turn_json
 
 
-def build(desk: Desks) -> None:
+def build(server: Server) -> None:
     @contextlib.contextmanager
-    def caller(*texts: object, adds: int | None = None) -> Iterator[Workspace]:
-        system = desk().system
+    def caller(*texts: object, adds: int | None = None) -> Iterator[ReflexionSystem]:
+        session = server.session()
         try:
-            system.admit(*map(str, texts), adds=adds)
-            yield system
+            session.admit(*map(str, texts), adds=adds)
+            yield session.system
         except ReflexionError as error:
-            raise gr.Error(str(error), print_exception=False) from None
+            raise gr.Error(session.told(error), print_exception=False) from None
 
     def ask(
         question: str,
@@ -45,7 +45,9 @@ def build(desk: Desks) -> None:
             try:
                 return turn_json(run.finish())
             except ReflexionError as error:
-                raise ModelError(f"{error} Your feedback is saved.") from error
+                raise gr.Error(
+                    f"{server.session().told(error)} Your feedback is saved.", print_exception=False
+                ) from None
 
     def lessons() -> list[dict[str, Any]]:
         """Your active lessons, oldest first."""

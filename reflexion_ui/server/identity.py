@@ -8,8 +8,9 @@ import time
 from typing import Any
 from urllib.parse import urlsplit
 
-from reflexion_ui.errors import InputError
-from reflexion_ui.settings import Settings
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.core.team import Key, Member
 
 TOKEN_HEADER = "x-visitor-token"
 ANONYMOUS = "anonymous:"
@@ -39,7 +40,15 @@ def logins(settings: Settings) -> list[tuple[str, str]]:
         raise InputError("--auth needs a name and a password for each login. Write it like ann:secret,bo:other.")
     if pairs and settings.owner and settings.owner not in {name for name, *_ in pairs}:
         raise InputError(f"--owner is {settings.owner!r}, but --auth has no such login. Check the spelling.")
+    if not signs_in_with_hub() and (unknown := sorted(editors(settings) - {name for name, *_ in pairs})):
+        raise InputError(
+            f"--editors names {unknown[0]!r}, but --auth has no such login. Add it, or check the spelling."
+        )
     return [(name, password) for name, _, password in pairs]
+
+
+def editors(settings: Settings) -> set[str]:
+    return set(filter(None, map(str.strip, settings.editors.split(","))))
 
 
 def visitor(request: Any, settings: Settings, public: bool) -> str | None:
@@ -50,17 +59,43 @@ def visitor(request: Any, settings: Settings, public: bool) -> str | None:
         return None if request.username == (settings.owner or settings.user) else f"login:{request.username}"
     if profile := _hub_profile(request):
         owner = settings.owner or os.environ.get("SPACE_AUTHOR_NAME")
+        # An organisation cannot sign in, so its Space belongs to whoever created it.
+        created = not settings.owner and profile["sub"] == os.environ.get("SPACE_CREATOR_USER_ID")
         # A name on the Hub can pass to someone else, and the id cannot.
-        return None if profile["preferred_username"] == owner else f"hub:{profile['sub']}"
-    headers = request.headers
-    # A tunnel or a proxy also arrives on loopback.
-    direct = is_loopback(urlsplit(f"//{headers.get('host', '')}").hostname) and not any(map(headers.get, PROXY_HEADERS))
-    if direct and not public:
+        return None if created or profile["preferred_username"] == owner else f"hub:{profile['sub']}"
+    if is_direct(request) and not public:
         return None
-    token = headers.get(TOKEN_HEADER) or request.session_hash or ""  # gradio_client's is a random UUID
+    return anonymous(request.headers.get(TOKEN_HEADER) or request.session_hash or "")  # gradio_client's is a UUID
+
+
+def member(request: Any, settings: Settings) -> Member:
+    """Who a visitor is to the others."""
+    name = request.username if settings.auth else (_hub_profile(request) or {}).get("preferred_username")
+    return Member(name=name, role="editor" if name in editors(settings) else "visitor") if name else Member()
+
+
+def holder(key: Key) -> tuple[str | None, Member]:
+    """The same two, for a program."""
+    return None if key.role == "owner" else f"key:{key.id}", Member(name=key.name, role=key.role)
+
+
+def anonymous(token: str) -> str:
     if not re.fullmatch(r"[\w-]{32,128}", token, re.ASCII):
         raise InputError("The request has no visitor token. Send 32 or more random letters as X-Visitor-Token.")
     return ANONYMOUS + hashlib.sha256(token.encode()).hexdigest()
+
+
+def is_direct(request: Any) -> bool:
+    """From this computer. A tunnel or a proxy also arrives on loopback."""
+    headers = request.headers
+    return is_loopback(urlsplit(f"//{headers.get('host', '')}").hostname) and not any(map(headers.get, PROXY_HEADERS))
+
+
+def from_another_site(request: Any) -> bool:
+    """Another port on this computer is another site. A program sends neither header."""
+    headers = request.headers
+    foreign = "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host")
+    return foreign or headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
 
 
 def _hub_profile(request: Any) -> dict[str, Any] | None:

@@ -1,34 +1,45 @@
-"""Long work on the lessons, done in the background: the re-check, and growing the tree."""
+"""One person's work in the background: answers, imports, the re-check and insights. It outlasts a reload."""
 
 import contextlib
+import contextvars
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from typing import Generic, TypeVar
 
-from reflexion_ui import recheck
-from reflexion_ui.errors import ReflexionError
-from reflexion_ui.memory import tree
-from reflexion_ui.records import Lesson
-from reflexion_ui.ui.wiring import thread_for_caller
-from reflexion_ui.visitor import Visitor
-from reflexion_ui.workspace import Workspace
+from gradio.context import LocalContext
+
+from reflexion_ui.core.errors import InputError, ReflexionError
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.files.tables import Row
+from reflexion_ui.server import messages
+from reflexion_ui.system import ReflexionSystem, importing, recheck
+from reflexion_ui.system.run import Run
 
 T = TypeVar("T")
 
 IDLE_SECONDS = 45  # of quiet, before insights are written unasked
+ON_REQUEST, UNASKED = 2, 5  # the smallest group of lessons worth an insight
 
 _places = threading.Semaphore(4)
 
 
+def thread_for_caller(work: Callable[[], None]) -> threading.Thread:
+    """It outlives the handler, but knows the request: ZeroGPU reads from that whose quota to charge."""
+    context = contextvars.Context()
+    context.run(LocalContext.request.set, LocalContext.request.get(None))
+    return threading.Thread(target=context.run, args=(work,), daemon=True)
+
+
 class Job(Generic[T]):
-    """Gathers what the work yields. It waits whenever an answer is being written, so it never delays one."""
+    """Gathers what the work yields, where a float is the share that is done. It waits while `answering`."""
 
     def __init__(
         self,
-        work: Generator[T | None, None, None],
-        answering: Callable[[], object],
+        work: Generator[T | float | None, None, None],
+        told: Callable[[Exception], str],
+        answering: Callable[[], object] = bool,
         total: int = 0,
         deserted: Callable[[], bool] = bool,
     ) -> None:
@@ -37,34 +48,45 @@ class Job(Generic[T]):
         self.error = ""
         self.running = True
         self.stopped = False
-        self._deserted = deserted
+        self.share = 0.0
+        self._told, self._deserted = told, deserted
         thread_for_caller(partial(self._do, work, answering)).start()
 
-    def _do(self, work: Generator[T | None, None, None], answering: Callable[[], object]) -> None:
+    def stop(self) -> None:
+        self.stopped |= self.running
+
+    def _do(self, work: Generator[T | float | None, None, None], answering: Callable[[], object]) -> None:
         if not _places.acquire(blocking=False):
             self.error, self.running = "The server is busy with others' lessons. Try again soon.", False
             return
         try:
             with contextlib.closing(work):
                 for result in work:
-                    if result is not None:
+                    if isinstance(result, float):
+                        self.share = result
+                    elif result is not None:
                         self.results.append(result)
                     while answering() and not self.stopped and not self._deserted():
                         time.sleep(0.1)
                     self.stopped |= self._deserted()
                     if self.stopped:
                         break
-        except ReflexionError as error:
-            self.error = str(error)
+        except Exception as error:
+            self.error = self._told(error)
         finally:
             _places.release()
             self.running = False
 
 
 class Jobs:
-    def __init__(self, system: Workspace, deserted: Callable[[], bool]) -> None:
-        self._deserted = deserted if isinstance(system, Visitor) else bool  # the owner's go on unwatched
-        self._system = system
+    def __init__(self, system: ReflexionSystem, deserted: Callable[[], bool], is_owner: bool) -> None:
+        self._system, self._deserted, self._is_owner = system, deserted, is_owner
+        self._unwatched = bool if is_owner else deserted  # the owner's long work goes on unwatched
+        self._workers: set[threading.Thread] = set()
+        self._told = partial(messages.told, is_owner=is_owner)
+        self.unseen_failures: dict[str | None, str] = {}
+        """By conversation."""
+        self.teaching: Job[importing.Report] | None = None
         self._timer: threading.Timer | None = None
         self.checking: Job[recheck.Checked] | None = None
         self.growing: Job[Lesson] | None = None
@@ -73,28 +95,66 @@ class Jobs:
     def running(self) -> bool:
         return any(job and job.running for job in (self.checking, self.growing))
 
+    @property
+    def answering(self) -> bool:
+        return bool(self._workers)
+
+    def finish(self, run: Run) -> None:
+        """A failure is kept with its turn, since the person may be elsewhere by then."""
+
+        def work() -> None:
+            try:
+                for _ in run:
+                    if self._deserted():
+                        run.stop()
+            except Exception as error:
+                saved = any(attempt.feedback for attempt in run.turn.attempts)
+                message = self._told(error) + " Your feedback is saved." * saved
+                with contextlib.suppress(ReflexionError):  # the disk may be what failed
+                    self._system.chats.note_error(run.turn, message)
+                self.unseen_failures[run.turn.conversation_id] = message
+            finally:
+                self._workers.discard(worker)
+                self.grow_when_idle()
+
+        worker = thread_for_caller(work)
+        self._workers.add(worker)
+        worker.start()
+
+    def teach(self, rows: Sequence[Row]) -> None:
+        self.forget_import()
+        self.teaching = Job(importing.teaching(self._system, rows), self._told)
+        self.grow_when_idle()
+
+    def forget_import(self) -> frozenset[str]:
+        """Returns the ids of the sources that it added."""
+        if self.teaching and self.teaching.running:
+            raise InputError("A file is still being read in. Wait for it, or stop it.")
+        job, self.teaching = self.teaching, None
+        return job.results[0].sources if job and job.results else frozenset()
+
     def check(self) -> None:
         if not (self.checking and self.checking.running):
             lessons = recheck.corrections(self._system)
             work = (step for lesson in lessons for step in recheck.check(self._system, lesson))
-            self.checking = Job(work, self._answering, len(lessons), self._deserted)
+            self.checking = Job(work, self._told, self._model_is_needed, len(lessons), self._unwatched)
 
-    def grow(self, smallest: int = tree.ON_REQUEST, most: int = 20) -> None:
+    def grow(self, smallest: int = ON_REQUEST, most: int = 20) -> None:
         def work() -> Generator[Lesson | None, None, None]:
             yield None
-            yield from tree.grow(self._system.memory, self._system.do, smallest, most)
+            yield from self._system.curation.find_insights(smallest, most)
 
         if not (self.growing and self.growing.running):
-            self.growing = Job(work(), self._answering, deserted=self._deserted)
+            self.growing = Job(work(), self._told, self._model_is_needed, deserted=self._unwatched)
 
     def grow_when_idle(self) -> None:
         """Each call puts it off again. Time that is shared or metered is not spent unasked."""
-        if isinstance(self._system, Visitor) or self._system.engine.in_workers:
+        if not self._is_owner or self._system.engine.in_workers:
             return
 
         def start() -> None:
-            if self._system.engine.model.value and len(self._system.lessons()) >= tree.UNASKED:
-                self.grow(tree.UNASKED, most=2)  # a large import must not keep the processor busy for hours
+            if self._system.engine.model.value and len(self._system.lessons()) >= UNASKED:
+                self.grow(UNASKED, most=2)  # a large import must not keep the processor busy for hours
 
         if self._timer:
             self._timer.cancel()
@@ -103,10 +163,9 @@ class Jobs:
         self._timer.start()
 
     def stop(self) -> None:
-        for job in (self.checking, self.growing):
-            if job and job.running:
-                job.stopped = True
+        for job in (self.checking, self.growing, self.teaching):
+            if job:
+                job.stop()
 
-    def _answering(self) -> bool:
-        line = self._system.engine.line
-        return bool(self._system.runs() or (line and line.busy))
+    def _model_is_needed(self) -> bool:
+        return bool(self._system.chats.runs()) or self._system.engine.busy

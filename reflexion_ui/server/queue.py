@@ -1,10 +1,10 @@
-"""A fair, bounded line for the model."""
+"""A fair, bounded queue for the model."""
 
 import threading
 from dataclasses import dataclass
 
-from reflexion_ui.errors import LimitError
-from reflexion_ui.events import Events, Working
+from reflexion_ui.core.errors import LimitError
+from reflexion_ui.core.events import Events, Working
 
 LONGEST = 100
 MOST_EACH = 4
@@ -17,7 +17,7 @@ class _Ticket:
     """A user has one ticket in each round, and rounds are served in order."""
 
 
-class Line:
+class FairQueue:
     def __init__(self, places: int) -> None:
         self._places = places
         self._waiting: list[_Ticket] = []

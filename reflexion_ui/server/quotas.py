@@ -1,49 +1,30 @@
-"""Someone other than the owner: private data, the owner's models and published lessons, and limits."""
+"""What one visitor may send and keep."""
 
 import time
 from collections import deque
-from typing import Any
+from collections.abc import Callable
 
-from reflexion_ui.errors import LimitError
-from reflexion_ui.settings import Options
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.core.errors import LimitError
 
 MESSAGE = 20_000  # characters
 UPLOAD = 5 * 2**20
 STORAGE = 20 * 2**20
+RESTORED = 2 * STORAGE  # retries and lessons may take a full visitor past the limit, and all of it must come back
 REQUESTS_A_MINUTE = 120
-CAPPED = ("max_attempts", "max_tokens", "max_steps", "token_budget")  # at the owner's
 
 
-class Visitor(Workspace):
-    def __init__(self, owner: Workspace, name: str) -> None:
-        self._owner = owner
+class Quota:
+    def __init__(self, stored_bytes: Callable[[], int]) -> None:
+        self._stored_bytes = stored_bytes
         self._requests: deque[float] = deque(maxlen=REQUESTS_A_MINUTE)
-        self.settings = owner.settings.model_copy(update={"user": name})
-        self._open(owner.engine, owner.memory)
-
-    @property
-    def options(self) -> Options:
-        """The owner's, but for what the visitor has changed."""
-        usual = self._owner.options
-        return usual.changed(
-            **self._chosen | {n: min(self._chosen[n], getattr(usual, n)) for n in CAPPED if n in self._chosen}
-        )
-
-    def configure(self, **changes: Any) -> None:
-        wanted = self.options.changed(**changes)
-        for name in changes.keys() & CAPPED:
-            if getattr(wanted, name) > (most := getattr(self._owner.options, name)):
-                raise LimitError(f"The limit for {name.replace('_', ' ')} on this server is {most:,}. Choose no more.")
-        self.admit(*(value for value in changes.values() if isinstance(value, str)), counted=False)
-        super().configure(**changes)
 
     def admit(self, *texts: str, adds: int | None = None, counted: bool = True) -> None:
+        """Raise if a request with these texts, which `adds` that many bytes, is past a limit."""
         if (longest := max(map(len, texts), default=0)) > MESSAGE:
             raise LimitError(f"That has {longest:,} characters, and the limit is {MESSAGE:,}. Shorten it.")
         if adds and adds > UPLOAD:
             raise LimitError(f"That has {adds / 2**20:.1f} MB, and the limit is {UPLOAD / 2**20:g} MB. Split it up.")
-        if adds is not None and self.store.size() + adds > STORAGE:
+        if adds is not None and self._stored_bytes() + adds > STORAGE:
             raise LimitError(
                 f"Your data has reached the limit of {STORAGE / 2**20:g} MB. Delete some chats or documents."
             )
@@ -53,10 +34,6 @@ class Visitor(Workspace):
                 raise LimitError(f"The limit is {REQUESTS_A_MINUTE} requests a minute. Wait {wait + 1:.0f} seconds.")
             self._requests.append(now)
 
-    def close(self) -> None:
-        """The models are the owner's, and stay."""
-        self._end_work()
-
-    def erase(self) -> None:
-        self.close()
-        self.store.erase()
+    def admit_archive(self, adds: int) -> None:
+        if adds and self._stored_bytes() + adds > RESTORED:
+            raise LimitError(f"With that archive, your data would pass {RESTORED / 2**20:g} MB. Delete some first.")

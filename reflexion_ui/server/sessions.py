@@ -1,121 +1,151 @@
-"""Each person's share of the server. A handler reaches data only through the desk of whoever called it."""
+"""Each person's share of the server: their system, their limits and their work in the background."""
 
 import contextlib
-import shutil
+import hashlib
 import threading
 import time
-from html import escape
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
-import gradio as gr
-from gradio.context import LocalContext
-
-from reflexion_ui.errors import LimitError, ReflexionError
-from reflexion_ui.store import Value, folder_name
-from reflexion_ui.store.files import RecordFile
-from reflexion_ui.store.mirror import Mirror
-from reflexion_ui.ui import identity
-from reflexion_ui.ui.actions import Actions
-from reflexion_ui.ui.jobs import Jobs
-from reflexion_ui.visitor import Visitor
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.core.errors import LimitError, ReflexionError
+from reflexion_ui.core.team import Member
+from reflexion_ui.server import identity, messages
+from reflexion_ui.server.jobs import Jobs
+from reflexion_ui.server.quotas import Quota
+from reflexion_ui.store import visits
+from reflexion_ui.system import ReflexionSystem, archive
 
 GRACE_SECONDS = 15  # a reload takes less, so a page that is silent for longer has been closed
 IDLE_SECONDS = 15 * 60
 EXPIRY_DAYS = 7
 MOST_OPEN = 1000
 SWEEP_SECONDS = 300
-VISIT = "visit"
 
 
-class Desk:
-    def __init__(self, system: Workspace) -> None:
-        self.system = system
+class Session:
+    def __init__(self, system: ReflexionSystem, quota: Quota | None = None) -> None:
+        self.system, self._quota = system, quota
+        self.is_owner = quota is None
+        self.is_anonymous = system.settings.user.startswith(identity.ANONYMOUS)
         self.seen = time.monotonic()
-        self.jobs = Jobs(system, self.deserted)
-        self.actions = Actions(system, self.jobs.grow_when_idle, self.deserted)
+        self.tag = hashlib.sha256(system.settings.user.encode(errors="replace")).hexdigest()[:16]
+        """Tells the browser whose drafts it holds."""
+        self.receipts: deque[str] = deque(maxlen=20)
+        """The tickets of the forms that were saved last. The browser keeps a draft until it sees its ticket."""
+        self.jobs = Jobs(system, self._deserted, self.is_owner)
 
-    @property
-    def is_owner(self) -> bool:
-        return not isinstance(self.system, Visitor)
+    def admit(self, *texts: str, adds: int | None = None, counted: bool = True) -> None:
+        if self._quota:
+            self._quota.admit(*texts, adds=adds, counted=counted)
 
-    def deserted(self) -> bool:
+    def acknowledge(self, click: Mapping[str, Any]) -> None:
+        if ticket := click.get("ticket"):
+            self.receipts.append(str(ticket)[:32])
+
+    def told(self, error: Exception) -> str:
+        return messages.told(error, self.is_owner)
+
+    def restore(self, path: Path) -> dict[str, int] | None:
+        """What an archive added. None if the file is something else."""
+        if not (packed := archive.read(path)):
+            return None
+        if self._quota:
+            self._quota.admit_archive(archive.growth(self.system, packed))
+        return archive.unpack(self.system, packed)
+
+    def configure(self, **changes: Any) -> None:
+        self.admit(*(value for value in changes.values() if isinstance(value, str)), counted=False)
+        self.system.preferences.change(**changes)
+
+    def keep_drafts(self, **drafts: Any) -> None:
+        """A text past the limit is not kept. Saving it says why."""
+        with contextlib.suppress(LimitError):
+            self.admit(*map(str, drafts.values()), counted=False)
+            self.system.preferences.keep_drafts(**drafts)
+
+    @contextlib.contextmanager
+    def uploaded(self, files: Sequence[str]) -> Iterator[list[Path]]:
+        """They are deleted after use, since anyone may fetch what Gradio keeps."""
+        paths = list(map(Path, files))
+        try:
+            self.admit()
+            yield paths
+        finally:
+            for path in paths:
+                with contextlib.suppress(OSError):
+                    path.unlink()
+
+    def admit_files(self, *paths: Path) -> None:
+        self.admit(adds=sum(path.stat().st_size for path in paths if path.exists()), counted=False)
+
+    def close(self) -> None:
+        self.jobs.stop()
+        self.system.close()
+
+    def _deserted(self) -> bool:
         return time.monotonic() - self.seen > GRACE_SECONDS
 
 
-class Desks:
-    def __init__(self, owner: Workspace, public: bool, mirror: Mirror | None = None) -> None:
-        self.owner, self.public, self._mirror = owner, public, mirror
-        self._owners = Desk(owner)
-        self._open: dict[str, Desk] = {}
+def visitor(owner: ReflexionSystem, name: str, member: Member | None = None) -> Session:
+    """Someone other than the owner: private data, the owner's models and shared memory, and limits."""
+    system = ReflexionSystem(
+        data_dir=owner.settings.data_dir, user=name, engine=owner.engine, parent=owner, member=member
+    )
+    return Session(system, Quota(system.store.size))
+
+
+class Sessions:
+    def __init__(self, owner: ReflexionSystem) -> None:
+        self._owner = Session(owner)
+        self._open: dict[str, Session] = {}
         self._lock = threading.Lock()
         self._closed = threading.Event()
         threading.Thread(target=self._keep_sweeping, daemon=True).start()
 
-    def __call__(self) -> Desk:
-        try:
-            name = identity.visitor(LocalContext.request.get(), self.owner.settings, self.public)
-            desk = self._owners if name is None else self._of(name)
-        except ReflexionError as error:
-            raise gr.Error(escape(str(error), quote=False), print_exception=False) from None
-        desk.seen = time.monotonic()
-        return desk
+    def of(self, name: str | None, member: Member | None = None) -> Session:
+        """None is the owner."""
+        with self._lock:
+            if name and name not in self._open:
+                if len(self._open) >= MOST_OPEN:
+                    raise LimitError(f"This server has {MOST_OPEN:,} visitors, which is its limit. Try again soon.")
+                self._open[name] = _note_visit(visitor(self._owner.system, name, member))
+            session = self._open[name] if name else self._owner
+            session.seen = time.monotonic()
+            return session
 
-    def notices(self) -> list[str]:
-        """What the caller should know about their data."""
-        system = self().system
-        found = [
-            f"{path.name} was damaged, and is set aside. The rest is intact." for path in system.store.damaged_files()
-        ]
-        if self._mirror and self._mirror.failing:
-            found.append("The backup cannot be written at present, so a restart may lose your newest data.")
-        elif identity.on_space() and not self._mirror:
-            found.append("This Space has no storage, so a restart erases your data. You can download it in Settings.")
-        return found
-
-    def erase(self) -> None:
-        """Delete all of the calling visitor's data."""
-        desk = self()
-        if isinstance(desk.system, Visitor):
+    def erase(self, session: Session) -> None:
+        """Delete all of a visitor's data."""
+        if not session.is_owner:
             with self._lock:
-                self._open.pop(desk.system.store.user, None)
-                desk.jobs.stop()
-                desk.system.erase()
+                self._open.pop(session.system.settings.user, None)
+                session.close()
+                session.system.store.erase()
 
     def sweep(self) -> None:
         """Let go of idle visitors, and delete the data of anonymous ones who have stayed away."""
         with self._lock:
-            for name, desk in list(self._open.items()):
-                if time.monotonic() - desk.seen > IDLE_SECONDS and not desk.system.runs():
+            for name, session in list(self._open.items()):
+                if time.monotonic() - session.seen > IDLE_SECONDS and not session.system.chats.runs():
                     with contextlib.suppress(ReflexionError):
-                        _note_visit(self._open.pop(name).system).close()
-        for mark in (self.owner.settings.data_dir / "users").glob(f"*/{VISIT}.json"):
-            # The time is read from the file, since a restored file's own is new.
-            with contextlib.suppress(OSError, ValueError, ReflexionError), self._lock:
-                if not any(folder_name(name) == mark.parent.name for name in self._open):
-                    visit = next(iter(RecordFile(mark, Value).read().values()), None)
-                    if visit and time.time() - visit.value > EXPIRY_DAYS * 86400:
-                        shutil.rmtree(mark.parent)
+                        _note_visit(self._open.pop(name)).close()
+        for folder in visits.noted(self._owner.system.settings.data_dir):
+            with self._lock:
+                visits.expire(folder, EXPIRY_DAYS * 86400, present=self._open)
 
     def close(self) -> None:
         self._closed.set()
         with self._lock:
-            for desk in self._open.values():
-                desk.system.close()
-
-    def _of(self, name: str) -> Desk:
-        with self._lock:
-            if name not in self._open:
-                if len(self._open) >= MOST_OPEN:
-                    raise LimitError(f"This server has {MOST_OPEN:,} visitors, which is its limit. Try again soon.")
-                self._open[name] = Desk(_note_visit(Visitor(self.owner, name)))
-            return self._open[name]
+            for session in [*self._open.values(), self._owner]:
+                session.close()
 
     def _keep_sweeping(self) -> None:
         while not self._closed.wait(SWEEP_SECONDS):
             self.sweep()
 
 
-def _note_visit(system: Workspace) -> Workspace:
-    if system.store.user.startswith(identity.ANONYMOUS):
-        system.store.save_values(VISIT, {"at": time.time()})
-    return system
+def _note_visit(session: Session) -> Session:
+    if session.is_anonymous:
+        visits.note(session.system.store)
+    return session

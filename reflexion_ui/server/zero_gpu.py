@@ -6,9 +6,9 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.engine import Engine, Task
-from reflexion_ui.errors import LimitError, ModelError, ReflexionError, one_line
-from reflexion_ui.request import Request
+from reflexion_ui.core.errors import LimitError, ModelError, ReflexionError, one_line
+from reflexion_ui.core.request import Request
+from reflexion_ui.system.engine import Task
 
 # An anonymous visitor has 120 seconds a day, and a call is admitted only if 1.5 times its reservation is left.
 BRIEF_SECONDS, LOOP_SECONDS, LONG_SECONDS = 15, 30, 60
@@ -20,14 +20,14 @@ def present() -> bool:
     return os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
 
 
-def attach(engine: Engine) -> None:
+def in_workers(do_here: Task[Any]) -> Task[Any]:
     """Call this before torch is imported, and before the page is launched."""
     import spaces
 
     @spaces.GPU(duration=lambda _user, _task, *arguments: seconds(*arguments))
     def in_worker(user: str, task: Task[Any], *arguments: Any) -> Generator[Any, None, None]:
         try:
-            yield from engine.do_here(user, task, *arguments)
+            yield from do_here(user, task, *arguments)
         except ReflexionError as error:
             yield error  # if it were raised, only its class's name would arrive
 
@@ -40,8 +40,7 @@ def attach(engine: Engine) -> None:
         except gr.Error as error:
             raise _explained(error) from error
 
-    engine.do = do
-    engine.load_for_workers()
+    return do
 
 
 def seconds(*arguments: Any) -> int:

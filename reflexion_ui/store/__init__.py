@@ -12,13 +12,17 @@ from typing import Any
 
 import filelock
 
-from reflexion_ui.errors import InputError, StoreError
-from reflexion_ui.records import Attempt, Conversation, Document, Entity, Lesson, Turn, new_id
-from reflexion_ui.store.files import E, RecordFile, write_atomically
+from reflexion_ui.core.documents import Document
+from reflexion_ui.core.errors import InputError, StoreError
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.record import Entity
+from reflexion_ui.core.records import Attempt, Conversation, Turn
+from reflexion_ui.store.record_file import RESTORED, E, RecordFile, write_atomically
 
 log = logging.getLogger(__name__)
 
 ID = re.compile(r"[0-9a-f]{16}")
+IRREPLACEABLE = ("lessons", "settings", "keys")  # they have a spare copy
 
 
 class Value(Entity, frozen=True):
@@ -48,7 +52,7 @@ class Store:
     def find_conversation(self, conversation_id: str | None) -> Conversation | None:
         if not ID.fullmatch(conversation_id or ""):
             return None
-        return next(iter(self._read(f"conversations/{conversation_id}", Conversation).values()), None)
+        return next(iter(self.records(f"conversations/{conversation_id}", Conversation).values()), None)
 
     def conversation(self, conversation_id: str) -> Conversation:
         if conversation := self.find_conversation(conversation_id):
@@ -56,7 +60,7 @@ class Store:
         raise InputError(f"There is no conversation {conversation_id!r}. It may have been deleted; start a new one.")
 
     def save_conversation(self, conversation: Conversation) -> None:
-        self._write(f"conversations/{_file_name(conversation.id)}", Conversation, [conversation])
+        self.save_records(f"conversations/{_file_name(conversation.id)}", Conversation, [conversation])
 
     def delete_conversation(self, conversation_id: str) -> None:
         with self.locked():
@@ -68,12 +72,16 @@ class Store:
     def turn(self, turn_id: str) -> Turn:
         if turn := self._find(lambda turn: turn.id == turn_id):
             return turn
-        raise InputError(f"There is no turn {turn_id!r}. Check the id, and the data folder.")
+        raise InputError(
+            f"There is no turn {turn_id!r}. It may have been deleted.", hint="Check the id, and the data folder."
+        )
 
     def attempt(self, attempt_id: str) -> tuple[Turn, Attempt]:
         if turn := self._find(lambda turn: turn.attempt(attempt_id)):
             return turn, turn[attempt_id]
-        raise InputError(f"There is no attempt {attempt_id!r}. Use an id that `ask` gave, with the same data folder.")
+        raise InputError(
+            f"There is no attempt {attempt_id!r}. It may have been deleted.", hint="Check the id, and the data folder."
+        )
 
     def update_turn(self, turn: Turn, change: Callable[[Turn], Turn]) -> Turn:
         """Change the turn as it now stands on disk, so that nobody else's write is lost."""
@@ -93,27 +101,37 @@ class Store:
                 self.delete_conversation(conversation.id)
 
     def lessons(self) -> Mapping[str, Lesson]:
-        return self._read("lessons", Lesson)
+        return self.records("lessons", Lesson)
 
     def save_lessons(self, put: Iterable[Lesson], drop: Iterable[str] = ()) -> None:
-        self._write("lessons", Lesson, put, drop)
+        self.save_records("lessons", Lesson, put, drop)
 
     def documents(self) -> list[Document]:
         """Oldest first."""
         return sorted(self._all("documents", Document), key=lambda document: document.created_at)
 
     def save_document(self, document: Document) -> None:
-        self._write(f"documents/{_file_name(document.id)}", Document, [document])
+        self.save_records(f"documents/{_file_name(document.id)}", Document, [document])
 
     def delete_document(self, document: Document) -> None:
         with self.locked():
             (self.folder / "documents" / f"{_file_name(document.id)}.json").unlink(missing_ok=True)
 
+    def records(self, name: str, kind: type[E]) -> Mapping[str, E]:
+        """It is the same object until the file changes."""
+        with self.locked():
+            return self._records(name, kind)
+
+    def save_records(self, name: str, kind: type[E], put: Iterable[E] = (), drop: Iterable[str] = ()) -> None:
+        with self.locked():
+            self._records(name, kind)
+            self._files[name].write(put, drop)
+
     def values(self, name: str) -> dict[str, Any]:
-        return {key: record.value for key, record in self._read(name, Value).items()}
+        return {key: record.value for key, record in self.records(name, Value).items()}
 
     def save_values(self, name: str, values: Mapping[str, Any]) -> None:
-        self._write(name, Value, [Value(id=key, value=value) for key, value in values.items()])
+        self.save_records(name, Value, [Value(id=key, value=value) for key, value in values.items()])
 
     def cached(self, name: str) -> bytes | None:
         with contextlib.suppress(OSError):
@@ -150,25 +168,15 @@ class Store:
             files = [self._records(f"{folder}/{stem}", kind) for stem in stems if ID.fullmatch(stem)]
         return [record for records in files for record in records.values()]
 
-    def _read(self, name: str, kind: type[E]) -> Mapping[str, E]:
-        with self.locked():
-            return self._records(name, kind)
-
     def _records(self, name: str, kind: type[E]) -> Mapping[str, E]:
         if name not in self._files:
-            self._files[name] = RecordFile(self.folder / f"{name}.json", kind)
+            self._files[name] = RecordFile(self.folder / f"{name}.json", kind, spare=name in IRREPLACEABLE)
         file = self._files[name]
-        try:
-            return file.read()
-        except ValueError:
-            aside = file.path.rename(file.path.with_suffix(f".{new_id()}.damaged"))
-            log.warning("%s is damaged. It was set aside as %s.", file.path, aside.name)
-            return file.read()
-
-    def _write(self, name: str, kind: type[E], put: Iterable[E], drop: Iterable[str] = ()) -> None:
-        with self.locked():
-            self._read(name, kind)
-            self._files[name].write(put, drop)
+        while True:
+            try:
+                return file.read()
+            except (ValueError, RecursionError):
+                log.warning(damage_notice(file.set_aside()))
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
@@ -181,6 +189,11 @@ class Store:
                 f"{self.folder} cannot be used: {error.strerror}. Free some space, fix its permissions, "
                 "or choose another folder with --data-dir."
             ) from error
+
+
+def damage_notice(aside: Path) -> str:
+    rest = "Its last good version was put back." if aside.name.endswith(RESTORED) else "The rest is intact."
+    return f"{aside.name.partition('.')[0]}.json was damaged, and is set aside as {aside.name}. {rest}"
 
 
 def _file_name(record_id: str) -> str:

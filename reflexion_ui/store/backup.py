@@ -10,9 +10,9 @@ import threading
 import zipfile
 from pathlib import Path
 
-from reflexion_ui.errors import StoreError
+from reflexion_ui.core.errors import StoreError
 from reflexion_ui.store import folder_lock
-from reflexion_ui.store.files import write_atomically
+from reflexion_ui.store.record_file import write_atomically
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ EVERY_SECONDS = 5
 SNAPSHOT = re.compile(r"([\w-]+)\.(\d{8})\.zip")
 
 
-class Mirror:
+class Backup:
     def __init__(self, data_dir: Path, bucket: Path) -> None:
         self._users, self._bucket = data_dir / "users", bucket / "reflexion-ui"
         self._copied: dict[str, object] = {}
@@ -28,7 +28,7 @@ class Mirror:
         self._thread = threading.Thread(target=self._keep_copying, daemon=True)
         self.failing = False
 
-    def __enter__(self) -> "Mirror":
+    def __enter__(self) -> "Backup":
         """Bring back what this disk lacks, then copy each change."""
         try:
             self._bucket.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """One TinyDB file of records: held in memory, written atomically, read again when it changes."""
 
+import contextlib
 import json
 import os
 import time
@@ -10,10 +11,12 @@ from typing import Any, Generic, TypeVar
 import pydantic_core
 from tinydb import Storage, TinyDB
 
-from reflexion_ui.errors import StoreError
-from reflexion_ui.records import Entity
+from reflexion_ui.core.errors import StoreError
+from reflexion_ui.core.record import Entity, new_id
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has fewer fields, and is read as it is. A file takes this number when it is next written."""
+RESTORED = ".restored.damaged"
 
 E = TypeVar("E", bound=Entity)
 Tables = dict[str, dict[str, Any]]
@@ -32,15 +35,17 @@ class AtomicStorage(Storage):
     def write(self, data: Tables) -> None:
         self._tables = data
 
-    def commit(self) -> None:
-        write_atomically(self._path, pydantic_core.to_json(self._tables))
+    def commit(self) -> bytes:
+        write_atomically(self._path, content := pydantic_core.to_json(self._tables))
+        return content
 
 
 class RecordFile(Generic[E]):
     """The caller holds the folder's lock."""
 
-    def __init__(self, path: Path, kind: type[E]) -> None:
+    def __init__(self, path: Path, kind: type[E], spare: bool = False) -> None:
         self.path = path
+        self._spare = path.with_suffix(".spare") if spare else None
         self._kind = kind
         self._stamp: object = "unread"
 
@@ -48,7 +53,8 @@ class RecordFile(Generic[E]):
         """The records by id. It is the same object until they change. Raises ValueError for a damaged file."""
         stamp = _stamp(self.path)
         if stamp != self._stamp:
-            tables = json.loads(self.path.read_bytes()) if stamp else {"meta": {"1": {"format": FORMAT}}}
+            content = self.path.read_bytes() if stamp else b""
+            tables = json.loads(content) if stamp else {"meta": {"1": {"format": FORMAT}}}
             try:
                 self._check_format(tables["meta"]["1"]["format"])
                 self._db = TinyDB(self.path, tables, storage=AtomicStorage)
@@ -58,7 +64,16 @@ class RecordFile(Generic[E]):
                 raise ValueError("not a file of records") from error
             self._doc_ids = {document["id"]: document.doc_id for document in documents}
             self._stamp = stamp
+            self._keep_spare(content)
         return self._records
+
+    def set_aside(self) -> Path:
+        """Rename a damaged file, and put its spare copy in its place if there is one."""
+        spare = self._spare if self._spare and self._spare.exists() else None
+        aside = self.path.rename(self.path.with_suffix(f".{new_id()}{RESTORED if spare else '.damaged'}"))
+        if spare:
+            spare.rename(self.path)
+        return aside
 
     def write(self, put: Iterable[E] = (), drop: Iterable[str] = ()) -> None:
         records = dict(self.read())
@@ -67,6 +82,7 @@ class RecordFile(Generic[E]):
         table = self._db.table("records")
         self._stamp = "unread"  # if anything below fails, the disk is the truth
 
+        self._db.table("meta").update({"format": FORMAT})
         if known := [self._doc_ids[key] for key in documents if key in records]:
             table.update(lambda document: document.update(documents[document["id"]]), doc_ids=known)
         if new := [key for key in documents if key not in records]:
@@ -76,8 +92,15 @@ class RecordFile(Generic[E]):
             table.remove(doc_ids=dropped)
 
         assert isinstance(self._db.storage, AtomicStorage)
-        self._db.storage.commit()
+        self._keep_spare(self._db.storage.commit())
         self._records, self._stamp = records, _stamp(self.path)
+
+    def _keep_spare(self, content: bytes) -> None:
+        with contextlib.suppress(OSError):  # the file itself is safe, and the next write tries again
+            if self._spare and not content:
+                self._spare.unlink(missing_ok=True)
+            elif self._spare and not (self._spare.exists() and self._spare.read_bytes() == content):
+                write_atomically(self._spare, content)
 
     def _check_format(self, version: int) -> None:
         if version > FORMAT:

@@ -1,24 +1,31 @@
-"""ReflexionSystem: recalls, runs the loop, and saves what it yields."""
+"""ReflexionSystem: the one surface that Python programs, the commands, the page and HTTP all call."""
 
 import os
-import threading
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from datetime import date
 from typing import Any, Literal, Self, TypedDict, Unpack
 
-from reflexion_ui import briefing, evaluators, feedback, loop, methods
-from reflexion_ui.engine import Engine
-from reflexion_ui.errors import InputError
-from reflexion_ui.events import Event, Events, Reflected, Scored
-from reflexion_ui.files.documents import read_document
-from reflexion_ui.memory import Memory
-from reflexion_ui.memory.book import taught
-from reflexion_ui.records import Conversation, Document, Lesson, Rating, Turn
-from reflexion_ui.run import Run
-from reflexion_ui.settings import Options, Settings
+from reflexion_ui.core.documents import Document
+from reflexion_ui.core.inbox import Item
+from reflexion_ui.core.lessons import Lesson, Reach
+from reflexion_ui.core.records import Rating, Turn
+from reflexion_ui.core.settings import Options, Settings
+from reflexion_ui.core.team import Member
+from reflexion_ui.core.text import clean
+from reflexion_ui.memory import Memory, upgrade
 from reflexion_ui.store import Store
-from reflexion_ui.summary import Summary, summarize
-from reflexion_ui.text import clean, required, title_from
+from reflexion_ui.system.chats import Chats
+from reflexion_ui.system.curation import Curation
+from reflexion_ui.system.engine import Engine
+from reflexion_ui.system.keys import Keys
+from reflexion_ui.system.library import Library
+from reflexion_ui.system.outbox import Outbox
+from reflexion_ui.system.preferences import Preferences
+from reflexion_ui.system.recheck import Checked, check_all
+from reflexion_ui.system.run import Run
+from reflexion_ui.system.sharing import Sharing
+from reflexion_ui.system.summary import Summary, summarize
+from reflexion_ui.system.triage import Pile, Triage
 
 File = str | os.PathLike[str]
 
@@ -34,7 +41,12 @@ class Choices(TypedDict, total=False):
 
 
 class ReflexionSystem:
-    """A model that learns from one person. Models load on first need. Any setting may be given by name."""
+    """A model that learns from one person. Models load on first need. Any setting may be given by name.
+
+    Its methods are released. What only the page and the commands need is in its parts.
+    A server passes in its `engine`, and for a visitor the `parent` whose shared memory and options they get, and
+    who they are as a `member`.
+    """
 
     def __init__(
         self,
@@ -42,23 +54,39 @@ class ReflexionSystem:
         base_url: str | None = None,
         data_dir: File | None = None,
         user: str | None = None,
+        *,
+        engine: Engine | None = None,
+        parent: Self | None = None,
+        member: Member | None = None,
         **settings: Any,
     ) -> None:
         self.settings = Settings.load(model=model, base_url=base_url, data_dir=data_dir, user=user, **settings)
-        self._open()
-
-    def _open(self, engine: Engine | None = None, owners: Memory | None = None) -> None:
         self.store = Store(self.settings.data_dir, self.settings.user)
-        self._chosen = self.store.values("settings") | ({} if owners else self.settings.explicit_options())
-        self.engine = engine or Engine(self.settings, self.store)
-        self.memory = Memory(self.store, self.engine.encoder, owners)
+        self.engine = engine or Engine(self.settings)
+        self._owns_engine = parent is None
+        self.preferences: Preferences = Preferences(self.store, self.settings, parent.preferences if parent else None)
+        owner = Member(name=self.settings.owner or self.settings.user, role="owner")
+        self.member = member or (Member() if parent else owner)
+        self.memory: Memory = self.engine.memory(self.store, parent.memory if parent else None, self.member)
         self.memory.mend()
-        self._runs: dict[str, Run] = {}
-        self._lock = threading.RLock()
+        upgrade.review(self.memory, self.store)
+        self.outbox = Outbox(self.store, self.member, to=parent.store.user if parent else None)
+        self.chats = Chats(self.store, self.engine, self.memory, self.preferences, self.outbox)
+        self.library = Library(self.store, self.memory)
+        self.curation = Curation(self.memory, self.engine.runner(self.store.user))
+        self.keys = Keys(self.store)
+        shared = parent or self
+        pile = parent.triage.pile if parent else Pile(self.store, self.memory, self.outbox)
+        self.sharing = Sharing(shared.store, shared.memory, self.member)
+        self.triage: Triage = Triage(shared.store, shared.memory, shared.curation, pile, self.member)
+
+    @classmethod
+    def of(cls, settings: Settings, engine: Engine | None = None) -> Self:
+        return cls(engine=engine, **settings.model_dump(exclude_unset=True))
 
     @property
     def options(self) -> Options:
-        return Options().changed(**self._chosen)
+        return self.preferences.options
 
     def __enter__(self) -> Self:
         return self
@@ -67,8 +95,12 @@ class ReflexionSystem:
         self.close()
 
     def close(self) -> None:
-        self._end_work()
-        self.engine.release()
+        for run in self.chats.runs():
+            run.stop()
+        self.library.close()
+        self.memory.close()
+        if self._owns_engine:
+            self.engine.release()
 
     def ask(self, question: str, **choices: Unpack[Choices]) -> Turn:
         """Answer, in a new conversation unless one is named."""
@@ -87,22 +119,10 @@ class ReflexionSystem:
         game: int | None = None,
     ) -> Run:
         """Like `ask`, event by event. It interrupts whatever is under way in the conversation."""
-        question = required(question, "question")
-        method = method or ("react" if game else "reflexion")
-        methods.named(method)
-        checks = evaluators.checks(expected, tests, game)
+        turn = self.chats.new_turn(question, conversation_id, method, expected, tests, game)
         options = self.options if max_attempts is None else self.options.changed(max_attempts=max_attempts)
         self.attach(*[documents] if isinstance(documents, str | os.PathLike) else documents or [])
-        with self._lock:
-            self._stop_conversation(conversation_id)
-            with self.store.locked():
-                if conversation_id is None:
-                    conversation = Conversation(title=title_from(question))
-                else:
-                    conversation = self.store.conversation(conversation_id)
-                turn = Turn(conversation_id=conversation.id, question=question, method=method, checks=checks)
-                self.store.save_conversation(conversation.with_turn(turn))
-            return self._start(turn, self._loop(turn, options), on_failure=self._return_unanswered)
+        return self.chats.ask(turn, options, opens_chat=conversation_id is None)
 
     def feedback(
         self,
@@ -122,31 +142,28 @@ class ReflexionSystem:
         better_answer: str | None = None,
     ) -> Run:
         """Like `feedback`, event by event. The feedback is on disk before this returns."""
-        fields = feedback.fields(rating, comment, better_answer)
-        with self._lock:
-            turn, attempt = self.store.attempt(attempt_id)
-            if feedback.give(turn, attempt_id, **fields) != turn:
-                turn = self._change(turn, lambda turn: feedback.give(turn, attempt_id, **fields))
-            elif turn.id in {run.turn.id for run in self._live()} or not feedback.unanswered(turn, attempt):
-                return Run(turn, _nothing(), self._save)  # a double click counts once
-            return self._start(turn, self._follow_up(turn, attempt_id))
+        return self.chats.give_feedback(attempt_id, rating, comment, better_answer)
 
     def withdraw(self, attempt_id: str) -> Turn:
         """Take back the feedback on an attempt, and what it taught."""
-        with self._lock:
-            turn, attempt = self.store.attempt(attempt_id)
-            return self._change(turn, lambda turn: feedback.withdraw(turn, attempt_id)) if attempt.feedback else turn
+        return self.chats.withdraw(attempt_id)
 
     def turn(self, turn_id: str) -> Turn:
         return self.store.turn(turn_id)
 
-    def teach(self, question: str, answer: str) -> Lesson:
-        """Add a lesson, with no generation."""
-        new = taught(required(question, "question"), required(answer, "answer"))
-        with self.memory.editing() as book:
-            book.add(new)
-        self.memory.consolidate()
-        return next(lesson for lesson in reversed(list(self.memory.all().values())) if new.sources[0] in lesson.sources)
+    def teach(
+        self,
+        question: str,
+        answer: str,
+        reach: Reach | None = None,
+        expires: date | str | None = None,
+        verbatim: bool = False,
+    ) -> Lesson:
+        """Add a lesson, with no generation. `expires` is the last day on which it holds.
+
+        With `verbatim`, the answer is the reply, word for word, wherever the match is sure.
+        """
+        return self.curation.add(question, answer, reach, expires, verbatim)
 
     def recall(self, question: str) -> list[Lesson]:
         """The lessons that `ask` would use."""
@@ -158,89 +175,29 @@ class ReflexionSystem:
 
     def forget(self, lesson_id: str) -> None:
         """Delete a lesson. The Lessons tab can restore it."""
-        with self.memory.editing() as book:
-            book.change(lesson_id, shelf="deleted")
+        self.curation.mark(lesson_id, shelf="deleted")
 
-    def attach(self, *files: File) -> list[Document]:
+    def attach(self, *files: File, encoding: str | None = None) -> list[Document]:
         """Keep documents for every later question. One with the name of an older one replaces it."""
-        read = [read_document(Path(file)) for file in files]
-        if len({document.name for document in read}) < len({Path(file).resolve() for file in files}):
-            raise InputError("Two of the documents have the same name, so one would replace the other. Rename it.")
-        for document in read:
-            with self.store.locked():
-                older = [one for one in self.documents() if one.name == document.name]
-                self.store.save_document(document.but(id=older[0].id) if older else document)
-        return [one for one in self.documents() if one.name in {document.name for document in read}] if read else []
+        return self.library.attach(files, encoding)
 
     def documents(self) -> list[Document]:
         return self.store.documents()
 
     def detach(self, document: str) -> None:
         """Remove a document, by its id or name."""
-        if not (found := [one for one in self.documents() if document in (one.id, one.name)]):
-            raise InputError(f"There is no document {document!r}. `reflexion-ui documents` lists them.")
-        self.store.delete_document(found[0])
+        self.library.detach(document)
 
     def summary(self) -> Summary:
         return summarize(self.store.turns(), self.lessons())
 
-    def _live(self) -> list[Run]:
-        return [run for run in list(self._runs.values()) if not run.stopped]
+    def inbox(self) -> list[Item]:
+        """What needs a person, with like questions grouped, the most frequent first."""
+        return self.triage.items()
 
-    def _stop_conversation(self, conversation_id: str | None) -> None:
-        for run in self._live():
-            if run.turn.conversation_id == conversation_id:
-                run.stop()
-
-    def _in_line(self, events: Events) -> Events:
-        return self.engine.line.through(self.store.user, events) if self.engine.line else events
-
-    def _end_work(self) -> None:
-        for run in self._live():
-            run.stop()
-        self.memory.close()
-
-    def _stop_turn(self, turn: Turn) -> None:
-        if run := self._runs.get(turn.id):
-            run.stop()
-
-    def _start(self, turn: Turn, events: Events, on_failure: Callable[[Turn], None] | None = None) -> Run:
-        started = Run(turn, events, self._save, on_failure)
-        self._runs = {run.turn.id: run for run in [*self._live(), started]}
-        return started
-
-    def _change(self, turn: Turn, change: Callable[[Turn], Turn]) -> Turn:
-        self._stop_turn(turn)
-        with self.store.locked():
-            turn = self.store.update_turn(turn, change)
-            self.memory.learn(turn)
-        return turn
-
-    def _save(self, turn: Turn, event: Event) -> Turn:
-        with self.store.locked():
-            turn = self.store.update_turn(turn, event.apply)
-            if isinstance(event, Reflected) or (isinstance(event, Scored) and event.score.source == "check"):
-                self.memory.learn(turn)
-        return turn
-
-    def _return_unanswered(self, turn: Turn) -> None:
-        """A question that failed before its first word goes back to whoever asked it."""
-        if not turn.attempts:
-            self.store.remove_turn(turn)
-
-    def _follow_up(self, turn: Turn, attempt_id: str) -> Events:
-        self.memory.consolidate()
-        attempt = turn.attempt(attempt_id)
-        if attempt and attempt.feedback and feedback.unanswered(turn, attempt):
-            yield from self._loop(turn, self.options, reflect_on=attempt_id, retry=not attempt.feedback.better_answer)
-
-    def _loop(self, turn: Turn, options: Options, **start: Any) -> Events:
-        def events() -> Events:
-            request = yield from briefing.gather(self.engine, self.store, self.memory, turn, options)
-            yield from self.engine.do(self.store.user, loop.run, request.but(**start))
-
-        return self._in_line(events())
-
-
-def _nothing() -> Events:
-    yield from ()
+    def recheck(self, model: str | None = None) -> list[Checked]:
+        """Ask every corrected question again, of this model or of another. Nothing is saved."""
+        if model is None:
+            return list(check_all(self))
+        with self.of(self.settings.model_copy(update={"model": model, **dict(self.options)})) as other:
+            return other.recheck()

@@ -1,20 +1,25 @@
 """All of one person's data as one JSON file, and back."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any, Literal
 
 import pydantic_core
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
-from reflexion_ui.errors import InputError
-from reflexion_ui.files import read_text
-from reflexion_ui.records import Conversation, Document, Lesson, Record, now
+from reflexion_ui.core.documents import Document
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.inbox import Entry
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.record import Entity, Record, now
+from reflexion_ui.core.records import Conversation
+from reflexion_ui.memory import upgrade
 from reflexion_ui.store import ID
-from reflexion_ui.store.files import FORMAT
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.store.record_file import FORMAT
+from reflexion_ui.system import ReflexionSystem, outbox, triage
 
-SIGN = re.compile(r'"kind"\s*:\s*"reflexion-ui archive"')
+SIGN = re.compile(rb'"kind"\s*:\s*"reflexion-ui archive"')
 
 
 class Archive(Record, frozen=True):
@@ -25,30 +30,45 @@ class Archive(Record, frozen=True):
     documents: tuple[Document, ...]
     settings: dict[str, Any]
     evidence: dict[str, list[tuple[str, str, int]]]
+    imported: tuple[Entry, ...] = ()
+    """Feedback from other apps. The rest of the inbox follows from the conversations."""
+    handled: dict[str, str] = Field(default_factory=dict)
 
 
-def pack(system: Workspace) -> Archive:
+OPENING = re.compile(rb'\W*\{\s*"(%b)"' % "|".join(Archive.model_fields).encode())  # an editor may have sorted them
+
+
+def pack(system: ReflexionSystem) -> Archive:
     store = system.store
     with store.locked():
         return Archive(
-            conversations=tuple(store.conversations()[::-1]),
+            conversations=tuple(
+                chat.but(turns=tuple(turn.without_reasoning() for turn in chat.turns))
+                for chat in store.conversations()[::-1]
+            ),
             lessons=tuple(store.lessons().values()),
             documents=tuple(store.documents()),
             settings=store.values("settings"),
             evidence=store.values("evidence"),
+            imported=tuple(entry for entry in store.records(outbox.OWN, Entry).values() if entry.imported),
+            handled=store.values(triage.HANDLED),
         )
 
 
 def read(path: Path) -> Archive | None:
-    """None if the file is something else."""
+    """None if the file is something else. An archive has no limit on its size, since an export has none."""
     try:
-        text = read_text(path)
-    except InputError:
+        with path.open("rb") as file:
+            start = file.read(1024)
+            if not OPENING.match(start.replace(b"\0", b"")):  # as it would be in UTF-8
+                return None
+            whole = start + file.read()
+    except OSError:
         return None
-    if not SIGN.search(text):
+    if not SIGN.search(whole.replace(b"\0", b"")):
         return None
     try:
-        content = pydantic_core.from_json(text, allow_inf_nan=False)
+        content = pydantic_core.from_json(whole.decode(json.detect_encoding(whole)), allow_inf_nan=False)
         if content["format"] > FORMAT:
             raise InputError(f"{path.name} was written by a newer reflexion-ui. Upgrade to import it.")
         archive = Archive.model_validate(content)
@@ -63,14 +83,12 @@ def read(path: Path) -> Archive | None:
     return archive
 
 
-def unpack(system: Workspace, archive: Archive) -> dict[str, int]:
+def unpack(system: ReflexionSystem, archive: Archive) -> dict[str, int]:
     """Add what is not yet here, and say how much that was. What is here stays as it is."""
     store = system.store
     added = dict.fromkeys(("turns", "lessons", "documents"), 0)
     with store.locked():
-        saved = store.values("settings")
-        if settings := {name: value for name, value in archive.settings.items() if name not in saved}:
-            system.configure(**settings)
+        system.preferences.restore(archive.settings)
 
         here = store.lessons()
         taught = {source.id for lesson in here.values() for source in lesson.sources}
@@ -92,7 +110,22 @@ def unpack(system: Workspace, archive: Archive) -> dict[str, int]:
             added["documents"] += 1
         store.save_values("evidence", archive.evidence | store.values("evidence"))
         system.memory.mend()
+        if system.member.role == "owner":
+            system.outbox.note(*store.turns())
+            system.triage.add([entry for entry in archive.imported if entry.imported])
+            store.save_values(triage.HANDLED, archive.handled)
+    upgrade.review(system.memory, store)
     return added
+
+
+def growth(system: ReflexionSystem, archive: Archive) -> int:
+    """About how many bytes `unpack` would add."""
+
+    def records(one: Archive) -> list[Entity]:
+        return [*(turn for chat in one.conversations for turn in chat.turns), *one.lessons, *one.documents]
+
+    here = {record.id for record in records(pack(system))}
+    return sum(len(record.model_dump_json()) for record in records(archive) if record.id not in here)
 
 
 def report(added: dict[str, int]) -> str:
@@ -103,7 +136,14 @@ def _check(archive: Archive) -> None:
     """Raises for whatever would fail later, when the records are saved or shown."""
     turns = [(conversation, turn) for conversation in archive.conversations for turn in conversation.turns]
     attempts = [attempt for _, turn in turns for attempt in turn.attempts]
-    entities = [*archive.conversations, *archive.lessons, *archive.documents, *attempts, *(turn for _, turn in turns)]
+    entities = [
+        *archive.conversations,
+        *archive.lessons,
+        *archive.documents,
+        *archive.imported,
+        *attempts,
+        *(turn for _, turn in turns),
+    ]
     times = [*(one.created_at for one in entities), *(one.affirmed_at for one in archive.lessons)]
     sorted([now(), *times, *(attempt.feedback.given_at for attempt in attempts if attempt.feedback)])
     thresholds = [attempt.threshold for attempt in attempts]

@@ -1,22 +1,26 @@
-"""Says what would run here, and what stands in the way. It downloads nothing."""
+"""Says what would run here, and what stands in the way. Unless asked to run it, it downloads nothing."""
 
 import platform
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.metadata import version
 
 from reflexion_ui import models
-from reflexion_ui.errors import ReflexionError, StoreError
-from reflexion_ui.settings import Settings
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.core.errors import ReflexionError, StoreError
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.system import ReflexionSystem, trial_run
+from reflexion_ui.system.engine import Listener
 
-PACKAGES = ("reflexion-ui", "torch", "transformers", "bitsandbytes", "gradio")
+PACKAGES = ("reflexion-ui", "torch", "transformers", "bitsandbytes", "xllamacpp", "gradio")
 
 
-def examine(settings: Settings) -> Iterator[tuple[bool, str]]:
+def examine(settings: Settings, run: bool = False, listener: Listener | None = None) -> Iterator[tuple[bool, str]]:
     """Each finding, and whether it is fine."""
     yield True, f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
     yield True, ", ".join(_version(name) for name in PACKAGES)
     checks: list[Callable[[Settings], Iterator[str]]] = [_data, models.describe]
+    if run:
+        checks.append(partial(trial_run.run, listener=listener))
     for check in checks:
         try:
             yield from ((True, line) for line in check(settings))
@@ -32,7 +36,7 @@ def _version(package: str) -> str:
 
 
 def _data(settings: Settings) -> Iterator[str]:
-    with Workspace.of(settings) as system:
+    with ReflexionSystem.of(settings) as system:
         summary = system.summary()
         yield f"Data: {summary.conversations} conversations and {summary.lessons} lessons in {system.store.folder}"
         if damaged := system.store.damaged_files():

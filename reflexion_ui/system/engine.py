@@ -5,15 +5,18 @@ import threading
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from reflexion_ui import models
-from reflexion_ui.errors import ReflexionError
-from reflexion_ui.evaluators import judge
-from reflexion_ui.line import Line
-from reflexion_ui.models import Models, Report
-from reflexion_ui.request import Calibration
-from reflexion_ui.settings import Settings
+from reflexion_ui.agent.evaluators import calibration
+from reflexion_ui.core.errors import ReflexionError
+from reflexion_ui.core.events import Events
+from reflexion_ui.core.request import Calibration
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.core.team import Member
+from reflexion_ui.memory import Memory
+from reflexion_ui.models import ModelInfo, Models, Report, background
+from reflexion_ui.models.sameness import Sameness
 from reflexion_ui.store import Store
 
 T = TypeVar("T")
@@ -27,10 +30,13 @@ class Progress:
     share: float | None = None
 
 
+Listener = Callable[[Progress], None]
+
+
 class Lazy(Generic[T]):
     """Something slow to make. A failure is reported, and the next call tries again."""
 
-    def __init__(self, make: Callable[[Report], T], listener: Callable[[Progress], None]) -> None:
+    def __init__(self, make: Callable[[Report], T], listener: Listener) -> None:
         self.value: T | None = None
         self.progress: Progress | None = None
         self.error = ""
@@ -58,79 +64,96 @@ class Lazy(Generic[T]):
         self._listener(self.progress)
 
 
+@dataclass(frozen=True)
+class Status:
+    actor: ModelInfo | None
+    judge: ModelInfo | None
+    """None if the actor also judges."""
+    progress: Progress | None
+    error: str
+
+
+class Queue(Protocol):
+    """Lets users take turns."""
+
+    @property
+    def busy(self) -> bool: ...
+
+    def through(self, user: str, events: Events) -> Events: ...
+
+
 class Engine:
-    def __init__(self, settings: Settings, store: Store) -> None:
-        self.listener: Callable[[Progress], None] = lambda _: None
-        self.model = Lazy(partial(models.load_model, settings), self._tell)
+    """A server passes in its `queue`, and perhaps `workers`, which wraps `do` so that it runs in another process."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        listener: Listener | None = None,
+        queue: Queue | None = None,
+        workers: Callable[[Task[Any]], Task[Any]] | None = None,
+    ) -> None:
+        tell = listener or (lambda _: None)
+        self.model = Lazy(partial(models.load_model, settings), tell)
         second = settings.for_judge()
-        self.judge = Lazy(partial(models.load_model, second), self._tell) if second else self.model
-        self.encoder = Lazy(partial(models.load_encoder, settings), self._tell)
-        self._calibrations = [Lazy(partial(self._calibrate, by_rubric), self._tell) for by_rubric in (False, True)]
-        self._needed = (self.model, self.judge, self._calibrations[False], self.encoder)
-        self._parts = (*self._needed, self._calibrations[True])
-        self._store = store
-        self.warming = False
-        self.do: Task[Any] = self.do_here
-        """Runs a user's task. A server may have that done in another process."""
-        self.line: Line | None = None
-        """A server lets its users take turns."""
-        self.in_workers = False
+        self.judge = Lazy(partial(models.load_model, second), tell) if second else self.model
+        self.encoder = Lazy(partial(models.load_encoder, settings), tell)
+        self.sameness = Lazy(lambda _: Sameness(self.encoder()), tell)
+        self.calibrations = Lazy(self._calibrate, tell)
+        self._parts: tuple[Lazy[Any], ...] = (self.model, self.judge, self.encoder, self.sameness, self.calibrations)
+        self._store = Store(settings.data_dir, settings.user)
+        self._queue = queue
+        self.in_workers = workers is not None
+        self.do: Task[Any] = workers(self._do_here) if workers else self._do_here
+        """Takes a user, a task and its arguments."""
 
     @property
-    def progress(self) -> Progress | None:
-        return next((part.progress for part in self._parts if part.progress), None)
+    def busy(self) -> bool:
+        return bool(self._queue and self._queue.busy)
 
-    @property
-    def error(self) -> str:
-        return next((part.error for part in (self.model, self.judge, self.encoder) if part.error), "")
+    def status(self) -> Status:
+        actor, judge = (part.value.info if part.value else None for part in (self.model, self.judge))
+        progress = next((part.progress for part in self._parts if part.progress), None)
+        error = next((part.error for part in (self.model, self.judge, self.encoder) if part.error), "")
+        return Status(actor, judge if judge != actor else None, progress, error)
 
     def models(self) -> Models:
-        return Models(self.model(), self.judge())
+        return Models(self.model(), self.judge(), self.sameness)
 
-    def do_here(self, user: str, task: Task[T], *arguments: Any) -> Generator[T, None, None]:
-        yield from task(self.models().private_to(user), *arguments)
+    def memory(self, store: Store, owners: Memory | None = None, member: Member | None = None) -> Memory:
+        return Memory(store, self.encoder, self.sameness, lambda: self.busy, owners, member)
 
-    def calibration(self, by_rubric: bool = False) -> Calibration | None:
-        return next(iter(self._calibrations[by_rubric]()), None)
+    def runner(self, user: str) -> Task[Any]:
+        """Runs one user's tasks."""
+        return partial(self.do, user)
 
-    def load_for_workers(self) -> None:
-        """Load now, and run nothing: workers inherit the models, and the first of them calibrates."""
-        self.in_workers = True
+    def queued(self, user: str, events: Events) -> Events:
+        return self._queue.through(user, events) if self._queue else events
+
+    def load(self) -> None:
+        def load_encoder() -> None:
+            with contextlib.suppress(ReflexionError):  # `status` tells
+                self.encoder()
+
+        beside = background.start(load_encoder)  # llama.cpp loads in a process of its own
         self.models()
-        self.encoder()
-
-    def warm_up(self) -> None:
-        """Load everything in the background. A failure shows in `error`."""
-        if self.in_workers:
-            return
-
-        def load() -> None:
-            try:
-                with contextlib.suppress(ReflexionError):
-                    for part in self._needed:
-                        part()
-            finally:
-                self.warming = False
-
-        self.warming = True
-        threading.Thread(target=load, daemon=True).start()
+        self.calibrations()
+        beside.join()
 
     def release(self) -> None:
         for part in self._parts:
             part.value = None
 
-    def _tell(self, progress: Progress) -> None:
-        self.listener(progress)
+    def _do_here(self, user: str, task: Task[T], *arguments: Any) -> Generator[T, None, None]:
+        yield from task(self.models().private_to(user), *arguments)
 
-    def _calibrate(self, by_rubric: bool, report: Report) -> list[Calibration]:
+    def _calibrate(self, report: Report) -> dict[str, Calibration]:
         """Empty for a model that gives no probabilities. That is not saved, since a server may be upgraded."""
-        model = self.judge()
-        key = f"{model.info.label} {judge.fingerprint(by_rubric)}"
+        key = f"{self.judge().info.label} {calibration.fingerprint()}"
         if saved := self._store.values("calibrations").get(key):
-            return [Calibration.model_validate(saved)]
-        for result in self.do("", judge.calibrate, by_rubric):
-            if isinstance(result, Calibration):
-                self._store.save_values("calibrations", {key: result.model_dump()})
-                return [result]
+            return {name: Calibration.model_validate(one) for name, one in saved.items()}
+        for result in self.do("", calibration.measure):
+            if isinstance(result, dict):
+                self._store.save_values("calibrations", {key: {name: one.model_dump() for name, one in result.items()}})
+                return result
             report("Calibrating the judge. This happens once for each model", result)
-        return []
+        return {}

@@ -2,18 +2,22 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from reflexion_ui.errors import InputError
-from reflexion_ui.exchange import archive, reports, training
-from reflexion_ui.records import Attempt, Conversation, Lesson, Turn
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.inbox import Item
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.records import Attempt, Conversation, Turn
+from reflexion_ui.files import reports, training
+from reflexion_ui.store.record_file import write_atomically
+from reflexion_ui.system import ReflexionSystem, archive
 
 
 class Format(NamedTuple):
     title: str
     suffix: str
-    write: Callable[[Workspace, Sequence[Conversation]], str]
+    write: Callable[[ReflexionSystem, Sequence[Conversation]], str]
 
     @property
     def encoding(self) -> str:
@@ -37,7 +41,7 @@ NOTHING = (
 )
 
 
-def export(system: Workspace, name: str, conversation_id: str | None = None) -> str:
+def export(system: ReflexionSystem, name: str, conversation_id: str | None = None) -> str:
     if name not in FORMATS:
         raise InputError(f"There is no format {name!r}. Choose one of: {', '.join(FORMATS)}.")
     if conversation_id and name == "archive":
@@ -48,10 +52,21 @@ def export(system: Workspace, name: str, conversation_id: str | None = None) -> 
     )
 
 
+def save(path: Path, text: str, encoding: str) -> None:
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device
+            path.write_bytes(text.encode(encoding))
+        else:
+            write_atomically(path, text.encode(encoding))
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another path.") from None
+
+
 def turn_json(turn: Turn) -> dict[str, Any]:
     """As the command line and the HTTP endpoints give it."""
     return turn.model_dump(mode="json") | {
         "answer": turn.answer,
+        "outcome": turn.outcome,
         "best": _attempt_json(turn.best) if turn.attempts else None,
         "attempts": [_attempt_json(attempt) for attempt in turn.attempts],
         "lessons": [lesson_json(lesson) for lesson in turn.lessons],
@@ -59,9 +74,18 @@ def turn_json(turn: Turn) -> dict[str, Any]:
 
 
 def lesson_json(lesson: Lesson) -> dict[str, Any]:
-    return lesson.model_dump(mode="json", exclude={"reach_known", "shelf", "rivals"}) | {"text": lesson.text}
+    return lesson.model_dump(
+        mode="json", exclude={"reach_known", "shelf", "rivals", "compatible", "corrects", "claim", "effect", "reviewed"}
+    ) | {"text": lesson.text}
+
+
+def item_json(item: Item) -> dict[str, Any]:
+    entries = [entry.model_dump(mode="json", exclude={"to", "lessons"}) | {"key": entry.key} for entry in item.entries]
+    lessons = list(map(lesson_json, item.lessons))
+    return item.model_dump(mode="json", exclude={"entries", "lessons"}) | {"entries": entries, "lessons": lessons}
 
 
 def _attempt_json(attempt: Attempt) -> dict[str, Any]:
-    shown = attempt.model_dump(mode="json", exclude={"own_reflection"})
-    return shown | {"score": attempt.score.model_dump(), "reflection": attempt.reflection}
+    shown = attempt.model_dump(mode="json", exclude={"own_reflection", "own_remedy", "reasoning"})
+    remedy = attempt.remedy.model_dump() if attempt.remedy else None
+    return shown | {"score": attempt.score.model_dump(), "reflection": attempt.reflection, "remedy": remedy}

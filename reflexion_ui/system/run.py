@@ -4,11 +4,13 @@ import contextlib
 import threading
 from collections.abc import Callable, Generator, Iterator
 
-from reflexion_ui.errors import ReflexionError
-from reflexion_ui.events import Answered, Event, Finished, Started, Working
-from reflexion_ui.records import Turn
+from reflexion_ui.core.errors import ReflexionError
+from reflexion_ui.core.events import Answered, Event, Finished, Started, Working, apply
+from reflexion_ui.core.records import Turn
 
-Save = Callable[[Turn, Event], Turn]
+Change = Callable[[Turn], Turn]
+Save = Callable[[Turn, Change, Event], Turn]
+"""Makes the event's change to the turn as it is stored, which others may have changed meanwhile."""
 
 
 class Run(Iterator[Event]):
@@ -18,7 +20,7 @@ class Run(Iterator[Event]):
         self,
         turn: Turn,
         events: Generator[Event, None, None],
-        save: Save,
+        save: Save = lambda turn, change, _: change(turn),
         on_failure: Callable[[Turn], None] | None = None,
     ) -> None:
         self.turn = turn
@@ -64,7 +66,7 @@ class Run(Iterator[Event]):
             text = self.working.text.strip() if self.working and self.working.part == "answer" else ""
             unfinished, self._unfinished, self.working = self._unfinished, None, None
             if unfinished:
-                self.turn = self._save(self.turn, Answered(attempt_id=unfinished, text=text, finish="interrupted"))
+                self._apply(Answered(attempt_id=unfinished, text=text, finish="interrupted"))
 
     def close(self) -> None:
         """Stop, and let go of the model's work. For the thread that iterates."""
@@ -72,15 +74,18 @@ class Run(Iterator[Event]):
         self._events.close()
         self.stop()
 
+    def _apply(self, event: Event) -> None:
+        self.turn = self._save(self.turn, lambda turn: apply(turn, event), event)
+
     def _keep(self, event: Event) -> bool:
         with self._lock:
             if self.stopped:
                 return False
             if isinstance(event, Working):
-                goes_on = self.working and self.working.but(text="") == event.but(text="")
+                goes_on = self.working and self.working.but(text="", status="") == event.but(text="", status="")
                 self.working = event.but(text=self.working.text + event.text) if self.working and goes_on else event
                 return True
-            self.turn = self._save(self.turn, event)
+            self._apply(event)
             if isinstance(event, Started | Answered):
                 self._unfinished = event.attempt.id if isinstance(event, Started) else None
             self.working = Working(attempt_id=self._unfinished, part="answer") if self._unfinished else None

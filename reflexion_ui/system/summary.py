@@ -1,11 +1,15 @@
 """Figures on how answers have fared. Scores from different sources are never mixed."""
 
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 
-from reflexion_ui.records import Attempt, Lesson, Record, ScoreSource, Turn
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.record import Record
+from reflexion_ui.core.records import Attempt, Turn
+from reflexion_ui.core.scores import SOURCES, ScoreSource
 
-SOURCES: tuple[ScoreSource, ...] = ("human", "check", "judge")
 FEWEST_VOTES = 5
+BANDS = 5
 
 
 class Effect(Record, frozen=True):
@@ -29,6 +33,14 @@ class Agreement(Record, frozen=True):
         return self.votes >= FEWEST_VOTES and self.agreed < min(self.votes, self.by_chance + 1)
 
 
+class Band(Record, frozen=True):
+    """The votes on answers that the judge gave about the same score."""
+
+    votes: int
+    predicted: float
+    accepted: float
+
+
 class Summary(Record, frozen=True):
     conversations: int
     turns: int
@@ -40,6 +52,8 @@ class Summary(Record, frozen=True):
     first_tries_approved: int
     reflection: dict[ScoreSource, Effect]
     judge: Agreement
+    reliability: tuple[Band, ...]
+    """The share of answers that the judge expected the person to accept, and the share that they did."""
 
     @property
     def first_try_approval(self) -> float | None:
@@ -63,12 +77,20 @@ def summarize(turns: Sequence[Turn], active: Sequence[Lesson]) -> Summary:
         first_tries_approved=sum(turn.attempts[0].approved for turn in rated),
         reflection={source: _effect(retries, source) for source in SOURCES},
         judge=_agreement(attempt for turn in rated for attempt in turn.attempts),
+        reliability=_reliability(attempt for turn in rated for attempt in turn.attempts),
     )
 
 
-def value(attempt: Attempt, source: ScoreSource) -> float | None:
-    score = attempt.score_from(source)
-    return score.value if score else None
+def _reliability(attempts: Iterable[Attempt]) -> tuple[Band, ...]:
+    bands: dict[int, list[tuple[float, bool]]] = {}
+    for attempt in attempts:
+        if attempt.feedback and attempt.estimate:
+            chance = (attempt.estimate.value or 0) / 10
+            bands.setdefault(min(int(chance * BANDS), BANDS - 1), []).append((chance, attempt.approved))
+    return tuple(
+        Band(votes=len(votes), predicted=fmean(one for one, _ in votes), accepted=fmean(one for _, one in votes))
+        for _, votes in sorted(bands.items())
+    )
 
 
 def _agreement(attempts: Iterable[Attempt]) -> Agreement:

@@ -4,31 +4,29 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import Callable
-from pathlib import Path
 
 import gradio as gr
+from starlette.middleware import Middleware
 
-from reflexion_ui.engine import Progress
-from reflexion_ui.errors import InputError
-from reflexion_ui.line import Line
-from reflexion_ui.settings import Settings
-from reflexion_ui.store.mirror import Mirror
-from reflexion_ui.ui import data, endpoints, html, identity, markdown, progress, settings, zero_gpu
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.server import Server, endpoints, identity, web
+from reflexion_ui.server.openai_api import OpenAIApi
+from reflexion_ui.system.engine import Listener
+from reflexion_ui.ui import data, html, keys, markdown, progress, settings
 from reflexion_ui.ui.chat import ChatTab
-from reflexion_ui.ui.desks import Desks
+from reflexion_ui.ui.chat_page import ChatPage
 from reflexion_ui.ui.experiments import ExperimentsTab
+from reflexion_ui.ui.inbox import InboxTab
 from reflexion_ui.ui.lessons import LessonsTab
 from reflexion_ui.ui.view import Page
 from reflexion_ui.ui.wiring import QUIET
-from reflexion_ui.workspace import Workspace
-
-SPACE_BUCKET = Path("/data")
-THREADS = 256  # each waiting request holds one
 
 
-def build(desk: Desks) -> gr.Blocks:
+def build(server: Server) -> gr.Blocks:
     hourly = (3600, 3600)
+    # Otherwise Gradio tabulates all its past requests after each one, for a page that is turned off.
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
     with gr.Blocks(title="Reflexion", analytics_enabled=False, fill_width=True, delete_cache=hourly) as app:
         page = gr.State(Page())
         with gr.Sidebar(width=220, elem_id="sidebar"):
@@ -40,18 +38,21 @@ def build(desk: Desks) -> gr.Blocks:
         status = html.region("status")
         with gr.Tabs(elem_id="tabs") as tabs:
             with gr.Tab("Chat", id="chat") as chat_tab:
-                chat = ChatTab(desk, page, conversations, status)
+                chat = ChatTab(server, page, conversations, status)
+            with gr.Tab("Inbox", visible=not (server.public or server.logins)) as tab:
+                InboxTab(server, app, tab)
             with gr.Tab("Lessons") as lessons_tab:
-                lessons = LessonsTab(desk)
+                lessons = LessonsTab(server)
             with gr.Tab("Progress") as tab:
-                progress.build(desk, tab)
+                progress.build(server, tab)
             with gr.Tab("Experiments") as tab:
-                ExperimentsTab(desk, tab)
+                ExperimentsTab(server, tab)
             with gr.Tab("Settings") as tab:
-                settings.build(desk, tab)
-                data_changed = data.build(desk, tab)
+                settings.build(server, tab)
+                keys.build(server, tab)
+                data_changed = data.build(server, tab)
 
-        endpoints.build(desk)
+        endpoints.build(server)
         chat.connect(app, new_chat)
         lessons.connect(lessons_tab)
         chat.redraw_after(lessons.list.click(chat.open_turn, page, tabs, **QUIET))
@@ -59,59 +60,44 @@ def build(desk: Desks) -> gr.Blocks:
         chat.redraw_after(chat_tab.select(lambda: None, **QUIET))
         gr.on([new_chat.click, conversations.click], lambda: gr.Tabs(selected="chat"), outputs=tabs, **QUIET)
         new_chat.click(None, js="() => document.querySelector('#question textarea')?.focus()")
-        app.load(None, js=(html.STATIC / "page.js").read_text(encoding="utf-8"))
+        app.load(None, js=html.script("page"))
     return app
 
 
-def serve(given: Settings, host: str | None, port: int | None, listener: Callable[[Progress], None]) -> None:
+def serve(settings: Settings, host: str | None, port: int | None, listener: Listener) -> None:
     """Until it is told to stop."""
-    bucket = given.backup_dir or (SPACE_BUCKET if identity.on_space() and SPACE_BUCKET.is_dir() else None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the last changes reach the bucket
-    with (
-        Mirror(given.data_dir, bucket) if bucket else contextlib.nullcontext() as mirror,
-        Workspace.of(given) as system,
-    ):
-        system.engine.listener = listener
-        app = launch(system, host, port, mirror)
+    with contextlib.closing(Server(settings, host, listener)) as server:
+        app = launch(server, port)
         print(f"Open {' or '.join(filter(None, [app.local_url, app.share_url]))} in a browser.", flush=True)
-        with contextlib.closing(app.desks):
-            app.block_thread()
+        if server.has_chat_page:
+            print(f"The chat-only page is at {(app.share_url or app.local_url).rstrip('/')}/chat", flush=True)
+        app.block_thread()
 
 
-def launch(
-    system: Workspace,
-    host: str | None = None,
-    port: int | None = None,
-    mirror: Mirror | None = None,
-) -> gr.Blocks:
+def launch(server: Server, port: int | None = None) -> gr.Blocks:
     """Open the page at once, and load the models behind it."""
-    given = system.settings
-    host = host or os.environ.get("GRADIO_SERVER_NAME") or "127.0.0.1"
-    public = given.public or given.share or identity.on_space() or not identity.is_loopback(host)
-    if public and not given.auth and not identity.on_space():
-        print("Each browser is a visitor with its own data. To reach yours, add --auth and --owner.", file=sys.stderr)
-    logins = identity.logins(given)
-    if zero_gpu.present():
-        zero_gpu.attach(system.engine)
-    system.engine.line = Line(given.parallel)
-    system.engine.warming = not system.engine.in_workers  # already, for a page that opens before `launch` returns
-
-    desks = Desks(system, public, mirror)
-    app = build(desks)
-    app.desks = desks
+    given = server.settings
+    if server.owner_advice:
+        print(server.owner_advice, file=sys.stderr)
+    app = build(server)
     fonts = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
     try:
         app.launch(
-            server_name=host,
+            server_name=server.host,
             server_port=port,
             theme=gr.themes.Default(primary_hue="indigo", neutral_hue="gray", **fonts),
             css=markdown.code_styles(),
-            css_paths=[html.STATIC / f"{name}.css" for name in ("style", "lessons", "experiments")],
-            head=f"<script>{(html.STATIC / 'token.js').read_text(encoding='utf-8')}</script>",
-            auth=logins or None,
+            css_paths=[html.STATIC / f"{name}.css" for name in ("style", "lessons", "experiments", "inbox")],
+            head="".join(f"<script>{html.script(name)}</script>" for name in ("requests", "drafts")),
+            auth=server.logins or None,
+            app_kwargs={
+                "routes": [*OpenAIApi(server).routes(), *ChatPage(server).routes()],
+                "middleware": [Middleware(web.limit_page_bodies)],
+            },
             share=given.share,
-            max_threads=THREADS,
-            max_file_size=None if not public and not logins else "50mb",
+            max_threads=web.THREADS,
+            max_file_size=server.largest_upload,
             enable_monitoring=False,
             footer_links=[],
             run_history=False,
@@ -122,5 +108,5 @@ def launch(
         )
     except OSError as error:
         raise InputError("That address is in use or not this computer's. Choose another --port or --host.") from error
-    system.engine.warm_up()  # only now, as importing torch would hold up the page
+    server.load_models()  # only now, as importing torch would hold up the page
     return app

@@ -10,17 +10,24 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from reflexion_ui.bench.comparison import Standing
+from reflexion_ui.bench.learning import Reply
 from reflexion_ui.bench.results import BASELINE
-from reflexion_ui.records import Attempt, ScoreSource, Turn
-from reflexion_ui.summary import SOURCES, value
+from reflexion_ui.bench.statistics import wilson
+from reflexion_ui.core.records import Attempt, Turn
+from reflexion_ui.core.scores import SOURCES, ScoreSource
+from reflexion_ui.system.summary import Band
 
-NAMES = {"human": "you", "check": "check", "judge": "judge"}
-TITLES = {"human": "Your votes", "check": "Checks", "judge": "The judge"}
-COLOURS = {"human": "#d97706", "check": "#059669", "judge": "#6366f1"}
-SYMBOLS = {"human": "diamond", "check": "square", "judge": "circle"}
+EARLIER = "earlier"
+"""The judge's scores from before they were chances. They are another scale, so no line joins the two."""
+SCALES = (*SOURCES, EARLIER)
+NAMES = {"human": "you", "check": "check", "judge": "judge", EARLIER: "earlier judge"}
+TITLES = {"human": "Your votes", "check": "Checks", "judge": "The judge", EARLIER: "The judge, on its earlier scale"}
+COLOURS = {"human": "#d97706", "check": "#059669", "judge": "#6366f1", EARLIER: "#8b93a1"}
+SYMBOLS = {"human": "diamond", "check": "square", "judge": "circle", EARLIER: "triangle-up"}
 GREY, GRID = "#8b93a1", "rgba(128,128,128,0.18)"
 METHOD_COLOURS = ["#6366f1", "#059669", "#d97706", "#db2777", "#0891b2", "#9333ea"]
 MOST_POINTS = 300
+LEARNING_WINDOW = 40  # questions
 
 
 def conversation_scores(turns: Sequence[Turn], threshold: float) -> go.Figure:
@@ -29,9 +36,9 @@ def conversation_scores(turns: Sequence[Turn], threshold: float) -> go.Figure:
         (f"Q{t} #{a}", turn, attempt) for t, turn in enumerate(turns, 1) for a, attempt in enumerate(turn.attempts, 1)
     ]
     figure = go.Figure()
-    for source in SOURCES:
-        scores = [value(attempt, source) for _, _, attempt in rows]
-        if source != "check" or any(score is not None for score in scores):
+    for source in SCALES:
+        scores = [_value(attempt, source) for _, _, attempt in rows]
+        if source in ("human", "judge") or any(score is not None for score in scores):
             figure.add_scatter(
                 x=list(range(len(rows) or 1)),
                 y=scores or [None],
@@ -67,12 +74,9 @@ def trajectories(turns: Sequence[Turn], by_date: bool) -> go.Figure:
         else range(1, len(answered) + 1)
     )
     stages = {"first attempt": [turn.attempts[0] for turn in answered], "final": [_final(turn) for turn in answered]}
-    sources = [s for s in SOURCES if any(value(a, s) is not None for attempts in stages.values() for a in attempts)]
+    sources = [s for s in SCALES if any(_value(a, s) is not None for attempts in stages.values() for a in attempts)]
     if not sources:
-        figure = go.Figure().add_annotation(
-            text="Scores will appear here<br>once you have asked something.", showarrow=False
-        )
-        return _styled(figure.update_xaxes(visible=False).update_yaxes(visible=False))
+        return _empty("Scores will appear here<br>once you have asked something.")
 
     window = max(5, len(answered) // 20)
     figure = make_subplots(
@@ -80,7 +84,7 @@ def trajectories(turns: Sequence[Turn], by_date: bool) -> go.Figure:
     )
     for row, source in enumerate(sources, 1):
         for stage, attempts in stages.items():
-            points = [(x, y) for x, a in zip(places, attempts, strict=True) if (y := value(a, source)) is not None]
+            points = [(x, y) for x, a in zip(places, attempts, strict=True) if (y := _value(a, source)) is not None]
             for trace in _series(points, stage, source, window):
                 figure.add_trace(trace, row=row, col=1)
     figure.update_yaxes(range=[-0.8, 10.8], tickvals=[0, 5, 10])
@@ -89,6 +93,28 @@ def trajectories(turns: Sequence[Turn], by_date: bool) -> go.Figure:
         title=f"{'Date' if by_date else 'Turn'} (lines: mean of the last {window} scores)", row=len(sources)
     )
     return _styled(figure).update_layout(legend_y=1.06)
+
+
+def reliability(bands: Sequence[Band]) -> go.Figure:
+    """Scores mean what they say where the points lie on the diagonal."""
+    if not (votes := sum(band.votes for band in bands)):
+        return _empty("Rate some answers to see<br>how well the scores foretell your votes.")
+    low, high = np.transpose([wilson(round(band.accepted * band.votes), band.votes) for band in bands])
+    accepted = [band.accepted for band in bands]
+    figure = go.Figure().add_scatter(
+        x=[band.predicted for band in bands],
+        y=accepted,
+        error_y={"array": (high - accepted).tolist(), "arrayminus": (accepted - low).tolist(), "thickness": 1},
+        text=[band.votes for band in bands],
+        name=f"from {votes:,} vote{'s' * (votes > 1)} (bars: 95%)",
+        mode="markers",
+        marker={"color": COLOURS["judge"], "size": 11},
+        hovertemplate="%{y:.0%} of %{text}",
+    )
+    line = {"color": GREY, "dash": "dash", "width": 1}
+    figure.add_scatter(x=[0, 1], y=[0, 1], name="a perfect judge", mode="lines", line=line, hoverinfo="skip")
+    figure.update_xaxes(range=[-0.04, 1.04], tickformat=".0%", title="The judge expected you to accept")
+    return _styled(figure.update_yaxes(range=[-0.04, 1.04], tickformat=".0%", title="You accepted"))
 
 
 def solved(standings: Sequence[Standing]) -> go.Figure:
@@ -110,12 +136,32 @@ def solved(standings: Sequence[Standing]) -> go.Figure:
     return _styled(figure.update_yaxes(range=[-0.04, 1.04], tickformat=".0%", title="Solved"))
 
 
-def _series(points: list[tuple[Any, float]], stage: str, source: ScoreSource, window: int) -> list[go.Scatter]:
+def learning(results: dict[str, list[Reply]]) -> go.Figure:
+    """This product comes first, and then its two baselines."""
+    figure = make_subplots(cols=2, shared_yaxes=True, subplot_titles=["Answered rightly", "Answered wrongly"])
+    lines = [{"color": COLOURS["judge"], "width": 3}, {"color": COLOURS["human"]}, {"color": GREY, "dash": "dash"}]
+    for (name, replies), line in zip(results.items(), lines, strict=True):
+        for column, verdict in enumerate(("right", "wrong"), 1):
+            shares = _rolling_mean([one.verdict == verdict for one in replies], LEARNING_WINDOW).tolist()
+            named = {"name": name, "legendgroup": name, "showlegend": column == 1}
+            latest = dict(zip((one.corrections for one in replies), shares, strict=True))
+            figure.add_scatter(
+                x=list(latest), y=list(latest.values()), mode="lines", line=line, row=1, col=column, **named
+            )
+    figure.update_xaxes(title="Corrections given").update_yaxes(tickformat=".0%")
+    figure.update_yaxes(title=f"Share of the last {LEARNING_WINDOW} questions", col=1)
+    return _styled(figure).update_layout(legend_y=1.08, margin_b=60)
+
+
+def _rolling_mean(values: Sequence[float], window: int) -> np.ndarray:
+    return np.convolve(values, np.ones(window))[: len(values)] / np.minimum(np.arange(1, len(values) + 1), window)
+
+
+def _series(points: list[tuple[Any, float]], stage: str, source: str, window: int) -> list[go.Scatter]:
     if not points:
         return []
     places, scores = zip(*points, strict=True)
-    sums = np.convolve(scores, np.ones(window))[: len(scores)]
-    means = sums / np.minimum(np.arange(1, len(scores) + 1), window)
+    means = _rolling_mean(scores, window)
     kept = np.linspace(0, len(scores) - 1, min(len(scores), MOST_POINTS)).round().astype(int)
     first = stage == "first attempt"
     name = f"{NAMES[source]}, {stage}"
@@ -126,6 +172,17 @@ def _series(points: list[tuple[Any, float]], stage: str, source: ScoreSource, wi
         marker = {"color": COLOURS[source], "symbol": "circle-open" if first else "circle", "size": 11 if first else 6}
         traces.append(go.Scatter(x=places, y=scores, mode="markers", marker=marker, showlegend=False, **common))
     return traces
+
+
+def _value(attempt: Attempt, scale: str) -> float | None:
+    source: ScoreSource = next((source for source in SOURCES if source == scale), "judge")
+    own_scale = source != "judge" or (scale == EARLIER) == (attempt.estimate is None)
+    return attempt.value_from(source) if own_scale else None
+
+
+def _empty(text: str) -> go.Figure:
+    figure = go.Figure().add_annotation(text=text, showarrow=False)
+    return _styled(figure.update_xaxes(visible=False).update_yaxes(visible=False))
 
 
 def _final(turn: Turn) -> Attempt:

@@ -1,32 +1,32 @@
 """The part of the Settings tab in which a person takes their data away, or deletes it."""
 
 import base64
+import re
 from typing import Any
 
 import gradio as gr
 
-from reflexion_ui import visitor
-from reflexion_ui.errors import InputError, ReflexionError
-from reflexion_ui.exchange.formats import FORMATS, NOTHING, export
-from reflexion_ui.records import new_id
-from reflexion_ui.ui import desks, html, identity
-from reflexion_ui.ui.desks import Desks
+from reflexion_ui.core.errors import InputError, ReflexionError
+from reflexion_ui.core.record import new_id
+from reflexion_ui.server import Server, quotas, sessions
+from reflexion_ui.server.sessions import Session
+from reflexion_ui.system.exports import FORMATS, NOTHING, export
+from reflexion_ui.ui import html
 from reflexion_ui.ui.wiring import QUIET
-from reflexion_ui.workspace import Workspace
 
 
-def build(desk: Desks, tab: gr.Tab) -> Any:
+def build(server: Server, tab: gr.Tab) -> Any:
     """Returns the event after which the chat has to be drawn again."""
     panel = html.region("data")
 
     def draw(**state: object) -> str:
-        system = desk().system
         return html.render(
             "data",
             formats=FORMATS,
-            limits=None if desk().is_owner else visitor,
-            expiry=desks.EXPIRY_DAYS if system.store.user.startswith(identity.ANONYMOUS) else None,
-            notices=desk.notices(),
+            limits=None if server.session().is_owner else quotas,
+            expiry=sessions.EXPIRY_DAYS if server.session().is_anonymous else None,
+            reviewed=server.reviews(server.session()),
+            notices=server.notices(),
             **{"file": None, "error": "", "confirming": False, "erased": False} | state,
         )
 
@@ -34,11 +34,11 @@ def build(desk: Desks, tab: gr.Tab) -> Any:
         match event._data["action"]:
             case "download":
                 try:
-                    return draw(file=download(desk().system, event._data["format"]))
+                    return draw(file=download(server.session(), event._data["format"]))
                 except ReflexionError as error:
-                    return draw(error=str(error))
+                    return draw(error=server.session().told(error))
             case "erase":
-                desk.erase()
+                server.sessions.erase(server.session())
                 return draw(erased=True)
             case action:
                 return draw(confirming=action == "start_erasing")
@@ -47,12 +47,14 @@ def build(desk: Desks, tab: gr.Tab) -> Any:
     return panel.click(click, outputs=panel, **QUIET)
 
 
-def download(system: Workspace, name: str, conversation_id: str | None = None) -> dict[str, str]:
-    system.admit()
-    if not (text := export(system, name, conversation_id)):
+def download(session: Session, name: str, conversation_id: str | None = None) -> dict[str, str]:
+    session.admit()
+    if not (text := export(session.system, name, conversation_id)):
         raise InputError(NOTHING)
     kind = FORMATS[name]
-    return attachment(f"reflexion-{conversation_id or name}.{kind.suffix}", text.encode(kind.encoding))
+    chat = session.system.chats.find(conversation_id)
+    stem = " ".join(re.sub(r'[\\/:*?"<>|\x00-\x1f…]', " ", chat.title).split()).strip(". ") if chat else ""
+    return attachment(f"{stem or f'reflexion-{name}'}.{kind.suffix}", text.encode(kind.encoding))
 
 
 def attachment(name: str, content: bytes) -> dict[str, str]:

@@ -1,50 +1,43 @@
 """The Experiments tab. It is the owner's alone, since a run keeps the model busy for long."""
 
-import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from reflexion_ui.bench import comparison, experiment, results, tasks
-from reflexion_ui.bench.experiment import Experiment
 from reflexion_ui.bench.results import BASELINE, Plan
-from reflexion_ui.errors import InputError, ReflexionError
-from reflexion_ui.methods import METHODS
+from reflexion_ui.core.errors import InputError, ReflexionError
+from reflexion_ui.server import Server
+from reflexion_ui.system.chats import METHODS
 from reflexion_ui.ui import charts, data, html
-from reflexion_ui.ui.desks import Desks
 from reflexion_ui.ui.view import FinishedView
-from reflexion_ui.ui.wiring import ONCE, QUIET, thread_for_caller, uploaded
+from reflexion_ui.ui.wiring import ONCE, QUIET, TabState
 
 STOPS = [("Gold answer, or visible tests", "check"), ("The judge, as in a chat", "judge")]
-JOBS = 4
 FOR_THE_OWNER = "Experiments keep the model busy for long, so only this server's owner can run them."
 
 
 @dataclass
-class Table:
-    """What one browser tab has open."""
-
+class Table(TabState):
     own: dict[str, list[tasks.Task]] = field(default_factory=dict)
     """The task sets that were uploaded."""
     file: str | None = None
     """None follows the newest."""
     opened: tuple[str, str] | None = None
     """A task and a method."""
-    error: str = ""
-    follower: object = None
+    notes: Sequence[str] = ()
+    """On how the last upload was read."""
 
 
 class ExperimentsTab:
-    def __init__(self, desk: Desks, tab: gr.Tab) -> None:
-        self._desk = desk
-        self._running = False
-        self._under_way: Experiment | None = None
-        self._stop_asked = False
-        self._failure = ""
+    def __init__(self, server: Server, tab: gr.Tab) -> None:
+        self._server = server
+        self._experiments = server.experiments
         table = gr.State(Table())
         with gr.Row(elem_id="experiments"):
             with gr.Column(scale=3, elem_classes="card"):
@@ -75,58 +68,39 @@ class ExperimentsTab:
         ]:
             event.then(self._follow_run, table, [self._summary, self._chart, self._tasks], **QUIET)
 
-    @contextlib.contextmanager
-    def _reporting(self, table: Table) -> Iterator[None]:
-        table.error = self._failure = ""
-        try:
-            yield
-        except ReflexionError as error:
-            table.error = str(error)
-
     def _as_owner(self) -> None:
-        if not self._desk().is_owner:
+        if not self._server.session().is_owner:
             raise gr.Error(FOR_THE_OWNER, print_exception=False)
 
     def _upload(self, table: Table, file: str) -> Any:
-        with self._reporting(table), uploaded(self._desk().system, [file]) as (path,):
-            self._as_owner()
-            table.own[path.name] = tasks.read_tasks(path)
+        with table.reporting(session := self._server.session()), session.uploaded([file]) as (path,):
+            if not session.is_owner:
+                raise InputError(FOR_THE_OWNER)
+            table.own[path.name] = tasks.read_tasks(path, partial(setattr, table, "notes"))
             return gr.update(choices=list(tasks.EXAMPLES | table.own), value=path.name)
         return gr.skip()
 
     def _start(self, table: Table, name: str, methods: list[str], stop: Any, *rest: Any) -> None:
         self._as_owner()
         count, attempts, seed, share = rest
-        with self._reporting(table):
-            if self._running:
-                raise InputError("An experiment is under way. Wait for it, or stop it.")
+        with table.reporting(self._server.session()):
             if None in (count, attempts, seed) or count < 1 or not 1 <= attempts <= 10:
                 raise InputError("Give at least 1 task, 1 to 10 attempts, and a seed.")
             chosen = experiment.sample(table.own.get(name) or tasks.read_tasks(tasks.EXAMPLES[name]), count, seed)
             plan = Plan(methods=tuple(methods), attempts=attempts, stop=stop, seed=seed, share_lessons=share)
-            self._running, self._under_way, self._stop_asked = True, None, False
+            self._experiments.start(name, chosen, plan)
             table.file = table.opened = None
-            thread_for_caller(lambda: self._run(name, chosen, plan)).start()
-
-    def _run(self, name: str, chosen: list[tasks.Task], plan: Plan) -> None:
-        try:
-            self._under_way = Experiment(self._desk.owner, name, chosen, plan)
-            self._under_way.stopped = self._stop_asked
-            self._under_way.run(JOBS)
-        except ReflexionError as error:
-            self._failure = f"{error} Run it again to go on."
-        finally:
-            self._running = False
 
     def _click(self, table: Table, event: gr.EventData) -> Any:
         self._as_owner()
-        click = event._data
-        with self._reporting(table):
+        click, self._experiments.error = event._data, ""
+        with table.reporting(self._server.session()):
             match click["action"]:
                 case "stop":
-                    self._stop_asked = True
-                    if self._under_way:
-                        self._under_way.stopped = True
+                    self._experiments.stop()
+                case "resume":
+                    self._experiments.resume(click["file"])
+                    table.file = table.opened = None
                 case "show":
                     table.file, table.opened = click["file"], None
                 case "open":
@@ -137,35 +111,30 @@ class ExperimentsTab:
                     return html.render("download", file=data.attachment(path.name, path.read_bytes()))
         return gr.skip()
 
-    def _files(self) -> dict[str, Path]:
-        """The newest first."""
-        found = experiment.folder(self._desk.owner).glob("*.jsonl")
-        return {path.name: path for path in sorted(found, key=lambda path: -path.stat().st_mtime)}
-
     def _shown(self, table: Table) -> Path | None:
-        files = self._files()
+        files = self._experiments.files()
         return files.get(table.file or "") or (
-            self._under_way.path if self._under_way else next(iter(files.values()), None)
+            self._experiments.latest.path if self._experiments.latest else next(iter(files.values()), None)
         )
 
     def _follow_run(self, table: Table) -> Iterator[Any]:
-        if not self._desk().is_owner:
-            yield {self._summary: html.render("notice", progress=None, advice=[FOR_THE_OWNER], error="")}
+        if not self._server.session().is_owner:
+            yield {self._summary: html.render("notice", advice=[FOR_THE_OWNER])}
             return
         table.follower = me = object()
         live, drawn = True, None
         while live and table.follower is me:
-            live = self._running
-            state = live, self._under_way and len(self._under_way.outcomes)
+            live = self._experiments.running
+            state = live, (latest := self._experiments.latest) and (len(latest.outcomes), latest.stopped)
             yield self._frame(table, live) if state != drawn else gr.skip()
             drawn = state
             time.sleep(0.5 if live else 0)
         yield gr.skip()
 
     def _frame(self, table: Table, live: bool) -> dict[Any, Any]:
-        path, error = self._shown(table), table.error or self._failure
+        path, error = self._shown(table), table.error or self._experiments.error
         try:
-            setup, outcomes = results.read(path) if path and (self._under_way or not live) else (None, [])
+            setup, outcomes = results.read(path) if path and (self._experiments.latest or not live) else (None, [])
         except ReflexionError as unreadable:
             setup, outcomes, error = None, [], str(unreadable)
         rows = comparison.by_task(setup, outcomes) if setup else {}
@@ -175,9 +144,11 @@ class ExperimentsTab:
             self._summary: html.render(
                 "experiment",
                 live=live,
-                under_way=self._under_way,
+                notes=table.notes,
+                unfinished=[] if live else self._experiments.unfinished(),
+                under_way=self._experiments.latest,
                 error=error,
-                files=self._files(),
+                files=self._experiments.files(),
                 shown=path and path.name,
                 setup=setup,
                 finished=len(rows),

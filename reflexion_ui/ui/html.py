@@ -24,10 +24,13 @@ def render(name: str, **values: Any) -> str:
     return _templates.get_template(f"{name}.html").render(values)
 
 
-def region(name: str) -> gr.HTML:
+def script(name: str) -> str:
+    return (STATIC / f"{name}.js").read_text(encoding="utf-8")
+
+
+def region(name: str, *scripts: str) -> gr.HTML:
     """Its buttons and forms reach Python as one `click` event that carries their `data-` attributes."""
-    script = (STATIC / "region.js").read_text(encoding="utf-8")
-    return gr.HTML(elem_id=name, js_on_load=script, apply_default_css=False)
+    return gr.HTML(elem_id=name, js_on_load="".join(map(script, ["region", *scripts])), apply_default_css=False)
 
 
 def heading(title: str, remark: str = "", level: int = 2) -> gr.HTML:
@@ -48,5 +51,5 @@ def box(name: str, label: str, placeholder: str, **options: Any) -> gr.Textbox:
     )
 
 
-def button(text: str, variant: Any = "secondary", visible: bool = True) -> gr.Button:
-    return gr.Button(text, variant=variant, size="md", scale=0, min_width=0, visible=visible)
+def button(text: str, variant: Any = "secondary") -> gr.Button:
+    return gr.Button(text, variant=variant, size="md", scale=0, min_width=0)

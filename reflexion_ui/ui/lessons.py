@@ -1,34 +1,29 @@
 """The Lessons tab."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.errors import ReflexionError
-from reflexion_ui.exchange import archive
-from reflexion_ui.exchange.lessons import teach_rows, totals
-from reflexion_ui.files.tables import Row, read_table
-from reflexion_ui.memory import recall
-from reflexion_ui.memory.book import taught
-from reflexion_ui.memory.evidence import Evidence
-from reflexion_ui.records import Lesson
-from reflexion_ui.text import clean, required
+from reflexion_ui.core.errors import ReflexionError
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.server import Server
+from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui import html
-from reflexion_ui.ui.desks import Desks
-from reflexion_ui.ui.wiring import LATEST, QUIET, uploaded
+from reflexion_ui.ui.importing import ImportCard
+from reflexion_ui.ui.wiring import LATEST, QUIET, TabState
 
 LISTED = 30
-LESSON_BYTES = 2000  # with its embedding
 FILTERS = [
     "Active",
     "Provisional",
     "Pinned",
     "Flagged",
     "Superseded",
+    "Expired",
     "Stale",
     "Disabled",
     "Archived",
@@ -38,20 +33,18 @@ FILTERS = [
 
 
 @dataclass
-class Shelf:
-    """What one browser tab has open in the list."""
-
+class Listing(TabState):
     editing: str | None = None
     """A lesson's id, or "new"."""
     listed: int = LISTED
-    error: str = ""
-    follower: object = None
+    asked: str = ""
+    """The question whose recall is on show."""
 
 
 class LessonsTab:
-    def __init__(self, desk: Desks) -> None:
-        self._desk = desk
-        self._shelf = gr.State(Shelf())
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._listing = gr.State(Listing())
         with gr.Row(elem_id="memory"):
             with gr.Column(scale=6):
                 with gr.Row(elem_classes="controls"):
@@ -68,164 +61,159 @@ class LessonsTab:
                     self._matches = html.region("matches")
                 self._recheck = html.region("recheck")
                 self._tree = html.region("tree")
-                with gr.Column(elem_classes="card"):
-                    html.heading(
-                        "Teach from a file",
-                        "CSV, TSV, xlsx, JSON or JSONL, with columns for question and answer. Or an archive.",
-                    )
-                    self._upload = gr.UploadButton("Choose a file", size="md")
-                    self._imported = html.region("imported")
+                self._import = ImportCard(server)
 
     def connect(self, tab: gr.Tab) -> None:
-        shelf, listing = self._shelf, [self._shelf, self._search, self._filter]
-        gr.on(
-            [self._search.change, self._filter.change],
-            self._draw_list,
-            listing,
-            self.list,
-            **LATEST,
-        )
-        self._probe.submit(self._draw_matches, self._probe, self._matches, **QUIET)
+        state, listing = self._listing, [self._listing, self._search, self._filter]
+        gr.on([self._search.change, self._filter.change], self._draw_list, listing, self.list, **LATEST)
+        self._probe.submit(self._ask, [state, self._probe], self._matches, **QUIET)
+        clicks = [self.list.click, self._recheck.click, self._tree.click]
         for event in [
+            self._add.click(lambda listing: setattr(listing, "editing", "new"), state, **QUIET),
+            gr.on(clicks, self._click, state, **QUIET),
+            *self._import.connect(tab),
             tab.select(lambda: None, **QUIET),
-            self._add.click(lambda shelf: setattr(shelf, "editing", "new"), shelf, **QUIET),
-            gr.on([self.list.click, self._recheck.click, self._tree.click], self._click, shelf, **QUIET),
-            self._upload.upload(self._import, self._upload, self._imported, **QUIET),
         ]:
             event.then(self._draw_list, listing, self.list, **QUIET)
-            event.then(self._follow_jobs, shelf, [self._recheck, self._tree], **QUIET)
+            event.then(self._draw_matches, state, self._matches, **QUIET)
+            event.then(self._follow_jobs, state, [self._recheck, self._tree], **QUIET)
 
-    def _click(self, shelf: Shelf, event: gr.EventData) -> None:
-        click, shelf.error = event._data, ""
-        try:
-            self._desk().system.admit(*map(str, click.values()), adds=0 if click["action"] == "save" else None)
+    def _click(self, listing: Listing, event: gr.EventData) -> None:
+        click, session = event._data, self._server.session()
+        with listing.reporting(session):
+            session.admit(*map(str, click.values()), adds=0 if click["action"] == "save" else None)
             match click["action"]:
                 case "recheck":
-                    self._desk().jobs.check()
+                    session.jobs.check()
                 case "grow":
-                    self._desk().jobs.grow()
-                case "stop":
-                    self._desk().jobs.stop()
+                    session.jobs.grow()
+                case "stop_checking" if session.jobs.checking:
+                    session.jobs.checking.stop()
+                case "stop_growing" if session.jobs.growing:
+                    session.jobs.growing.stop()
                 case "list_more":
-                    shelf.listed += LISTED
-                case "edit" | "cancel" | "open":
-                    shelf.editing = click.get("lesson")
-                case _:
+                    listing.listed += LISTED
+                case "edit" | "cancel":
+                    listing.editing = click.get("lesson")
+                case "publish_found" | "publish_document" | "publish_documents":
+                    self._publish(click)
+                case _ if "lesson" in click:
                     self._change(click)
-                    shelf.editing = None
-                    self._desk().jobs.grow_when_idle()
-        except ReflexionError as error:
-            shelf.error = str(error)
+                    listing.editing = None if click["action"] == "save" else listing.editing
+                    session.acknowledge(click)
+                    session.jobs.grow_when_idle()
+
+    def _publish(self, click: Mapping[str, str]) -> None:
+        system = self._server.session().system
+        if "shown" in click:
+            names = [one.id for one in _found(system, system.lessons(), click["search"], click["shown"])]
+        else:
+            names = [click["document"]] if "document" in click else [one.id for one in system.documents()]
+        system.sharing.publish(names, click.get("published") != "false")
 
     def _change(self, click: Mapping[str, Any]) -> None:
-        key = click["lesson"]
-        with self._desk().system.memory.editing() as book:
-            match click["action"]:
-                case "save":
-                    reach = click["reach"]
-                    question = (
-                        required(click["question"], "question") if reach == "question" else clean(click["question"])
-                    )
-                    text = required(click["text"], "lesson")
-                    if key == "new":
-                        book.add(taught(question, text, reach=reach, reach_known=True))
-                    else:
-                        book.rewrite(key, question, text, reach)
-                case "reach":
-                    book.rewrite(key, book[key].question, book[key].text, click["reach"])
-                case "pin":
-                    book.change(key, pinned=click["pinned"] == "true")
-                case "publish" if self._desk().is_owner:
-                    book.change(key, published=click["published"] == "true")
-                case "disable":
-                    book.change(key, shelf="disabled")
-                case "delete":
-                    book.change(key, shelf="deleted")
-                case "affirm":
-                    book.affirm(key)
-                case "part":
-                    book.part(key)
-                case "split":
-                    book.split(key, click["source"])
-        self._desk().system.memory.consolidate()
+        key, session = click["lesson"], self._server.session()
+        curation = session.system.curation
+        match click["action"]:
+            case "save" if key == "new":
+                curation.add(click["question"], click["text"], click["reach"], click.get("expires"))
+            case "save":
+                curation.rewrite(
+                    key, click["question"], click["text"], click["reach"], click.get("expires"), click.get("statement")
+                )
+            case "reach":
+                curation.set_reach(key, click["reach"])
+            case "pin":
+                curation.mark(key, pinned=click["pinned"] == "true")
+            case "verbatim":
+                curation.mark(key, verbatim=click["verbatim"] == "true")
+            case "publish":
+                session.system.sharing.publish([key], click["published"] == "true")
+            case "roll_back":
+                session.system.sharing.roll_back(key)
+            case "disable":
+                curation.mark(key, shelf="disabled")
+            case "delete":
+                curation.mark(key, shelf="deleted")
+            case "affirm":
+                curation.affirm(key, over=click.get("over"))
+            case "part":
+                curation.keep_both(key, click.get("other"))
+            case "split":
+                curation.split(key, click["source"])
 
-    def _draw_list(self, shelf: Shelf, search: str, shown: str) -> str:
-        lessons, known = self._desk().system.memory.all(), self._desk().system.memory.evidence()
-
-        def evidence(lesson: Lesson) -> Evidence:
-            return known.get(lesson.id, Evidence())
-
-        def wanted(lesson: Lesson) -> bool:
-            status = "deleted" if lesson.status == "retired" else lesson.status
-            groups = {"all", status, lesson.pinned and "pinned", evidence(lesson).flagged and "flagged"}
-            text = f"{lesson.question} {lesson.text} {lesson.reflection}".casefold()
-            return shown.lower() in groups and all(word in text for word in search.casefold().split())
-
-        found = sorted(filter(wanted, lessons.values()), key=lambda one: (one.pinned, one.created_at), reverse=True)
-        sharing = {
-            "publishes": self._desk().is_owner and (self._desk.public or bool(self._desk().system.settings.auth)),
-            "shared": list(filter(wanted, self._desk().system.memory.shared().values())),
-        }
-        chats = {conversation.id for conversation in self._desk().system.store.conversations()}
+    def _draw_list(self, listing: Listing, search: str, shown: str) -> str:
+        session = self._server.session()
+        system, lessons = session.system, session.system.curation.all()
         return html.render(
-            "lessons", found=found, lessons=lessons, evidence=evidence, shelf=shelf, chats=chats, **sharing
+            "lessons",
+            listing=listing,
+            search=search,
+            shown=shown,
+            lessons=lessons,
+            found=_found(system, lessons.values(), search, shown),
+            usage=system.curation.usage(),
+            conflicts=system.curation.conflicts(),
+            chats={conversation.id for conversation in system.chats.all()},
+            receipts=session.receipts,
+            publishes=self._server.publishes(session),
+            displaces=system.sharing.displaces,
+            documents=system.documents(),
+            role=system.member.role,
+            sees_names=not session.is_anonymous,
+            shared=[] if session.is_owner else _found(system, system.sharing.lessons(), search, shown),
+            shared_documents=[] if session.is_owner else system.sharing.documents(),
         )
 
-    def _draw_matches(self, question: str) -> str:
-        if not question.strip():
+    def _ask(self, listing: Listing, question: str) -> str:
+        listing.asked = question.strip()
+        return self._draw_matches(listing)
+
+    def _draw_matches(self, listing: Listing) -> str:
+        """Again after each change to the lessons."""
+        if not listing.asked:
             return ""
+        session = self._server.session()
         try:
-            self._desk().system.admit(question)
-            matches = self._desk().system.memory.consider(clean(question))
+            session.admit(listing.asked)
+            matches, chosen = session.system.curation.explain_recall(listing.asked)
         except ReflexionError as error:
-            return _failed(error)
-        return html.render(
-            "matches", matches=matches, chosen=recall.chosen(matches), memory=self._desk().system.options.memory
-        )
+            return html.render("notice", unloaded=session.told(error))
+        return html.render("matches", matches=matches, chosen=chosen, memory=session.system.options.memory)
 
-    def _import(self, file: str) -> Iterator[str]:
-        yield '<p class="busy">Reading and comparing the rows</p>'
-        try:
-            with uploaded(self._desk().system, [file]) as (path,):
-                if packed := archive.read(path):
-                    added = archive.report(archive.unpack(self._desk().system, packed))
-                    shown = html.render("imported", outcomes=[], totals=added)
-                else:
-                    outcomes = teach_rows(self._desk().system, self._admitted(read_table(path)))
-                    shown = html.render("imported", outcomes=outcomes, totals=totals(outcomes))
-        except ReflexionError as error:
-            shown = _failed(error)
-        self._desk().jobs.grow_when_idle()
-        yield shown
-
-    def _admitted(self, rows: list[Row]) -> list[Row]:
-        """A lesson takes far more room than its row."""
-        size = sum(LESSON_BYTES + 2 * len(row.question + row.answer) for row in rows)
-        self._desk().system.admit(*(row.question + row.answer for row in rows), adds=size, counted=False)
-        return rows
-
-    def _follow_jobs(self, shelf: Shelf) -> Iterator[Any]:
-        shelf.follower = me = object()
+    def _follow_jobs(self, listing: Listing) -> Iterator[Any]:
+        listing.follower = me = object()
         live = True
-        while live and shelf.follower is me:
-            live = self._desk().jobs.running
-            lessons = self._desk().system.memory.all()
+        while live and listing.follower is me:
+            live = self._server.session().jobs.running
+            lessons = self._server.session().system.curation.all()
             insights = [one for one in lessons.values() if one.sums_up and not one.shelf]
             below = {key for insight in insights for key in insight.sums_up}
             roots = sorted(
                 (one for one in insights if one.id not in below), key=lambda one: one.created_at, reverse=True
             )
             yield (
-                html.render("recheck", job=self._desk().jobs.checking),
-                html.render("tree", job=self._desk().jobs.growing, roots=roots, under=partial(_under, lessons)),
+                html.render("recheck", job=self._server.session().jobs.checking, lessons=lessons),
+                html.render(
+                    "tree", job=self._server.session().jobs.growing, roots=roots, under=partial(_under, lessons)
+                ),
             )
             time.sleep(0.3 if live else 0)
         yield gr.skip()
 
 
+def _found(system: ReflexionSystem, lessons: Iterable[Lesson], search: str, shown: str) -> list[Lesson]:
+    usage = system.curation.usage()
+
+    def wanted(lesson: Lesson) -> bool:
+        status: str = "deleted" if lesson.status == "retired" else lesson.status
+        status = "expired" if status == "active" and lesson.lapsed else status
+        groups = {"all", status, lesson.pinned and "pinned", usage[lesson.id].flagged and "flagged"}
+        text = f"{lesson.question} {lesson.text} {lesson.statement} {lesson.reflection}".casefold()
+        return shown.lower() in groups and all(word in text for word in search.casefold().split())
+
+    return sorted(filter(wanted, lessons), key=lambda one: (one.pinned, one.created_at), reverse=True)
+
+
 def _under(lessons: Mapping[str, Lesson], insight: Lesson) -> list[Lesson]:
     return [lessons[key] for key in insight.sums_up if key in lessons]
-
-
-def _failed(error: ReflexionError) -> str:
-    return html.render("notice", progress=None, advice=[], error=error)

@@ -1,4 +1,4 @@
-"""The Settings tab. Each change is saved at once."""
+"""The Settings tab. A change is saved when its field is left."""
 
 from functools import partial
 from html import escape
@@ -6,12 +6,18 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.errors import ReflexionError
-from reflexion_ui.settings import Options
-from reflexion_ui.ui.desks import Desks
-from reflexion_ui.ui.wiring import LATEST, QUIET
+from reflexion_ui.core.errors import ReflexionError
+from reflexion_ui.core.settings import Options
+from reflexion_ui.server import Server
+from reflexion_ui.ui.wiring import LATEST, ONCE, QUIET, Frame
 
-RETRIES = {"By the model": None, "On": True, "Off": False}
+RETRIES = {"By the evidence": None, "On": True, "Off": False}
+TEXTS = ("system_prompt", "hand_over", "roles")  # one that cannot be used is kept as a draft
+SAVED, UNSAVED = (
+    "Saved when you leave the box.",
+    "**Not in force yet.** It is kept, and is tried when you leave the box.",
+)
+RESET = "Restore the defaults"
 WIDTH = 240  # so that a phone has one control in each row
 ROLE = """# For example:
 [editor]
@@ -20,7 +26,7 @@ prompt = "You are an editor. Say how the answer can be put most plainly."
 examples = ["Explain tides to a child."]"""
 
 
-def build(desk: Desks, tab: gr.Tab) -> None:
+def build(server: Server, tab: gr.Tab) -> None:
     def slider(name: str, low: float, high: float, step: float, label: str, info: str) -> gr.Slider:
         usual = getattr(Options(), name)
         return gr.Slider(low, high, usual, step=step, label=label, info=info, buttons=[], min_width=WIDTH)
@@ -55,34 +61,54 @@ def build(desk: Desks, tab: gr.Tab) -> None:
         controls["auto_retry"] = gr.Radio(
             list(RETRIES),
             label="Retry on the judge's word alone",
-            info="Off: a low score gets its reflection, and you start the retry. By the model: off for SmolLM2.",
+            info="Off: a low score gets its reflection, and you start the retry. By the evidence: if a step can help.",
         )
         controls["system_prompt"] = gr.Textbox(label="System prompt", lines=3)
-        controls["roles"] = gr.Textbox(
-            label="More roles for the team", info="Saved when you leave the box.", placeholder=ROLE, lines=4
-        )
-        reset = gr.Button("Restore the defaults", size="md")
+        controls["hand_over"] = gr.Textbox(label="Hand-over text, for what your material does not answer", lines=2)
+        controls["roles"] = gr.Textbox(label="More roles for the team", placeholder=ROLE, lines=4)
+        reset = gr.Button(RESET, size="md")
+    before_reset = gr.State({})
 
-    def save(name: str, value: Any) -> None:
+    def save(name: str, value: Any) -> Any:
+        session = server.session()
         value = RETRIES[value] if name == "auto_retry" else value
         try:
-            if value != getattr(desk().system.options, name):  # showing a setting also counts as a change
-                desk().system.configure(**{name: value})
+            if value != getattr(session.system.options, name):
+                session.configure(**{name: value})
         except ReflexionError as error:
-            if value is not None:  # a number being typed is empty for a moment
-                gr.Warning(escape(str(error)))
+            gr.Warning(escape(session.told(error)))
+            if name not in TEXTS:
+                return shown()[controls[name]]
+        if name not in TEXTS:
+            return gr.skip()
+        keep_draft(name, value)
+        return gr.update(info=SAVED if value == getattr(session.system.options, name) else UNSAVED)
 
-    def current() -> list[Any]:
-        values = desk().system.options.model_dump()
+    def keep_draft(name: str, text: str) -> None:
+        session = server.session()
+        session.keep_drafts(**{name: None if text == getattr(session.system.options, name) else text})
+
+    def shown() -> Frame:
+        system = server.session().system
+        values, drafts = system.options.model_dump(), system.preferences.drafts()
         values["auto_retry"] = next(label for label, value in RETRIES.items() if value is values["auto_retry"])
-        return [values[name] for name in controls]
+        for name in TEXTS:
+            text = values[name] if drafts.get(name) is None else drafts[name]
+            values[name] = gr.update(value=text, info=SAVED if text == values[name] else UNSAVED)
+        return {control: values[name] for name, control in controls.items()}
 
-    def restore() -> list[Any]:
-        usual = Options() if desk().is_owner else desk.owner.options
-        desk().system.configure(**usual.model_dump(exclude={"rubric", "roles"}))
-        return current()
+    def restore(undone: dict[str, Any]) -> Frame:
+        """The defaults, or on the next click what they replaced."""
+        session, kept = server.session(), {"rubric", "roles", "grounded"}
+        before = {} if undone else session.system.options.model_dump(exclude=kept)
+        session.system.preferences.change(**undone or session.system.preferences.defaults.model_dump(exclude=kept))
+        return shown() | {before_reset: before, reset: "Undo that" if before else RESET}
 
     for name, control in controls.items():
-        (control.blur if name == "roles" else control.change)(partial(save, name), control, **LATEST)
-    tab.select(current, outputs=list(controls.values()), **QUIET)
-    reset.click(restore, outputs=list(controls.values()), **QUIET)
+        done = {gr.Slider: "release", gr.Number: "blur", gr.Textbox: "blur"}.get(type(control), "input")
+        getattr(control, done)(partial(save, name), control, control, **LATEST)
+        if name in TEXTS:
+            control.input(partial(keep_draft, name), control, **LATEST)
+    redrawn = [*controls.values(), before_reset, reset]
+    tab.select(lambda: shown() | {before_reset: {}, reset: RESET}, outputs=redrawn, **QUIET)
+    reset.click(restore, before_reset, redrawn, **ONCE)

@@ -1,17 +1,19 @@
 """What one browser tab has open, and the snapshot from which it is drawn."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
-from reflexion_ui.cues import reads_as_correction
-from reflexion_ui.errors import ReflexionError
-from reflexion_ui.evaluators import agreement
-from reflexion_ui.events import Working
-from reflexion_ui.memory.evidence import Evidence
-from reflexion_ui.records import Attempt, Lesson, Turn
-from reflexion_ui.workspace import Workspace
+from gradio.context import LocalContext
+
+from reflexion_ui.core.events import Working
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.records import Attempt, Turn
+from reflexion_ui.server.sessions import Session
+from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.ui.wiring import TabState
 
 LISTED = 50
 ACTIVITIES = {
@@ -21,68 +23,63 @@ ACTIVITIES = {
     "reflection": "Reflecting",
     "line": "Waiting",
     "recall": "Recalling",
+    "lesson": "Wording the lesson",
     "comparison": "Comparing",
 }
 
 
 @dataclass
-class Page:
+class Page(TabState):
     """Only ids and switches. Everything that matters is in the store."""
 
     conversation_id: str | None = None
     turn_id: str | None = None
     """None follows the newest turn."""
-    attempt_id: str | None = None
-    """The attempt being corrected. None follows the best."""
-    wants_to_edit: bool = False
-    editing: tuple[str, str] | None = None
-    """The attempt whose comment was filled into the box, and that comment."""
-    rewriting: str | None = None
-    """The attempt for which a better answer is being written."""
-    drafts: dict[str, str] = field(default_factory=dict)
     show_changes: bool = False
     unfolded: set[str] = field(default_factory=set)
     """The attempts whose steps are shown in full."""
     comparing: str | None = None
     """The lesson whose effect is on show."""
     renaming: str | None = None
+    """A conversation, or a lesson whose statement is being edited."""
     deleting: str | None = None
+    """A conversation or a document."""
     listed: int = LISTED
     notices: list[str] = field(default_factory=list)
-    error: str = ""
     unsent: Turn | None = None
     """A question that failed, on its way back to the box."""
-    follower: object = None
+    located: bool = False
+    told_of_review: bool = False
 
-    def open(self, conversation_id: str | None, turn_id: str | None = None, attempt_id: str | None = None) -> None:
-        self.conversation_id, self.turn_id, self.attempt_id = conversation_id, turn_id, attempt_id
-        self.comparing = None
+    def open(self, conversation_id: str | None, turn_id: str | None = None) -> None:
+        self.conversation_id, self.turn_id, self.comparing, self.located = conversation_id, turn_id, None, True
+
+    def locate(self) -> None:
+        """The browser's address names what is open. So it is known after a reload, and after the server's restart."""
+        if not self.located:
+            self.open(*map(dict(LocalContext.request.get().query_params).get, ("chat", "turn")))
 
     @contextlib.contextmanager
-    def reporting(self) -> Iterator[None]:
-        """Show an error on the page, in place of the one before."""
-        self.error = ""
-        try:
+    def reporting(self, session: Session) -> Iterator[None]:
+        self.locate()
+        with super().reporting(session):
             yield
-        except ReflexionError as error:
-            self.error = str(error)
 
 
 class View:
     takes_feedback = True
 
-    def __init__(self, system: Workspace, page: Page) -> None:
-        self.page = page
+    def __init__(self, system: ReflexionSystem, page: Page, publishes: bool = False) -> None:
+        self.page, self.role, self.publishes = page, system.member.role, publishes
         self._system = system
-        runs = system.runs(page.conversation_id) if page.conversation_id else []
+        runs = system.chats.runs(page.conversation_id) if page.conversation_id else []
         # Taken before the saved turns, so that no text falls between the two.
         self.runs = {run.turn.id: run.working for run in runs}
-        self.conversation = system.store.find_conversation(page.conversation_id)
+        self.conversation = system.chats.find(page.conversation_id)
         self.turns = self.conversation.turns if self.conversation else ()
         self.turn = next(
             (turn for turn in self.turns if turn.id == page.turn_id), self.turns[-1] if self.turns else None
         )
-        self.ready = system.engine.progress is None
 
     @property
     def writing(self) -> bool:
@@ -90,11 +87,11 @@ class View:
 
     @property
     def target(self) -> Attempt | None:
-        """The attempt that the correction box is about. A retry that is still being written is not yet it."""
+        """The attempt that the correction box suggests. A retry that is still being written is not yet it."""
         if not self.turn or not self.turn.attempts:
             return None
         written = [attempt for attempt in self.turn.attempts if attempt.text] or [self.turn.best]
-        return self.turn.attempt(self.page.attempt_id) or (self.turn.best if self.turn.best.text else written[-1])
+        return self.turn.best if self.turn.best.text else written[-1]
 
     @property
     def lessons_used(self) -> list[Lesson]:
@@ -104,26 +101,29 @@ class View:
         return sorted((one for one in self.turn.lessons if one.id in used), key=lambda one: one.reach != "question")
 
     @cached_property
-    def taught(self) -> dict[str | None, Lesson]:
-        return self._system.memory.taught_by(self.turn) if self.turn else {}
+    def taught(self) -> list[Lesson]:
+        return self._system.curation.taught_by(self.turn) if self.turn else []
 
-    def overruled_by(self, lesson: Lesson) -> Lesson | None:
-        """This turn's correction of an answer that the lesson gave, if both stand. The person knows which holds."""
-        standing = [new for new in self.taught.values() if (new.status, new.reach) == ("active", "question")]
-        own = self._system.store.lessons().get(lesson.id) if standing else None
-        return next((new for new in standing if own and own.status == "active" and agreement.overrules(new, own)), None)
+    def taught_by(self, attempt: Attempt) -> list[Lesson]:
+        return [one for one in self.taught if any(source.attempt_id == attempt.id for source in one.sources)]
+
+    def in_conflict_with(self, lesson: Lesson) -> Lesson | None:
+        """This turn's correction, if it may go against the lesson and both stand. The person knows which holds."""
+        standing = [one for one in self.taught if one.status == "active" and self.status(lesson) == "active"]
+        return next((one for one in standing if lesson.id in one.conflicts), None)
+
+    def displaces_published(self, lesson: Lesson) -> bool:
+        return self._system.sharing.displaces(lesson)
 
     def status(self, lesson: Lesson) -> str:
-        current = self._system.store.lessons().get(lesson.id) or self._system.memory.shared().get(lesson.id)
-        return current.status if current else "retired"
-
-    def record(self, lesson: Lesson) -> Evidence:
-        return self._evidence.get(lesson.id, Evidence())
+        current = self._system.curation.all().get(lesson.id) or self._system.curation.shared().get(lesson.id)
+        if current and current.status == "active" and current.fingerprint != lesson.fingerprint:
+            return "edited"
+        return ("expired" if current.lapsed else current.status) if current else "retired"
 
     @cached_property
-    def _evidence(self) -> dict[str, Evidence]:
-        """Counting reads every conversation, which is too slow for each frame of a stream."""
-        return self._system.memory.evidence.latest if self.runs else self._system.memory.evidence()
+    def usage(self) -> Mapping[str, Any]:
+        return self._system.curation.usage(recount=not self.runs)  # too slow for each frame of a stream
 
     def shown(self, turn: Turn) -> Attempt | None:
         """The attempt being written, else the best."""
@@ -145,20 +145,22 @@ class View:
         working = self.runs.get(turn.id)
         return working if working and working.part == "step" and self.draft(turn, attempt, part) == "" else None
 
+    def doing(self, turn: Turn, usual: str) -> str:
+        working = self.runs.get(turn.id)
+        return (working.status if working else "") or usual
+
     def activity(self, turn: Turn) -> str:
         if turn.id not in self.runs:
             return ""
         working = self.runs[turn.id]
-        return working.title or ACTIVITIES[working.part] if working else "Working"
+        return working.status or working.title or ACTIVITIES[working.part] if working else "Working"
 
     def number(self, turn: Turn, attempt_id: str) -> int:
         return [attempt.id for attempt in turn.attempts].index(attempt_id) + 1
 
     def offers_correction(self, turn: Turn) -> bool:
-        if len(self.turns) < 2 or turn.id != self.turns[-1].id or any(attempt.feedback for attempt in turn.attempts):
-            return False
-        answer = self.turns[-2].answer
-        return bool(answer) and reads_as_correction(turn.question, answer)
+        answered = any(attempt.feedback for attempt in turn.attempts)
+        return turn.objects and not answered and turn.id == self.turns[-1].id and len(self.turns) > 1
 
 
 class FinishedView(View):
@@ -168,10 +170,7 @@ class FinishedView(View):
 
     def __init__(self, turn: Turn) -> None:
         self.page = Page(unfolded={attempt.id for attempt in turn.attempts})
-        self.turn, self.runs, self.taught = turn, {}, {}
+        self.turn, self.runs, self.taught, self.usage = turn, {}, [], {}
 
     def status(self, lesson: Lesson) -> str:
         return lesson.status
-
-    def record(self, lesson: Lesson) -> Evidence:
-        return Evidence()

@@ -1,15 +1,13 @@
 """What every listener on the page has in common."""
 
 import contextlib
-import contextvars
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from gradio.context import LocalContext
+import gradio as gr
 
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.server.sessions import Session
 
 Frame = dict[Any, Any]
 """New values, by component."""
@@ -26,21 +24,28 @@ LATEST: dict[str, Any] = QUIET | {"trigger_mode": "always_last"}
 """For what follows typing or dragging."""
 
 
-def thread_for_caller(work: Callable[[], None]) -> threading.Thread:
-    """It outlives the handler, but knows the request: ZeroGPU reads from that whose quota to charge."""
-    context = contextvars.Context()
-    context.run(LocalContext.request.set, LocalContext.request.get(None))
-    return threading.Thread(target=context.run, args=(work,), daemon=True)
+@dataclass
+class TabState:
+    """What one browser tab has open in one part of the page."""
+
+    error: str = ""
+    follower: object = None
+    """The stream that draws it. An older one sees that it has been replaced, and ends."""
+
+    @contextlib.contextmanager
+    def reporting(self, session: Session) -> Iterator[None]:
+        """Show an error on the page, in place of the one before."""
+        self.error = ""
+        try:
+            yield
+        except Exception as error:
+            self.error = session.told(error)
 
 
-@contextlib.contextmanager
-def uploaded(system: Workspace, files: Sequence[str]) -> Iterator[list[Path]]:
-    """Files that are within the limits. They are deleted after use, since anyone may fetch what Gradio keeps."""
-    paths = list(map(Path, files))
-    try:
-        system.admit(adds=sum(path.stat().st_size for path in paths if path.exists()))
-        yield paths
-    finally:
-        for path in paths:
-            with contextlib.suppress(OSError):
-                path.unlink()
+def keep_drafts(app: gr.Blocks, boxes: list[gr.Textbox]) -> None:
+    """Keep what is typed into these across a reload."""
+    for box in boxes:
+        box.change(None, box, js=f"(text) => drafts.set('{box.elem_id}', text)")
+    restore = "(name) => drafts.get(name) ?? {__type__: 'update'}"
+    names = [box.elem_id for box in boxes]
+    app.load(None, outputs=boxes, js=f"async () => {{ await drafts.ready; return {names}.map({restore}); }}")

@@ -3,7 +3,7 @@
 import pytest
 
 from reflexion_ui import ReflexionError, ReflexionSystem, models
-from reflexion_ui.evaluators import heuristics
+from reflexion_ui.agent.evaluators import heuristics
 from tests.conftest import CORRECTION, WARRANTY
 from tests.fakes import BAD, ScriptedModel
 
@@ -53,7 +53,7 @@ def test_an_expected_answer_matches_after_normalising(system, model, expected, a
 
 
 def test_partial_credit_never_passes_whatever_the_threshold(system, model):
-    system.configure(threshold=0)
+    system.preferences.change(threshold=0)
     model.answers("Ada King", "Ada Lovelace")
     first, second = system.ask("Who?", expected="Ada Lovelace").attempts
     assert (first.score.value, first.verified, second.score.value) == (2.5, False, 10)
@@ -158,19 +158,13 @@ def test_an_empty_or_looping_answer_is_sent_back_but_not_one_that_was_asked_for(
 
 
 def test_a_rubric_is_judged_rule_by_rule_and_the_broken_one_is_named(system, model):
-    system.configure(rubric="# House style\n- Be brief.\n- Sign with Yours.")
+    system.preferences.change(rubric="# House style\n- Be brief.\n- Sign with Yours.")
     model.answers("Soon.", "Soon. Yours, Bo")
     model.log_odds["Soon.", "Sign"] = BAD
     first, second = system.ask("When?").attempts
     assert first.score.reason == "The answer may break the rule: Sign with Yours."
-    assert "Sign with Yours" in model.last("reflector")
-    assert second.score.reason == "Follows your rubric."
-
-
-def test_the_judge_names_the_weakest_criterion(system, model):
-    model.answers("Half.")
-    model.log_odds["Half.", "complete"] = 5 * BAD
-    assert "incomplete" in system.ask("Both?", method="single").best.score.reason
+    assert (first.remedy.fault, first.remedy.step) == (first.score.reason, "rule")
+    assert "Keeps your rules." in second.score.reason
 
 
 def test_a_second_model_judges_and_gets_only_its_own_key(model, monkeypatch):
@@ -189,7 +183,7 @@ def test_a_second_model_judges_and_gets_only_its_own_key(model, monkeypatch):
 
 
 def test_agreement_with_the_votes_is_set_against_chance(system, model):
-    system.configure(memory=False, max_attempts=1)
+    system.preferences.change(memory=False, max_attempts=1)
 
     def vote(answer, rating):
         model.answers(answer)

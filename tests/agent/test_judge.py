@@ -1,33 +1,32 @@
 import pytest
 
 from reflexion_ui import ReflexionSystem
-from reflexion_ui.cues import reads_as_correction
-from reflexion_ui.evaluators import agreement
-from reflexion_ui.evaluators.calibration import EXAMPLES, calibrate, to_score
-from reflexion_ui.evaluators.criteria import GENERAL
-from reflexion_ui.records import Lesson
+from reflexion_ui.agent.evaluators import agreement
+from reflexion_ui.agent.evaluators.calibration import calibrate
+from reflexion_ui.memory.editor import taught
 from tests.conftest import WARRANTY
 
 
 @pytest.mark.parametrize(("shift", "stretch"), [(0, 1), (-6, 1), (9, 0.1), (0, 15)])
 def test_the_scale_holds_whatever_the_models_bias_and_confidence(shift, stretch):
     good, bad = ([shift + stretch * x for x in xs] for xs in ([0.5, 1, 1.5, 2], [-2, -1.5, -1, -0.5]))
-    scale = calibrate([[x] for x in good], [[x] for x in bad])
-    assert all(7 <= to_score(x, scale) <= 10 for x in good)
-    assert all(0 <= to_score(x, scale) < 7 for x in bad)
+    scale = calibrate(good, bad)
+    assert (scale.passing, scale.accuracy) == (pytest.approx(shift), 1)
 
 
-def test_a_judge_that_cannot_tell_passes_answers_and_says_so(system, model):
+def test_a_judge_that_cannot_tell_gives_no_figure_and_says_so(system, model):
     model.log_odds.clear()
     score = system.ask(WARRANTY).best.score
-    assert score.value >= 7
+    assert score.value is None
     assert "judges poorly" in score.reason
 
 
 def test_each_model_is_calibrated_once(model):
-    for _ in range(2):
-        ReflexionSystem().ask(WARRANTY)
-    assert len(model.prompts["judge"]) == len(GENERAL) * (2 * len(EXAMPLES) + 2)
+    ReflexionSystem().ask(WARRANTY)
+    assert "Tokyo" in model.everything()
+    model.prompts.clear()
+    assert ReflexionSystem().ask(WARRANTY).best.score.value >= 7
+    assert "Tokyo" not in model.everything()
 
 
 @pytest.mark.parametrize(
@@ -53,38 +52,11 @@ def test_without_probabilities_the_score_is_read_from_text_or_left_unscored(syst
         ("It costs $1,000.", "1000.0 dollars.", True, False),
         ("Not Sydney. Canberra.", "Canberra.", True, False),
         ("Not Sydney. Canberra.", "Sydney, of course.", False, True),
-        ("It is named Pelican.", "It is named Guest.", False, False),
+        ("It is named Pelican.", "It is named Guest.", False, True),
         ("That is wrong.", "That is wrong.", False, False),
     ],
 )
-def test_agreement_with_a_correction(comment, answer, agrees, contradicts):
-    lesson = Lesson(question=WARRANTY, comment=comment, wrong_answer="12 months, from Sydney.")
-    assert (agreement.agrees(answer, lesson), agreement.contradicts(answer, lesson)) == (agrees, contradicts)
-
-
-@pytest.mark.parametrize(
-    "message",
-    [
-        "No, it's 37 months.",
-        "no its 37",
-        "Hmm, that\u2019s not right",
-        "Actually it is Canberra",
-        "It's 37 months.",
-        "37 months",
-        "Wrong. Can you check?",
-        "Right, but it leaves out the collapse",
-        "You forgot the tax",
-        "Falsch, 11 Tage.",
-        "That isn't true",
-    ],
-)
-def test_messages_that_read_as_corrections(message):
-    assert reads_as_correction(message, "It is covered for 12 months.")
-
-
-@pytest.mark.parametrize(
-    "message",
-    ["No thanks", "Nothing else", "Now the X300", "Is it 37 months?", "Thanks!", "Give me 3 ideas", "Notes on Rome"],
-)
-def test_messages_that_do_not(message):
-    assert not reads_as_correction(message, "It is covered for 12 months.")
+def test_agreement_with_a_correction(system, comment, answer, agrees, contradicts):
+    lesson = system.memory.reader().read(taught(WARRANTY, "", comment=comment, wrong_answer="24 months, from Sydney."))
+    agreed = agreement.verdict(system.engine.sameness(), answer, lesson) == "same"
+    assert (agreed, agreement.contradicts(system.engine.models(), answer, lesson)) == (agrees, contradicts)

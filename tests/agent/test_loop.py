@@ -4,12 +4,14 @@ import pickle
 
 import pytest
 
-from reflexion_ui import ReflexionError, ReflexionSystem, loop
-from reflexion_ui.errors import InputError, ModelError
-from reflexion_ui.events import Finished, Working
+from reflexion_ui import ReflexionError, ReflexionSystem
+from reflexion_ui.agent import loop
+from reflexion_ui.core.errors import InputError, ModelError
+from reflexion_ui.core.events import Finished, Working, apply
+from reflexion_ui.core.records import Attempt, Seen, Turn
+from reflexion_ui.core.request import Request
+from reflexion_ui.core.scores import Score
 from reflexion_ui.models import ModelInfo
-from reflexion_ui.records import Attempt, Score, Seen, Turn
-from reflexion_ui.request import Request
 from tests.conftest import CORRECTION, WARRANTY
 
 
@@ -36,7 +38,7 @@ def test_a_low_score_is_reflected_on_and_retried(system, model):
 def test_an_answer_that_was_only_copied_is_not_shown_again(system, model):
     model.answers("Bananas.", "Bananas.", "One year.")
     model.doubts("Bananas.")
-    system.ask(WARRANTY)
+    system.ask(WARRANTY, method="self-refine")
     assert ["Bananas" in str(prompt) for prompt in model.prompts["actor"]] == [False, True, False]
 
 
@@ -67,32 +69,33 @@ def test_a_check_outranks_the_judge():
     [("single", {}, 1, 0), ("retry", {}, 2, 0), ("reflexion", {}, 2, 1), ("reflexion", {"auto_reflect": False}, 1, 0)],
 )
 def test_what_follows_a_low_score(system, model, method, options, attempts, reflections):
-    system.configure(**options)
+    system.preferences.change(**options)
     model.answers("bad", "good")
     model.doubts("bad")
     turn = system.ask(WARRANTY, method=method)
     assert (len(turn.attempts), len(model.prompts["reflector"])) == (attempts, reflections)
-    assert ("bad" in model.last("actor")) == bool(reflections)
+    assert "bad" not in model.last("actor")
 
 
 @pytest.mark.parametrize(
-    ("name", "auto_retry", "attempts"),
-    [("a/SmolLM2-1.7B", None, 1), ("smollm2.gguf", True, 2), ("Llama-3.1-8B", None, 2), ("Llama-3.1-8B", False, 1)],
+    ("fault", "auto_retry", "attempts"), [(False, None, 1), (False, True, 2), (True, None, 2), (True, False, 1)]
 )
-def test_whether_the_judge_alone_starts_a_retry_and_that_it_can_be_asked_for(system, model, name, auto_retry, attempts):
-    model.info = ModelInfo(name, "", "", 4096)
-    system.configure(auto_retry=auto_retry)
+def test_whether_the_judge_alone_starts_a_retry_and_that_it_can_be_asked_for(
+    system, model, fault, auto_retry, attempts
+):
+    system.preferences.change(auto_retry=auto_retry)
     model.answers("bad", "good")
-    model.doubts("bad")
+    model.logprobs = None if fault else {"bad": -4}
+    model.doubts(*["bad"] * fault)
     turn = system.ask(WARRANTY)
     assert (len(turn.attempts), bool(turn.attempts[0].reflection)) == (attempts, True)
     if attempts == 1:
-        assert system.retry_stream(turn.id, turn.best.id).finish().answer == "good"
-        assert len(model.prompts["reflector"]) == 1
+        assert system.chats.retry(turn.id, turn.best.id).finish().answer == "good"
+        assert len(model.prompts["reflector"]) == fault
 
 
 def test_a_check_a_correction_and_the_retry_method_start_retries_all_the_same(system, model):
-    system.configure(auto_retry=False)
+    system.preferences.change(auto_retry=False)
     model.answers("5", "4", "bad", "good", "12 months.", "24 months.", "37 months.")
     model.doubts("bad")
     assert system.ask("Two and two?", expected=4).answer == "4"
@@ -101,8 +104,8 @@ def test_a_check_a_correction_and_the_retry_method_start_retries_all_the_same(sy
 
 
 def test_the_threshold_is_a_setting(system):
-    system.configure(threshold=10)
-    assert len(system.ask(WARRANTY).attempts) == 3
+    system.preferences.change(threshold=10)
+    assert len(system.ask(WARRANTY, method="retry").attempts) == 3
 
 
 def test_an_empty_answer_fails(system, model):
@@ -113,12 +116,12 @@ def test_an_empty_answer_fails(system, model):
 
 def test_reflect_anyway(system, model):
     turn = system.ask(WARRANTY)
-    turn = system.retry_stream(turn.id, turn.best.id).finish()
+    turn = system.chats.retry(turn.id, turn.best.id).finish()
     assert (bool(turn.attempts[0].reflection), len(turn.attempts)) == (True, 2)
 
 
 def test_an_answer_cut_off_says_so(system):
-    system.configure(max_tokens=2)
+    system.preferences.change(max_tokens=2)
     best = system.ask(WARRANTY).best
     assert (best.text, best.finish) == ("It is", "cut off")
 
@@ -126,7 +129,7 @@ def test_an_answer_cut_off_says_so(system):
 def test_history_holds_each_turns_best(system, model):
     first = system.ask(WARRANTY)
     system.feedback(first.best.id, comment=CORRECTION)
-    system.configure(memory=False)
+    system.preferences.change(memory=False)
     system.ask("Name a colour.", conversation_id=first.conversation_id)
     assert "37 months" in model.last("actor")
     assert "12 months" not in model.last("actor")
@@ -144,7 +147,7 @@ def test_a_retry_sees_only_earlier_turns_and_later_ones_are_marked(system, model
 
 
 def test_old_turns_are_dropped_before_lessons(system, model):
-    model.info = ModelInfo("scripted", "", "CPU", 200)
+    model.info = ModelInfo("scripted", "", "CPU", 206)
     system.teach(WARRANTY, "37 months")
     conversation = None
     for number in range(4):
@@ -155,7 +158,7 @@ def test_old_turns_are_dropped_before_lessons(system, model):
 
 
 def test_a_long_chat_drops_several_turns_at_once_so_that_its_start_seldom_changes(system, model):
-    model.info = ModelInfo("scripted", "", "CPU", 400)
+    model.info = ModelInfo("scripted", "", "CPU", 412)
     conversation, left_out = None, []
     for number in range(22):
         turn = system.ask(f"Question {number} " + "word " * 6, conversation_id=conversation)
@@ -233,8 +236,8 @@ def test_the_request_and_the_events_can_be_pickled(system, model):
     model.answers("bad")
     model.doubts("bad")
     turn = Turn(conversation_id="", question=WARRANTY)
-    request = Request(turn=turn, options=system.options, calibration=system.engine.calibration())
+    request = Request(turn=turn, options=system.options, calibrations=system.engine.calibrations())
     for event in loop.run(system.engine.models(), pickle.loads(pickle.dumps(request))):
-        turn = pickle.loads(pickle.dumps(event)).apply(turn)
+        turn = apply(turn, pickle.loads(pickle.dumps(event)))
     assert turn.answer == "It is covered for 12 months."
     assert system.store.turns() == []

@@ -5,10 +5,10 @@ import pickle
 import pytest
 
 from reflexion_ui import ReflexionError, ReflexionSystem
-from reflexion_ui.events import Working
-from reflexion_ui.methods import METHODS
+from reflexion_ui.agent.methods import METHODS
+from reflexion_ui.agent.tools import games
+from reflexion_ui.core.events import Working
 from reflexion_ui.models import ModelInfo
-from reflexion_ui.tools import games
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
 SUM = "What is 123 times 456?"
@@ -41,7 +41,7 @@ def test_every_method_takes_a_correction_shares_the_memory_and_counts_its_cost(s
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_stops_at_any_event_and_leaves_a_sound_turn(system, model, manual, method):
-    system.configure(max_attempts=2)
+    system.preferences.change(max_attempts=2)
     model.answers(*["No."] * 10_000)
     model.doubts("No.")
     total = len(list(system.ask_stream(WARRANTY, method=method)))
@@ -60,7 +60,7 @@ def test_every_method_stops_at_any_event_and_leaves_a_sound_turn(system, model, 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_keeps_to_its_budget_and_to_a_small_context(system, model, manual, method):
     model.info = ModelInfo("scripted", "", "CPU", 256)
-    system.configure(token_budget=70, max_tokens=30, max_attempts=10)
+    system.preferences.change(token_budget=70, max_tokens=30, max_attempts=10)
     model.answers(*[" ".join(f"w{n}" for n in range(50))] * 40)
     turn = system.ask(WARRANTY, method=method, expected="never")
     assert 0 < turn.cost.written <= 70
@@ -70,7 +70,6 @@ def test_every_method_keeps_to_its_budget_and_to_a_small_context(system, model, 
 @pytest.mark.parametrize("method", ["critic", "react", "team"])
 def test_choices_are_read_from_text_where_there_are_no_probabilities(system, model, method):
     model.gives_probabilities = False
-    model.replies["chooser"].append("It needs a calculation.")
     model.replies["thinker"] += ["Sum.", "Python, then finish", "Done.", "finish"]
     model.replies["router"] += ["The reasoner, then the writer", "writer"]
     model.replies["programmer"].append(PROGRAM)
@@ -90,7 +89,6 @@ def test_self_refine_revises_even_a_draft_that_the_judge_likes(system, model):
 
 def test_critic_revises_on_what_a_program_gives(system, model):
     model.answers("It is 56,000.", "It is 56,088.")
-    model.chooses("calculation", "calculation")
     model.replies["programmer"].append(PROGRAM)
     turn = system.ask(SUM, method="critic")
     assert titles(turn.attempts[0]) == ["Python", "Result"]
@@ -124,7 +122,7 @@ def test_react_thinks_acts_and_observes_and_each_step_streams(system, model, man
 
 
 def test_going_in_circles_or_past_the_limit_fails_and_the_reflector_reads_it_all(system, model):
-    system.configure(max_steps=3)
+    system.preferences.change(max_steps=3)
     model.replies["programmer"] += [f"\nprint({n})" for n in (1, 1, 2, 3, 4)]
     model.replies["reflector"] += ["I went in circles.", "I took too long."]
     model.chooses(*["python"] * 5)
@@ -144,9 +142,9 @@ def test_a_game_is_scored_by_the_game_and_the_heuristics(system, model):
     with games.playing(2) as game:
         walkthrough = textworld.Game.load(games._made(2).replace(".z8", ".json")).walkthrough
         assert walkthrough[0] in game.commands
-    system.configure(max_steps=1)
+    system.preferences.change(max_steps=1)
     lost = system.ask("Win the game.", game=2, max_attempts=1)
-    system.configure(max_steps=6)
+    system.preferences.change(max_steps=6)
     assert (lost.method, lost.best.verified) == ("react", False)
     assert {score.evaluator for score in lost.best.scores} == {"game", "heuristics"}
     model.gives_probabilities = False
@@ -209,4 +207,4 @@ def test_a_role_is_added_without_code(model):
 )
 def test_faulty_roles_are_refused(system, roles, message):
     with pytest.raises(ReflexionError, match=message):
-        system.configure(roles=roles)
+        system.preferences.change(roles=roles)

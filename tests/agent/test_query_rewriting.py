@@ -2,7 +2,6 @@
 
 import pytest
 
-from reflexion_ui.memory import followups
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, texts
 
 
@@ -24,8 +23,9 @@ def test_an_unfaithful_rephrasing_gives_way_to_the_persons_own_words(system, mod
 
 
 @pytest.mark.parametrize("question", [REWORDED, "My X200 broke, is it covered?", "Write a poem about rain."])
-def test_questions_that_stand_alone_are_not_rephrased(question):
-    assert not followups.is_follow_up(question)
+def test_questions_that_stand_alone_are_not_rephrased(system, model, question):
+    system.ask(question, conversation_id=system.ask(WARRANTY).conversation_id)
+    assert not model.prompts["rephraser"]
 
 
 def test_a_pronoun_alone_does_not_make_a_follow_up(system, model):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from reflexion_ui.records import Passage
-from reflexion_ui.tools import sandbox, search, testing
+from reflexion_ui.agent.tools import sandbox, search, testing
+from reflexion_ui.core.documents import Passage
 
 
 @pytest.fixture(autouse=True)

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from reflexion_ui import ReflexionSystem
 from reflexion_ui.bench.cases import mentions
 from reflexion_ui.bench.statistics import wilson
 from reflexion_ui.cli import main
-from reflexion_ui.workspace import Workspace
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
 CASE = {
@@ -50,7 +50,7 @@ def test_transfer_and_leak_are_counted_and_a_second_run_resumes(model, tmp_path,
 
     model.prompts.clear()
     bench(tmp_path, rows)
-    assert (capsys.readouterr().out, model.prompts, Workspace().lessons()) == (table, {}, [])
+    assert (capsys.readouterr().out, model.prompts, ReflexionSystem().lessons()) == (table, {}, [])
 
 
 def test_cases_that_apply_a_lesson(model, tmp_path, capsys):

@@ -5,15 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from reflexion_ui import ReflexionError
+from reflexion_ui import ReflexionError, ReflexionSystem
+from reflexion_ui.agent.tools import games
 from reflexion_ui.bench import comparison, results, tasks
 from reflexion_ui.bench.experiment import Experiment, sample
 from reflexion_ui.bench.results import Plan
 from reflexion_ui.bench.statistics import paired_interval
 from reflexion_ui.cli import main
-from reflexion_ui.errors import ModelError
-from reflexion_ui.tools import games
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.core.errors import ModelError
 from tests.conftest import REWORDED, WARRANTY
 
 SUMS = [
@@ -94,7 +93,7 @@ def test_methods_share_the_first_attempt_and_retry_always_runs(system, model, sa
     assert {name: one.solved for name, one in found.items()} == {"reflexion": [0.5, 1, 1], "retry": [0.5, 0.5, 0.5]}
     ahead = found["reflexion"]
     assert (ahead.fixed, ahead.broken, ahead.lead) == (1, 0, "+50 (+0 to +100)")
-    assert ahead.written > found["retry"].written == 2
+    assert ahead.read > found["retry"].read
 
 
 def test_a_judge_that_stops_the_run_can_break_an_answer_and_never_sees_the_gold(system, model, saved):
@@ -163,7 +162,7 @@ def test_the_command_reports_and_never_overwrites_another_file(model, saved, tmp
     assert (main([*command, "--seed", "1"]), main([*command, "-o", str(saved(*SUMS))])) == (1, 1)
     assert "other tasks or settings" in capsys.readouterr().err
     assert (tmp_path / "out.jsonl").read_text() == before
-    assert Workspace().summary().turns == 0
+    assert ReflexionSystem().summary().turns == 0
 
 
 def test_the_interval_is_paired_and_samples_nest():

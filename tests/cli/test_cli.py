@@ -11,7 +11,7 @@ from reflexion_ui.bench.startup import free_port
 from reflexion_ui.cli import main
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture

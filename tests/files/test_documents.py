@@ -9,6 +9,7 @@ from PIL import Image
 
 from reflexion_ui import ReflexionError, ReflexionSystem, cli
 from reflexion_ui.files import documents
+from reflexion_ui.files.passages import PASSAGE
 from tests.conftest import CORRECTION, WARRANTY
 
 PAGES = ["Visitors park behind the café.", "The warranty on the X200 is 48 months."]
@@ -23,15 +24,6 @@ def pdf(pages, password=None):
         made.add_page()
         made.text(20, 20, page) if page else made.image(Image.new("RGB", (9, 9)))
     return bytes(made.output())
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, content):
-        (tmp_path / name).write_bytes(content)
-        return tmp_path / name
-
-    return save
 
 
 def test_the_default_method_cites_the_page_in_every_later_chat_until_it_is_removed(system, model, saved):
@@ -65,14 +57,14 @@ def test_a_text_reads_the_same_however_it_was_saved(saved, encoding, newline):
     passages = documents.read_document(saved("a.md", text.encode(encoding))).passages
     assert [(one.place, one.text) for one in passages] == [
         ("", "Intro"),
-        ("Café", "Open at nine. ``` # no heading ```"),
+        ("Café", "Open at nine.\n```\n# no heading\n```"),
     ]
 
 
 def test_passages_are_short_and_lose_no_word(saved):
     text = "# Title\n## Part\n" + "One more sentence here. " * 90 + "\n\n" + "x" * 1200 + "\n\nEnd."
     passages = documents.read_document(saved("a.txt", text.encode())).passages
-    assert max(len(one.text) for one in passages) <= documents.PASSAGE + 1
+    assert max(len(one.text) for one in passages) <= PASSAGE + 1
     assert "".join(one.text for one in passages).replace(" ", "") == "".join(text.split()[4:])
     assert {one.place for one in passages} == {"Title: Part"}
 
@@ -117,3 +109,13 @@ def test_the_command_line_attaches_checks_and_cites(model, saved, capsys):
     cli.main(["documents", "--json"])
     assert [one["name"] for one in json.loads(capsys.readouterr().out)] == ["manual.pdf"]
     assert cli.main(["documents", "--remove", "other.pdf"]) == 1
+
+
+def test_pages_without_text_are_named_to_every_caller(system, saved, capsys):
+    file = saved("a.pdf", pdf(["Text.", "", ""]))
+    assert "pages 2-3" in system.attach(file)[0].notes[0]
+    for command in (["documents", "--attach"], ["ask", "Why?", "--document"]):
+        assert cli.main([*command, str(file)]) == 0
+        assert "pages 2-3" in capsys.readouterr().err
+    assert cli.main(["documents", "--attach", str(saved("b.txt", b"\xa3")), "--encoding", "cp1250"]) == 0
+    assert system.documents()[-1].passages[0].text == "Ł"

@@ -7,10 +7,12 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
-from reflexion_ui import cli
-from reflexion_ui.exchange import archive
-from reflexion_ui.exchange.formats import export
-from reflexion_ui.workspace import Workspace
+from reflexion_ui import ReflexionSystem, cli
+from reflexion_ui.core.inbox import Entry
+from reflexion_ui.core.records import Attempt, Conversation, Turn
+from reflexion_ui.files import reports
+from reflexion_ui.system import archive
+from reflexion_ui.system.exports import export
 from tests.conftest import CORRECTION, WARRANTY
 
 
@@ -46,7 +48,7 @@ def test_training_rows_hold_peoples_signals_and_the_plain_conversation(system, m
 
 
 def test_withdrawn_votes_identical_pairs_and_checks_are_left_out(system, model):
-    system.configure(max_attempts=1)
+    system.preferences.change(max_attempts=1)
     model.answers("Same.", "Same.", "Old.", "4")
     turn = system.feedback(system.ask("One?").best.id, rating="down")
     system.feedback(turn.attempts[1].id, rating="up")
@@ -78,13 +80,22 @@ def test_text_stays_text_in_markdown(system, model):
         assert kept in page
 
 
+@pytest.mark.parametrize(("finish", "mark"), [("interrupted", "stopped"), ("cut off", "cut off"), ("complete", "")])
+def test_an_unfinished_answer_is_marked_in_markdown(finish, mark):
+    turn = Turn(conversation_id="a", question="Why?", attempts=(Attempt(text="Since", finish=finish),))
+    written = reports.markdown(Conversation(title="Why?", turns=(turn,)))
+    assert (f"**Unfinished:** It was {mark}" in written) == bool(mark)
+
+
 @pytest.fixture
 def packed(system, tmp_path):
     (tmp_path / "notes.md").write_text("We sell bikes.")
     system.feedback(system.ask(WARRANTY, documents=[tmp_path / "notes.md"]).best.id, comment=CORRECTION)
-    system.delete(system.ask(WARRANTY, method="react").conversation_id)
+    system.chats.delete(system.ask(WARRANTY, method="react").conversation_id)
     system.forget(system.teach("Größe?", "🦙").id)
-    system.configure(threshold=6, rubric="Be kind.")
+    system.preferences.change(threshold=6, rubric="Be kind.")
+    system.triage.add([Entry(reason="voted down", question="Open on Sunday?", imported=True)])
+    system.triage.dismiss(system.inbox()[0].id)
     assert cli.main(["export", "--format", "archive", "-o", str(tmp_path / "all.json")]) == 0
     return tmp_path / "all.json"
 
@@ -95,13 +106,19 @@ def test_an_archive_round_trips_everything_and_a_second_import_adds_nothing(syst
     for added in ({"turns": 1, "lessons": 2, "documents": 1}, {"turns": 0, "lessons": 0, "documents": 0}):
         assert cli.main(["import", str(packed), "--user", "new", "--json"]) == 0
         assert json.loads(capsys.readouterr().out) == added
-        assert archive.pack(Workspace(user="new")) == archive.pack(system)
+        assert archive.pack(ReflexionSystem(user="new")) == archive.pack(system)
     assert all(vars(archive.pack(system)).values())
+
+
+def test_an_archive_may_have_any_size_and_order_and_a_table_that_quotes_one_is_none(packed, saved):
+    content = json.loads(packed.read_bytes())
+    assert archive.read(saved("large.json", json.dumps(content, sort_keys=True) + " " * 2**25)) == archive.read(packed)
+    assert archive.read(saved("faq.tsv", 'Q\tA\nWhich?\t"kind": "reflexion-ui archive"')) is None
 
 
 def test_an_old_archive_undoes_nothing(system, packed):
     system.withdraw(system.store.turns()[0].attempts[0].id)
-    system.configure(threshold=9)
+    system.preferences.change(threshold=9)
     before = archive.pack(system)
     cli.main(["import", str(packed)])
     assert archive.pack(system) == before
@@ -111,7 +128,7 @@ def test_an_old_archive_undoes_nothing(system, packed):
     ("spoil", "message"),
     [
         (lambda text: text[:-200], "incomplete"),
-        (lambda text: text.replace('"format":1', '"format":9'), "newer"),
+        (lambda text: text.replace('"format":2', '"format":9'), "newer"),
         (lambda text: text.replace('"turns":[', '"turns":[3,'), "at conversations.0.turns.0"),
         (lambda text: text.replace('"documents":[{"id":"', '"documents":[{"id":"../'), "damaged"),
         (lambda text: text.replace('Z"', '"'), "damaged"),
@@ -121,7 +138,7 @@ def test_a_faulty_archive_changes_nothing(packed, capsys, spoil, message):
     packed.write_text(spoil(packed.read_text(encoding="utf-8")), encoding="utf-8")
     assert cli.main(["import", str(packed), "--user", "new"]) == 1
     assert message in capsys.readouterr().err
-    assert list(Workspace(user="new").store.folder.rglob("*.json")) == []
+    assert list(ReflexionSystem(user="new").store.folder.rglob("*.json")) == []
 
 
 def test_export_says_when_there_is_nothing_and_names_the_formats(model, capsys):

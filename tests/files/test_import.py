@@ -1,29 +1,19 @@
 import datetime
+import io
 import json
 
 import openpyxl
 import pytest
 
-from reflexion_ui import models
-from reflexion_ui.errors import InputError, ModelError
-from reflexion_ui.exchange.lessons import teach_rows
+from reflexion_ui import cli, models
+from reflexion_ui.core.errors import InputError, ModelError
 from reflexion_ui.files.tables import Row, read_table
+from reflexion_ui.system.importing import teach_rows
 
 PAIRS = [("When does the café open?", "At nine, or ten."), ("Price of the X200?", "1.50")]
 CSV = 'question,answer\nWhen does the café open?,"At nine, or ten."\nPrice of the X200?,1.50\n'
 SEMICOLONS = "Q;A\nWhen does the café open?;At nine, or ten.\nPrice of the X200?;1.50"
 RECORDS = [{"prompt": question, "Response": answer} for question, answer in PAIRS]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="faq.csv", **columns):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return [
-            (row.question, row.answer) if not row.problem else row for row in read_table(tmp_path / name, **columns)
-        ]
-
-    return read
 
 
 @pytest.mark.parametrize(
@@ -70,7 +60,7 @@ def test_spreadsheet_cells_read_as_they_are_shown(tmp_path):
         sheet.append(row)
     sheet["B5"].number_format, sheet["B7"].number_format = "0%", "00000"
     book.save(tmp_path / "faq.xlsx")
-    rows = read_table(tmp_path / "faq.xlsx")
+    rows = read_table(tmp_path / "faq.xlsx").rows
     assert [row.answer for row in rows[:4]] == ["37", "15%", "2026-03-01", "00501"]
     assert rows[4] == Row("FAQ, row 8", problem="a formula has no value")
 
@@ -80,7 +70,7 @@ def test_spreadsheet_cells_read_as_they_are_shown(tmp_path):
     [
         ("", "a.csv", "is empty"),
         ("Q,A\n", "a.csv", "no rows"),
-        ("Topic,Text\na,b", "a.csv", "it has 'Topic', 'Text'"),
+        ("Topic,Text,Tag\na,b,c", "a.csv", "it has 'Topic', 'Text', 'Tag'"),
         ("Question,Prompt,Answer\na,b,c", "a.csv", "'Question', 'Prompt' could each be the question"),
         ('Q,A\na,"b\nc,d\n', "a.csv", "row 2 .* never closed"),
         ('{"q": "a", "a": "b"}\n{"q": oops}', "a.jsonl", "line 2"),
@@ -104,7 +94,7 @@ def test_a_row_with_a_stray_separator_is_not_cut_short(read):
 def test_rows_are_reported_and_importing_twice_adds_nothing(system):
     rows = [
         Row("row 2", "When do we open?", "At 9."),
-        Row("row 3", "What time do we open?", "We open at 9."),
+        Row("row 3", "when do we open", "We open at 9."),
         Row("row 4", problem="the answer is empty"),
         Row("row 5", "Who is the manager?", "Ana"),
         Row("row 6", "Who is the manager?", "Bo"),
@@ -128,3 +118,34 @@ def test_a_failed_import_changes_nothing(system, monkeypatch):
     with pytest.raises(ModelError):
         teach_rows(other, [Row("row 2", "When do we open?", "At nine.")])
     assert other.lessons() == []
+
+
+def test_the_report_shows_how_the_file_was_read(model, saved, capsys):
+    file = str(saved("a.csv", "Pytanie;Odpowiedź\nGdzie?;Łódź\x1b".encode("iso8859-2")))
+    assert cli.main(["import", file, "--encoding", "latin2"]) == 0
+    report = capsys.readouterr().out
+    for part in ("Read as iso8859-2", "Gdzie? → Łódź\ufffd", "taken in order", "row 2: added"):
+        assert part in report
+    cli.main(["import", file, "--encoding", "latin2", "--json"])
+    shown = capsys.readouterr()
+    assert [list(row) for row in json.loads(shown.out)] == [["place", "result", "question", "answer", "note"]]
+    assert "iso8859-2" in shown.err
+    assert cli.main(["import", str(saved("b.csv", "x,y,z\na,b,c"))]) == 1
+    assert "--question-column" in capsys.readouterr().err
+
+
+def test_a_pipe_is_utf_8_whatever_the_code_page(model, monkeypatch, capsys):
+    def piped(content):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content), "cp1252"))
+        return cli.main(["ask", "-", "--json"]), capsys.readouterr()
+
+    assert json.loads(piped("Größe?\r\n".encode("utf-8-sig"))[1].out)["question"] == "Größe?"
+    for content, cause in [(b"Gr\xf6\xdfe?", "not text in UTF-8"), (b"a" * 2**21, "1 MB")]:
+        status, shown = piped(content)
+        assert (status, cause in shown.err) == (1, True)
+
+
+@pytest.mark.parametrize("value", ["[" * 1000, "1" * 5000, "{" + "a." * 9000], ids=["deep", "long", "dotted"])
+def test_a_file_of_roles_that_python_cannot_parse_is_refused(saved, capsys, value):
+    assert cli.main(["lessons", "--roles", f"@{saved('roles.toml', f'a = {value}')}"]) == 1
+    assert "too long" in capsys.readouterr().err

@@ -1,52 +1,23 @@
-"""Recall and the life of a lesson, with the real encoders."""
+"""The life of a lesson, with the real encoders."""
 
-from datetime import timedelta
-
-import numpy as np
 import pytest
 
-from reflexion_ui import memory, models
-from reflexion_ui.memory.book import taught
-from reflexion_ui.workspace import Workspace
+from reflexion_ui import ReflexionSystem, memory
+from reflexion_ui.files.tables import Row
+from reflexion_ui.system.importing import teach_rows
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, correct, texts
 
-
-@pytest.mark.parametrize(
-    ("question", "recalled"),
-    [
-        (REWORDED, ["37 months."]),
-        ("Wie lange ist die Garantie für das X200?", ["37 months."]),
-        ("My X200 broke after 30 months, am I covered?", ["37 months."]),
-        ("Which has the longer warranty, the X200 or the X500?", ["37 months.", "6 months."]),
-        ("What is the warranty on the X300?", []),
-        ("What colour is the X200?", []),
-        ("When does the Leeds shop close on Saturdays?", []),
-        ("Hello!", []),
-    ],
-)
-def test_what_is_recalled(system, question, recalled):
-    system.teach(WARRANTY, "37 months.")
-    system.teach("What is the warranty on the X500?", "6 months.")
-    system.teach("When does the Leeds shop close on Sundays?", "At 3:45 pm.")
-    assert sorted(texts(system.recall(question))) == recalled
-
-
-def test_the_right_one_is_found_among_look_alikes_and_the_prompt_does_not_grow(system, model):
-    with system.memory.editing() as book:
-        for number in range(100, 300):
-            book.add(taught(f"What is the warranty on the X{number}?", f"{number} months."))
-    assert texts(system.ask(REWORDED).lessons) == ["200 months."]
-    assert len(system.lessons()) == 200
+RESTATED = "What warranty does the X200 have?"
 
 
 def test_teaching_generates_nothing(system, model):
     lesson = system.teach("When do we open?", "At nine.")
     assert (system.recall("When do we open?"), dict(model.prompts)) == ([lesson], {})
     system.forget(lesson.id)
-    assert system.recall("When do we open?") == Workspace().lessons() == []
+    assert system.recall("When do we open?") == ReflexionSystem().lessons() == []
 
 
-@pytest.mark.parametrize(("question", "comment"), [(WARRANTY, CORRECTION), (REWORDED, "The warranty lasts 37 months.")])
+@pytest.mark.parametrize(("question", "comment"), [(WARRANTY, CORRECTION), (RESTATED, "The warranty lasts 37 months.")])
 def test_the_same_correction_twice_leaves_one_lesson_until_both_are_withdrawn(system, model, question, comment):
     model.answers("A year.", "37 months.", "A year.", "37 months.")
     attempts = [correct(system, WARRANTY, CORRECTION), correct(system, question, comment)]
@@ -59,9 +30,9 @@ def test_the_same_correction_twice_leaves_one_lesson_until_both_are_withdrawn(sy
 
 def test_a_merge_can_be_undone(system):
     system.teach(WARRANTY, "37 months.")
-    lesson = system.teach(REWORDED, "It lasts 37 months.")
-    with system.memory.editing() as book:
-        book.split(lesson.id, lesson.sources[1].id)
+    lesson = system.teach(RESTATED, "It lasts 37 months.")
+    with system.memory.editing() as editor:
+        editor.split(lesson.id, lesson.sources[1].id)
     assert texts(system.lessons()) == ["37 months.", "It lasts 37 months."]
 
 
@@ -90,7 +61,7 @@ SHOP = "How much is a puncture repair at Linden Cycles?"
     [
         ("What does a puncture repair cost?", "Actually we raised it, it's 16 euros now.", False),
         ("How much is a puncture repair at Linden Cycles in Ulm?", "It has changed to 16 euros.", False),
-        ("What does a puncture repair cost?", "No, it's 16 euros.", True),
+        ("What does a puncture repair cost?", "No, it's 16 euros.", False),
         ("How much is a puncture repair at Oak Cycles?", "It's 16 euros now.", True),
         ("How much is a brake repair at Linden Cycles?", "It's 16 euros now.", True),
     ],
@@ -114,7 +85,7 @@ def test_correcting_a_fact_does_not_count_against_the_house_style(system):
     (style,) = system.lessons()
     correct(system, WARRANTY, CORRECTION)
     system.feedback_stream(system.ask("Name a fruit.").best.id, "down").stop()
-    assert system.memory.evidence()[style.id].down == 1
+    assert system.memory.usage()[style.id].down == 1
 
 
 def test_a_name_supersedes_a_name(system):
@@ -127,8 +98,8 @@ def test_a_chain_of_contradictions_and_a_restore(system):
     first, second, _ = (system.teach(WARRANTY, f"{months} months.") for months in (37, 24, 18))
     system.forget(second.id)
     assert texts(system.lessons()) == ["18 months."]
-    with system.memory.editing() as book:
-        book.affirm(first.id)
+    with system.memory.editing() as editor:
+        editor.affirm(first.id)
     assert texts(system.lessons()) == ["37 months."]
     assert system.teach(WARRANTY, "18 months.").status == "active"
     assert texts(system.lessons()) == ["18 months."]
@@ -162,48 +133,9 @@ def test_being_recalled_or_approved_creates_no_lesson_and_counts_as_evidence(sys
     system.feedback(approved, "up")
     system.ask(WARRANTY)
     assert list(system.memory.all()) == [lesson.id]
-    assert vars(system.memory.evidence()[lesson.id]) == {"uses": 2, "up": 1, "down": 0}
+    assert vars(system.memory.usage()[lesson.id]) == {"uses": 2, "up": 1, "down": 0}
     system.withdraw(approved)
-    assert system.memory.evidence()[lesson.id].up == 0
-
-
-def test_a_lesson_that_keeps_being_voted_down_is_flagged_and_ranked_lower(system):
-    lesson = system.teach(WARRANTY, "37 months.")
-    before = system.memory.consider(WARRANTY)[0].rank
-    for _ in range(2):
-        system.feedback_stream(system.ask(WARRANTY).best.id, "down").stop()
-    assert system.memory.evidence()[lesson.id].flagged
-    assert system.memory.consider(WARRANTY)[0].rank < before - 0.2
-
-
-def test_newer_and_pinned_lessons_rank_higher(system):
-    old, new = taught("", "Use British spelling.", reach="always"), taught("", "Call me Sam.", reach="always")
-    long_ago = old.sources[0].but(at=old.created_at - timedelta(days=90))
-    with system.memory.editing() as book:
-        book.add(old.but(sources=(long_ago,)))
-        book.add(new)
-    assert texts(system.recall("Hi")) == [new.text, old.text]
-    with system.memory.editing() as book:
-        book.change(old.id, pinned=True)
-    assert texts(system.recall("Hi")) == [old.text, new.text]
-
-
-@pytest.mark.parametrize(
-    ("comment", "reach", "reached"),
-    [
-        ("No, it's 50 km/h.", "question", [False, False]),
-        ("Show the units in physics problems.", "kind", [True, False]),
-        ("Keep answers short.", "always", [True, True]),
-    ],
-)
-def test_the_three_reaches(system, model, comment, reach, reached):
-    correct(system, "A car travels 100 km in 2 hours. What is its speed?", comment)
-    assert [lesson.reach for lesson in system.lessons()] == [reach]
-    for question, expected in zip(
-        ["What force accelerates a 2 kg mass at 3 m/s²?", "Who wrote Emma?"], reached, strict=True
-    ):
-        system.ask(question)
-        assert (comment in model.last("actor")) == expected
+    assert system.memory.usage()[lesson.id].up == 0
 
 
 def test_a_newer_preference_supersedes_its_opposite(system):
@@ -227,26 +159,6 @@ def test_past_the_cap_only_machine_made_lessons_are_archived(system, model, monk
     ]
 
 
-def test_vectors_are_cached_and_rebuilt_for_another_embedder(system, encoder, monkeypatch):
-    system.teach(WARRANTY, "37 months.")
-    system.recall(REWORDED)
-    system.close()
-
-    class Other:
-        name, relate, embedded, turn = encoder.name, encoder.relate, (), 0
-
-        def embed(self, batch):
-            self.embedded += tuple(batch)
-            return np.roll(encoder.embed(batch), self.turn, axis=1)
-
-    for turn, embeds_again in ((0, False), (1, True)):
-        other = Other()
-        other.turn = turn
-        monkeypatch.setattr(models, "load_encoder", lambda *_, other=other: other)
-        assert texts(Workspace().recall(REWORDED)) == ["37 months."]
-        assert (WARRANTY in other.embedded) == embeds_again
-
-
 def test_a_comment_on_another_point_supersedes_nothing(system):
     second = system.feedback(system.ask(WARRANTY).best.id, comment=CORRECTION).best
     system.feedback(second.id, comment="Right, but also mention that claims take 5 days.")
@@ -257,8 +169,8 @@ def test_a_revived_lesson_is_compared_with_those_that_came_meanwhile(system):
     old = system.teach(WARRANTY, "37 months.")
     system.forget(old.id)
     system.teach(WARRANTY, "48 months.")
-    with system.memory.editing() as book:
-        book.affirm(old.id)
+    with system.memory.editing() as editor:
+        editor.affirm(old.id)
     assert texts(system.recall(WARRANTY)) == ["37 months."]
 
     system.forget(old.id)
@@ -278,23 +190,76 @@ def test_a_merged_lesson_has_the_fullest_words_that_still_stand(system):
 def test_an_edit_reaches_retries_and_leaves_the_old_question_behind(system, model):
     turn = system.feedback(system.ask(WARRANTY).best.id, comment="No, it's 73 months.")
     lesson = system.teach(WARRANTY, "73 months.")
-    with system.memory.editing() as book:
-        book.rewrite(lesson.id, WARRANTY, "37 months.", "question")
-    assert "37" in system.retry_stream(turn.id, turn.best.id).finish().attempts[-1].text
-    with system.memory.editing() as book:
-        book.rewrite(lesson.id, "What is the warranty on the X300?", "48 months.", "question")
+    with system.memory.editing() as editor:
+        editor.rewrite(lesson.id, WARRANTY, "37 months.", "question")
+    assert "37" in system.chats.retry(turn.id, turn.best.id).finish().attempts[-1].text
+    with system.memory.editing() as editor:
+        editor.rewrite(lesson.id, "What is the warranty on the X300?", "48 months.", "question")
     assert system.recall(WARRANTY) == []
 
 
 def test_changing_the_reach_revives_nothing(system):
     system.teach(WARRANTY, "37 months.")
     lesson = system.teach(WARRANTY, "48 months.")
-    with system.memory.editing() as book:
-        book.rewrite(lesson.id, lesson.question, lesson.text, "kind")
+    with system.memory.editing() as editor:
+        editor.rewrite(lesson.id, lesson.question, lesson.text, "kind")
     assert texts(system.recall(WARRANTY)) == ["48 months."]
 
 
 def test_votes_on_a_lesson_outlive_their_conversation(system):
     lesson = system.teach(WARRANTY, "37 months.")
-    system.delete(system.feedback(system.ask(WARRANTY).best.id, "up").conversation_id)
-    assert vars(Workspace().memory.evidence()[lesson.id]) == {"uses": 1, "up": 1, "down": 0}
+    system.chats.delete(system.feedback(system.ask(WARRANTY).best.id, "up").conversation_id)
+    assert vars(ReflexionSystem().memory.usage()[lesson.id]) == {"uses": 1, "up": 1, "down": 0}
+
+
+def test_keep_both_outlasts_edits_and_restores(system):
+    one, other = (system.teach(WARRANTY, f"{months} months.") for months in (37, 24))
+    system.curation.keep_both(one.id)
+    system.curation.rewrite(other.id, WARRANTY, "25 months.", "question")
+    system.curation.set_reach(one.id, "question")
+    system.forget(one.id)
+    system.curation.affirm(one.id)
+    assert texts(system.lessons()) == ["37 months.", "25 months."]
+
+
+def test_keep_apart_outlasts_edits(system):
+    lesson = [system.teach(WARRANTY, text) for text in ("37 months.", "It is 37 months.")][-1]
+    system.curation.split(lesson.id, lesson.sources[1].id)
+    system.curation.set_reach(lesson.id, "question")
+    assert len(system.lessons()) == 2
+
+
+def by_teaching(system, answers):
+    for answer in answers:
+        system.teach(PRICE, answer)
+
+
+def by_correcting(system, answers):
+    for answer in answers:
+        correct(system, PRICE, answer)
+
+
+def in_one_turn(system, answers):
+    turn = system.ask(PRICE)
+    for answer in answers:
+        turn = system.feedback(turn.attempts[-1].id, comment=answer)
+
+
+def by_one_file(system, answers):
+    teach_rows(system, [Row("row", PRICE, answer) for answer in answers])
+
+
+def by_a_file_each(system, answers):
+    for answer in answers:
+        by_one_file(system, [answer])
+
+
+PRICE = "How much is a coffee?"
+
+
+@pytest.mark.parametrize("way", [by_teaching, by_correcting, in_one_turn, by_one_file, by_a_file_each])
+@pytest.mark.parametrize("answers", [("$4", "$6", "$4"), ("It costs $4.", "No, it's $6.", "No, it's $4.")])
+def test_going_back_to_an_earlier_value_puts_it_in_force(system, way, answers):
+    system.preferences.change(max_attempts=1)
+    way(system, answers)
+    assert ["$4" in text for text in texts(system.recall(PRICE))] == [True]

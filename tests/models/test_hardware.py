@@ -6,67 +6,126 @@ import time
 import pytest
 import torch
 
-from reflexion_ui.errors import ModelError
-from reflexion_ui.models import ModelInfo, hardware, int8
-from reflexion_ui.models.hardware import LLAMA_3B, LLAMA_8B, Hardware, Plan
-from reflexion_ui.settings import Settings
+from reflexion_ui.core.errors import ModelError
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.models import ModelInfo, choice, hardware
+from reflexion_ui.models.hardware import GIB, Card, Hardware
+from reflexion_ui.models.local import cuda, speeds
 
-GB = 2**30
-LARGE, MEDIUM, SMALL = hardware.SMOL_PARAMETERS
+LLAMA_8B, LLAMA_3B = (model.name for model in choice.FOR_CARDS)
+LARGEST, LARGE, SMALL, SMALLEST = choice.FOR_CPUS
+QUICK, SLOW = {"int8": 20e9, "float32": 4e9}, {"int8": 11e9, "float32": 4e9}
+
+
+def computer(*cpu, memory=16, free=0, **more):
+    card = Card("A card", int(free * GIB)) if free else Card()
+    return Hardware(memory * GIB, **{"card": card, "cpu": frozenset(cpu), "llama_cpp": True} | more)
+
+
+def plan(found, measured=None, **given):
+    return choice.plan(Settings.load(**given), found, lambda _: measured)
 
 
 @pytest.mark.parametrize(
-    ("found", "speeds", "given", "plan"),
+    ("found", "measured", "given", "chosen"),
     [
-        (Hardware(16 * GB, cuda_memory=int(7.6 * GB)), None, {}, Plan(LLAMA_8B, "4bit", "cuda")),
-        (Hardware(16 * GB, cuda_memory=6 * GB), None, {}, Plan(LLAMA_3B, "4bit", "cuda")),
-        (Hardware(16 * GB, cuda_memory=24 * GB), None, {"model": "mine"}, Plan("mine", "4bit", "cuda")),
-        (Hardware(16 * GB, fast_4bit=True), None, {}, Plan(LARGE, "4bit", "cpu")),
-        (Hardware(16 * GB, apple_gpu=True), {"float16": 40e9}, {}, Plan(LARGE, "float16", "mps")),
-        (Hardware(16 * GB), {"int8": 12e9, "float32": 4e9}, {}, Plan(LARGE, "int8", "cpu")),
-        (Hardware(16 * GB), {"int8": 3e9, "float32": 4e9}, {}, Plan(MEDIUM, "float32", "cpu")),
-        (Hardware(8 * GB), {"float32": 40e9}, {}, Plan(MEDIUM, "float32", "cpu")),
-        (Hardware(16 * GB), {"float32": 1e8}, {}, Plan(SMALL, "float32", "cpu")),
-        (Hardware(16 * GB), {"int8": 2e8, "float32": 1e8}, {"model": "mine"}, Plan("mine", "int8", "cpu")),
-        (Hardware(16 * GB), None, {"precision": "4bit"}, Plan(LARGE, "4bit", "cpu")),
+        (computer(free=6.8), None, {}, (LLAMA_8B, "4bit", "cuda")),
+        (computer(free=5.5), None, {}, (LLAMA_3B, "4bit", "cuda")),
+        (computer(free=6.8), None, {"context": 16384}, (LLAMA_3B, "4bit", "cuda")),
+        (computer(free=6.8), None, {"parallel": 8}, (LLAMA_3B, "4bit", "cuda")),
+        (computer(free=11), None, {"parallel": 8}, (LLAMA_8B, "4bit", "cuda")),
+        (computer(free=24), None, {"model": "mine"}, ("mine", "4bit", "cuda")),
+        (computer("AVX2", free=1.5), SLOW, {}, (LARGEST.gguf, "gguf", "cpu")),
+        (computer("AVX2", "AVX512VNNI", "AVX512BF16"), None, {}, (LARGEST.name, "4bit", "cpu")),
+        (computer("AVX2", "AVX512VNNI"), QUICK, {}, (LARGEST.name, "int8", "cpu")),
+        (computer("AVX2", "AVX512VNNI"), SLOW, {}, (LARGEST.gguf, "gguf", "cpu")),
+        (computer(apple_gpu=True, memory=8), None, {}, (LARGEST.gguf, "gguf", "mps")),
+        (computer(apple_gpu=True, llama_cpp=False), {"float16": 40e9}, {}, (LARGEST.name, "float16", "mps")),
+        (computer("AVX2"), QUICK, {}, (LARGEST.name, "int8", "cpu")),
+        (computer("AVX2"), SLOW, {}, (LARGEST.gguf, "gguf", "cpu")),
+        (computer("AVX2"), {"int8": 5e9}, {}, (LARGE.gguf, "gguf", "cpu")),
+        (computer("AVX2", memory=4), QUICK, {}, (SMALL.name, "int8", "cpu")),
+        (computer("AVX2", llama_cpp=False), SLOW, {}, (LARGE.name, "int8", "cpu")),
+        (computer("AVX2"), SLOW, {"precision": "int8"}, (LARGE.name, "int8", "cpu")),
+        (computer("AVX2"), SLOW, {"model": "mine"}, ("mine", "int8", "cpu")),
+        (computer("AVX2"), None, {"model": "mine", "precision": "4bit"}, ("mine", "4bit", "cpu")),
+        (computer("AVX2", free=24), None, {"model": "a/b:Q8_0"}, ("a/b:Q8_0", "gguf", "cpu")),
+        (computer(), {"int8": 3e9, "float32": 4e9}, {}, (SMALL.name, "float32", "cpu")),
+        (computer(), {"float32": 1e8}, {}, (SMALLEST.name, "float32", "cpu")),
     ],
 )
-def test_the_plan_suits_the_hardware(found, speeds, given, plan):
-    assert hardware.plan(Settings.load(**given), found, lambda _: speeds) == plan
+def test_the_plan_suits_the_hardware(found, measured, given, chosen):
+    made = plan(found, measured, **given)
+    assert (made.model, made.precision, made.device) == chosen
 
 
-def test_a_device_that_is_not_there_is_named():
-    with pytest.raises(ModelError, match="no cuda device"):
-        hardware.plan(Settings.load(device="cuda"), Hardware(GB), dict)
+@pytest.mark.parametrize(
+    ("found", "given", "cause"),
+    [
+        (computer(), {"device": "cuda"}, "no cuda device"),
+        (computer(free=1.5), {"device": "cuda"}, "only 1.5 GB free"),
+        (computer(llama_cpp=False), {"model": "a.gguf"}, "needs the xllamacpp package"),
+    ],
+)
+def test_what_cannot_run_is_refused_before_any_download(found, given, cause):
+    with pytest.raises(ModelError, match=cause):
+        plan(found, **given)
 
 
-def test_a_smaller_model_comes_with_the_way_to_the_larger():
-    said = [
-        hardware.stepped_down(Settings.load(model=asked), Plan(chosen, "int8", "cpu"))
-        for asked, chosen in ((None, MEDIUM), (MEDIUM, MEDIUM), (None, LARGE), (None, LLAMA_8B))
-    ]
-    assert [f"--model {LARGE}" in text for text in said] == [True, False, False, False]
+def test_a_smaller_model_comes_with_the_reason():
+    assert f"--model {LARGEST.gguf}" in plan(computer("AVX2"), {"int8": 5e9}).advice
+    assert "has 5.5 GB free" in plan(computer(free=5.5)).advice
+    assert plan(computer("AVX2"), SLOW).advice == plan(computer("AVX2"), SLOW, model=SMALL.name).advice == ""
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no fine clock for a thread")
 def test_a_busy_computer_is_not_taken_for_a_slow_one(monkeypatch):
     monkeypatch.setattr(time, "perf_counter", itertools.count(step=1000).__next__)
-    assert hardware._measure("cpu", "float32") > 1e7
+    assert speeds._weights_a_second("cpu", "float32") > 1e7
 
 
-def test_speeds_are_measured_once(tmp_path):
-    speeds = hardware.remembered_speeds("cpu", tmp_path)
-    assert set(speeds) == {"int8", "float32", "bfloat16"}
-    assert hardware.remembered_speeds("cpu", tmp_path) == speeds
+def test_speeds_are_measured_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(speeds, "_weights_a_second", lambda *_: time.perf_counter())
+    measured = choice.remembered_speeds("cpu", tmp_path)
+    assert set(measured) == {"int8", "float32", "bfloat16"}
+    assert choice.remembered_speeds("cpu", tmp_path) == measured
+
+
+def test_a_containers_limits_count(tmp_path, monkeypatch):
+    monkeypatch.setattr(hardware, "CGROUP", tmp_path)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    (tmp_path / "memory.max").write_text(f"{GIB}\n")
+    (tmp_path / "cpu.max").write_text("150000 100000\n")
+    found = hardware.detect()
+    assert (found.memory, found.threads) == (GIB, 1)
 
 
 @pytest.mark.parametrize(("build", "remedy"), [(None, "pip install --force-reinstall torch"), ("13.0", "driver")])
 def test_a_card_that_torch_cannot_use_gets_its_remedy(monkeypatch, build, remedy):
-    hardware.detect()
     monkeypatch.setattr(shutil, "which", lambda name: name)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.version, "cuda", build)
-    assert remedy in hardware.detect().advice
+    assert remedy in hardware.detect().card.advice
+
+
+@pytest.mark.parametrize(
+    ("capability", "built", "remedy"),
+    [
+        ((6, 1), "sm_75 sm_80 sm_86 sm_120 compute_120", "cu126"),
+        ((5, 2), "sm_75", "too old"),
+        ((12, 0), "sm_50 sm_86 sm_90", "cu130"),
+        ((8, 9), "sm_75 sm_86", ""),
+        ((12, 1), "sm_75 compute_90", ""),
+        ((11, 0), "gfx1100", ""),
+    ],
+)
+def test_a_card_is_used_only_if_torch_has_kernels_for_it(monkeypatch, capability, built, remedy):
+    answers = {"is_available": True, "get_device_capability": capability, "get_arch_list": built.split()}
+    for name, answer in (answers | {"get_device_name": "A card", "mem_get_info": (5, 8)}).items():
+        monkeypatch.setattr(torch.cuda, name, lambda answer=answer: answer)
+    card = cuda.card()
+    assert remedy in card.advice
+    assert (card.name, card.free) == (("", 0) if remedy else ("A card", 5))
 
 
 @pytest.mark.parametrize(
@@ -77,38 +136,9 @@ def test_a_card_that_torch_cannot_use_gets_its_remedy(monkeypatch, build, remedy
         ("llama3.2:3b", "Built with Llama"),
         ("meta-llama/Meta-Llama-3-8B-Instruct", "Built with Meta Llama 3"),
         ("Llama_3_8B.gguf", "Built with Meta Llama 3"),
-        (LARGE, ""),
+        (LARGE.name, ""),
         ("/opt/llama.cpp/qwen3.gguf", ""),
     ],
 )
 def test_llama_gets_its_attribution(name, attribution):
     assert ModelInfo(name, "", "", 0).attribution == attribution
-
-
-@pytest.fixture(params=[int8.Int8Linear, int8.VnniLinear, int8.Avx2Linear])
-def in_8_bits(request, monkeypatch):
-    if request.param is int8.Avx2Linear and int8.fastest() is int8.Int8Linear:
-        pytest.skip("needs AVX2")
-    monkeypatch.setattr(int8, "fastest", lambda: request.param)
-    return lambda weight: request.param(*int8.quantized(weight))
-
-
-@pytest.mark.parametrize("rows", [1, 20])
-def test_8_bit_layers_keep_small_inputs_beside_a_huge_one(in_8_bits, rows):
-    torch.manual_seed(0)
-    weight, inputs = torch.randn(32, 256), torch.randn(rows, 256)
-    weight[:, 0], inputs[:, 0] = 0, 100  # rounded as they stand, the others would be off by a fifth
-    exact = inputs @ weight.T
-    assert (in_8_bits(weight)(inputs) - exact).norm() < 0.1 * exact.norm()
-
-
-def test_8_bit_layers_do_not_overflow_on_the_largest_values(in_8_bits):
-    rows = torch.zeros(8, 256)
-    rows[:, :: int8.BLOCK] = 1  # rotated, every value is the largest
-    assert in_8_bits(rows)(rows).flatten().tolist() == pytest.approx([4] * 64, rel=0.01)
-
-
-def test_8_bits_still_work_on_a_torch_without_quantized_tensors(monkeypatch):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", dict, raising=False)
-    monkeypatch.delattr(torch, "_make_per_channel_quantized_tensor")
-    assert int8.fastest.__wrapped__() is int8.Int8Linear

@@ -1,56 +1,158 @@
 """Fetching, against a stand-in for the Hub on this computer."""
 
+import errno
+import hashlib
 import json
-import os
-import subprocess
-import sys
+import shutil
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
+from huggingface_hub import constants, file_download
 
+from reflexion_ui import models
 from reflexion_ui.bench.startup import free_port
-from reflexion_ui.errors import ModelError
-from reflexion_ui.models import hub
+from reflexion_ui.core.errors import ModelError
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.models import choice, hardware, hub
+from tests import gguf_file
+
+COMMIT = "c" * 40
+FILES = ["m-Q4_K_M.gguf", "m-q4_0.gguf", "m-Q4_0_8_8.gguf", "mmproj-Q4_0.gguf", "big/m-F16-00001-of-00002.gguf"]
 
 
-class Refusing(BaseHTTPRequestHandler):
+class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
-        status, code = (403, "GatedRepo") if "gated" in self.path else (404, "RepoNotFound")
+        path = self.path.partition("?")[0].removeprefix("/api/models")
+        _, owner, name, *rest = path.split("/")
+        self.server.asked.append(path)
+        if (files := self.server.repositories.get(f"{owner}/{name}")) is None:
+            status, code = (403, "GatedRepo") if "gated" in name else (404, "RepoNotFound")
+            return self.send(status, b"{}", {"X-Error-Code": code})
+        if rest[:1] == ["resolve"]:
+            body = files["/".join(rest[2:])]
+            return self.send(200, body, {"X-Repo-Commit": COMMIT, "ETag": hashlib.sha1(body).hexdigest()})
+        tree = [
+            {"type": "file", "path": file, "size": len(body), "oid": hashlib.sha1(body).hexdigest()}
+            for file, body in files.items()
+        ]
+        return self.send(200, json.dumps(tree if rest[:1] == ["tree"] else {"id": name, "sha": COMMIT}).encode(), {})
+
+    do_HEAD = do_GET
+
+    def send(self, status, body, headers):
         self.send_response(status)
-        self.send_header("X-Error-Code", code)
+        for name, value in (headers | {"Content-Length": len(body)}).items():
+            self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(json.dumps({"error": code}).encode())
+        self.wfile.write(body if self.command == "GET" else b"")
 
     def log_message(self, *_):
         pass
 
 
-def fetch_from(port, name, tmp_path):
-    """In a process of its own, since the Hub's client reads its address on import."""
-    env = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "0"}
-    script = f"from reflexion_ui.models import hub; hub.fetch({name!r}, print)"
-    return subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True).stderr.splitlines()[
-        -1
-    ]
+def point_at(port, monkeypatch):
+    url = f"http://127.0.0.1:{port}"
+    monkeypatch.setattr(constants, "ENDPOINT", url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
 
 
-@pytest.mark.parametrize(("name", "remedy"), [("a/gated", "Ask for access"), ("a/missing", "Check the spelling")])
-def test_a_refused_model_gets_its_remedy(tmp_path, name, remedy):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        message = fetch_from(server.server_port, name, tmp_path)
+@pytest.fixture
+def served(monkeypatch, tmp_path):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.asked = []
+        server.repositories = {"a/m-GGUF": {name: name.encode() for name in [*FILES, "big/m-F16-00002-of-00002.gguf"]}}
+        point_at(server.server_port, monkeypatch)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
         server.shutdown()
-    assert name in message
-    assert remedy in message
 
 
-def test_no_network_gets_its_remedy(tmp_path):
-    assert "Check the network" in fetch_from(free_port(), "a/b", tmp_path)
+def downloaded(tmp_path):
+    return sorted(file.name for file in (tmp_path / "hub").rglob("*.gguf"))
+
+
+@pytest.mark.parametrize(("tag", "file", "count"), [("", FILES[0], 1), (":Q4_0", FILES[1], 1), (":f16", FILES[4], 2)])
+def test_only_the_named_quantization_is_fetched_and_only_once(served, tmp_path, tag, file, count):
+    shares = []
+    assert hub.fetch(f"a/m-GGUF{tag}", lambda _, share: shares.append(share)).read_text() == file
+    assert (len(downloaded(tmp_path)), shares[0], max(shares[1:])) == (count, None, 1)
+    served.asked.clear()
+    assert hub.fetch(f"a/m-GGUF{tag}", print).read_text() == file
+    assert not served.asked
+
+
+@pytest.mark.parametrize(
+    ("name", "remedy"),
+    [
+        ("a/gated", "Ask for access"),
+        ("a/gated:Q4_0", "Ask for access at https://huggingface.co/a/gated,"),
+        ("a/missing", "Check the spelling"),
+        ("a/m-GGUF:Q9", "no GGUF file of that quantization"),
+    ],
+)
+def test_a_refused_model_gets_its_remedy(served, name, remedy):
+    with pytest.raises(ModelError, match=f"{name}.*{remedy}"):
+        hub.fetch(name, print)
+
+
+def test_no_network_gets_its_remedy(served, monkeypatch):
+    point_at(free_port(), monkeypatch)
+    with pytest.raises(ModelError, match="Check the network"):
+        hub.fetch("a/b", print)
+
+
+def test_a_model_too_large_for_the_memory_or_the_disk_is_not_downloaded(served, tmp_path, monkeypatch):
+    with pytest.raises(ModelError, match=r"too large.*smaller model"):
+        hub.fetch("a/m-GGUF:F16", print, most_bytes=40)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=5))
+    with pytest.raises(ModelError, match=r"the disk has.*HF_HOME"):
+        hub.fetch("a/m-GGUF", print)
+    assert not downloaded(tmp_path)
+
+
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "full"), RuntimeError("I/O: No space left (os error 28)")])
+def test_a_disk_that_fills_during_a_download_gets_its_remedy(served, monkeypatch, error):
+    def fail(*_, **__):
+        raise error
+
+    monkeypatch.setattr(file_download, "http_get", fail)
+    with pytest.raises(ModelError, match=r"disk filled up.*Free some space"):
+        hub.fetch("a/m-GGUF", print)
 
 
 def test_a_path_that_is_no_model_is_explained(tmp_path):
-    (tmp_path / "model.gguf").touch()
-    for name, cause in [("", "lacks config.json"), ("model.gguf", "--base-url"), ("absent", "not a folder")]:
+    for name, cause in [("", "lacks config.json"), ("absent.gguf", "no file"), ("absent", "not a folder")]:
         with pytest.raises(ModelError, match=cause):
             hub.fetch(str(tmp_path / name), print)
+
+
+@pytest.fixture
+def laptop(monkeypatch):
+    found = hardware.Hardware(16 * hardware.GIB, cpu=frozenset({"AVX2"}), llama_cpp=True)
+    monkeypatch.setattr(hardware, "detect", lambda **_: found)
+    monkeypatch.setattr(choice, "remembered_speeds", lambda *_, **__: {"int8": 11e9})
+
+
+def test_the_default_is_fetched_and_runs_in_llama_cpp(served, laptop, tmp_path):
+    default = choice.FOR_CPUS[0].gguf
+    weights = gguf_file.thinker(tmp_path / "made.gguf").read_bytes()
+    served.repositories[default.partition(":")[0]] = {"HuggingFaceTB_SmolLM3-3B-Q4_0.gguf": weights}
+    info = models.load_model(Settings.load(), print).info
+    assert (info.name, info.precision, info.advice) == (default, "llama.cpp", "")
+
+
+def test_where_the_gguf_cannot_be_had_the_app_says_so_and_runs_transformers(served, laptop, monkeypatch):
+    monkeypatch.setattr("reflexion_ui.models.local.loading.load", lambda plan, *_: plan)
+    plan = models.load_model(Settings.load(), print)
+    assert replace(plan, advice="") == choice.Plan(choice.FOR_CPUS[1].name, "int8", "cpu")
+    assert plan.advice.startswith("transformers runs the model")
+    assert f"no model or folder named {choice.FOR_CPUS[0].gguf}" in plan.advice
+    assert f"--model {choice.FOR_CPUS[0].gguf}" in plan.advice
+    with pytest.raises(ModelError, match="no model or folder"):
+        models.load_model(Settings.load(model=choice.FOR_CPUS[0].gguf), print)

@@ -1,48 +1,56 @@
-"""The main job on real weights: in this process, and behind a real llama-server."""
+"""The main job on real weights: in transformers, in llama.cpp, and behind a real Ollama."""
 
 import os
 import re
 import shutil
 import subprocess
-import time
-import urllib.request
 
 import pytest
 
-from reflexion_ui import models
-from reflexion_ui.bench import crowd, speed, startup
+from reflexion_ui import ReflexionSystem, models
+from reflexion_ui.agent import prompts
+from reflexion_ui.agent.evaluators import calibration
+from reflexion_ui.bench import gpu_fit, large_memory, speed, startup
 from reflexion_ui.bench.startup import free_port
 from reflexion_ui.cli import main
-from reflexion_ui.errors import ModelError
-from reflexion_ui.evaluators import calibration
-from reflexion_ui.models import hub, plain
-from reflexion_ui.settings import Settings
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.core.errors import ModelError
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.models.local import baseline, llama_8b, prefix_cache
+from reflexion_ui.system import trial_run
 from tests import gguf_file
-from tests.conftest import CORRECTION, REWORDED, SMALL_MODEL, WARRANTY
+from tests.conftest import CORRECTION, REWORDED, SMALL_MODEL, WARRANTY, load_encoder, until
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("shared_encoder")]
 
 BRIEF = {"temperature": 0, "max_tokens": 24, "max_attempts": 1, "auto_reflect": False}
+CHATML = "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n"
 CAPITAL = [{"role": "user", "content": "What is the capital of France?"}]
 
 
 @pytest.fixture(autouse=True)
 def brief_calibration(monkeypatch):
-    monkeypatch.setattr(calibration, "EXAMPLES", calibration.EXAMPLES[:2])
+    for name in ("EXAMPLES", "RULE_EXAMPLES", "TEXT_EXAMPLES"):
+        monkeypatch.setattr(calibration, name, getattr(calibration, name)[:2])
+
+
+@pytest.fixture(autouse=True)
+def same_day(monkeypatch):
+    """A small model's reply turns on every word of its prompt, the date included."""
+    monkeypatch.setattr(prompts, "today", lambda: "Today is Tuesday, 29 December 2026.")
 
 
 def main_job(**settings):
-    with Workspace(**BRIEF | settings) as system:
+    with ReflexionSystem(**BRIEF | settings) as system:
         first = system.ask(WARRANTY).best
         assert "37" not in first.text
         assert 0 <= first.score.value <= 10
-        assert "reply" not in first.score.reason  # from probabilities, not from text
-        system.configure(auto_reflect=True, max_attempts=2)
+        assert first.confidence.least_sure
+        assert "rating" not in [signal.name for signal in first.score.evidence]  # from probabilities, not from text
+        system.preferences.change(auto_reflect=True, max_attempts=2)
         turn = system.feedback(first.id, comment=CORRECTION)
         assert turn.attempts[0].reflection
         assert "37" in turn.answer
-    with Workspace(**BRIEF | settings) as system:
+    with ReflexionSystem(**BRIEF | settings) as system:
         turn = system.ask(REWORDED)
         assert "37" in turn.answer
         assert "overrule" not in turn.answer
@@ -61,67 +69,90 @@ def test_each_precision_answers(precision, shown):
     assert model.encode([{"role": "user", "content": "<|im_end|>"}]).count(2) == model.encode(CAPITAL).count(2)
 
 
-def test_a_download_reports_its_progress(tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    shares = []
-    for _ in range(2):
-        hub.fetch("sentence-transformers/all-MiniLM-L6-v2", lambda _, share: shares.append(share))
-    assert shares.count(None) == 1
-    assert max(filter(None, shares)) == 1
+@pytest.fixture(scope="module")
+def gguf(tmp_path_factory):
+    return str(gguf_file.smollm2(SMALL_MODEL, tmp_path_factory.mktemp("models") / "smol.gguf"))
+
+
+def test_the_main_job_in_llama_cpp(gguf):
+    main_job(model=gguf)
+
+
+def test_the_doctor_runs_the_whole_path(gguf, capsys, monkeypatch):
+    monkeypatch.setattr(trial_run, "TOKENS", 24)
+    assert main(["doctor", "--run", "--model", gguf]) == 0
+    said = (
+        r"Loaded smol\.gguf.*Answered in.*Corrected in.*/10.*37.*Speed: [\d.]+ tokens a second.*Peak memory: [\d.]+ GB"
+    )
+    assert re.search(said, capsys.readouterr().out, re.DOTALL)
 
 
 @pytest.fixture
-def llama_server(tmp_path):
-    program = shutil.which("llama-server")
-    if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server is not on the PATH")
-    gguf_file.write(SMALL_MODEL, tmp_path / "smol.gguf")
+def ollama(tmp_path):
+    if not shutil.which("ollama"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("ollama is not on the PATH")
     port = free_port()
-    command = [
-        program,
-        "-m",
-        tmp_path / "smol.gguf",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "-c",
-        "1024",
-        "-t",
-        "1",
-        "-np",
-        "1",
-    ]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        process.url = f"http://127.0.0.1:{port}"
-        for _ in range(600):
-            try:
-                urllib.request.urlopen(f"{process.url}/health").close()
-                break
-            except OSError:
-                time.sleep(0.1)
-        yield process
-        process.kill()
+    variables = {"OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_CONTEXT_LENGTH": "1024", "OLLAMA_NO_CLOUD": "1"}
+    quiet = {"env": os.environ | variables | {"HOME": str(tmp_path)}, "stderr": subprocess.DEVNULL}
+
+    def create(name, file, template):
+        parameters = (
+            "PARAMETER num_thread 1\nPARAMETER repeat_penalty 1"  # at its usual 1.1, 135M will not copy a figure
+        )
+        (tmp_path / "Modelfile").write_text(f'FROM {file}\nTEMPLATE """{template}"""\n{parameters}\n')
+        subprocess.run(["ollama", "create", name, "-f", tmp_path / "Modelfile"], check=True, **quiet)
+
+    with subprocess.Popen(["ollama", "serve"], stdout=subprocess.DEVNULL, **quiet) as process:
+        process.url, process.create = f"http://127.0.0.1:{port}", create
+        try:
+            until(lambda: subprocess.run(["ollama", "ps"], stdout=subprocess.DEVNULL, **quiet).returncode == 0)
+            yield process
+        finally:
+            process.terminate()
 
 
-def test_the_main_job_behind_llama_server_until_it_dies(llama_server):
-    main_job(base_url=llama_server.url)
-    system = Workspace(base_url=llama_server.url)
-    assert system.engine.model().info.context == 1024
-    assert system.engine.model()._tokenize("Hello world") == 2
-    llama_server.kill()
-    llama_server.wait()
-    with pytest.raises(ModelError, match="does not answer"):
-        system.ask("Hi")
+def test_the_main_job_and_a_thinking_model_behind_ollama_until_it_ends(ollama, gguf, tmp_path):
+    ollama.create("smol", gguf, CHATML)
+    main_job(base_url=ollama.url)
+    model = models.load_model(Settings.load(base_url=ollama.url, model="smol"), print)
+    assert model.info.context == 1024
+    pieces = list(model.stream(CAPITAL, max_tokens=4, temperature=0))
+    assert sum(len(piece.logprobs) for piece in pieces) == 4
+
+    ollama.create("thinker", gguf_file.thinker(tmp_path / "thinker.gguf"), CHATML)
+    with ReflexionSystem(base_url=ollama.url, model="thinker") as system:
+        best = system.ask("Where is the Louvre?").best
+        assert (best.text, best.reasoning) == ("Yes Paris", "Hmm")
+        ollama.terminate()
+        ollama.wait()
+        with pytest.raises(ModelError, match="does not answer"):
+            system.ask("Hi")
 
 
-def test_the_speed_benchmark_runs_both_sides_to_the_same_length(monkeypatch, capsys):
+@pytest.mark.parametrize("embedder", ["paraphrase-multilingual-MiniLM-L12-v2", "all-MiniLM-L6-v2"])
+def test_an_embedder_that_pools_by_the_mean_serves_too(monkeypatch, embedder):
+    monkeypatch.setattr(models, "load_encoder", load_encoder)
+    with ReflexionSystem(embedder=f"sentence-transformers/{embedder}") as system:
+        lesson = system.teach(WARRANTY, "37 months.")
+        assert [system.recall(question) for question in (REWORDED, "Who wrote Emma?")] == [[lesson], []]
+
+
+def test_the_8b_shape_is_computed_and_tried_at_a_small_size(monkeypatch):
+    shape = {"vocab_size": 64, "hidden_size": 128, "intermediate_size": 128, "num_attention_heads": 2}
+    monkeypatch.setattr(llama_8b, "SHAPE", shape | {"num_key_value_heads": 1})
+    assert llama_8b.computed(128).kv_cache == 32 * 2 * 64 * 2 * (128 + prefix_cache.SPARE)
+    assert "needed with 8 at once" in list(gpu_fit.measure(Settings.load(context=256)))[6]
+    monkeypatch.setattr(llama_8b, "LAYERS", 1)
+    assert llama_8b.tried(128, "cpu").writes > 0
+
+
+def test_the_speed_benchmark_runs_every_side_to_the_same_length(gguf, monkeypatch, capsys):
     for module, name, small in [
         (speed, "ANSWER_TOKENS", 3),
-        (plain, "VERDICT_TOKENS", 1),
+        (baseline, "VERDICT_TOKENS", 1),
         (speed, "REFLECTION_TOKENS", 2),
-        (crowd, "LESSONS", 3),
-        (crowd, "CONVERSATIONS", 3),
+        (large_memory, "LESSONS", 3),
+        (large_memory, "CONVERSATIONS", 3),
     ]:
         monkeypatch.setattr(module, name, small)
     monkeypatch.setattr(startup, "measure", lambda *_: [])
@@ -133,6 +164,7 @@ def test_the_speed_benchmark_runs_both_sides_to_the_same_length(monkeypatch, cap
         yield from pieces
 
     monkeypatch.setattr(speed._Timed, "stream", counted)
-    assert main(["bench", "speed", "--rounds", "1", "--model", SMALL_MODEL, "--precision", "float32"]) == 0
-    assert written[:16] == [3] * 12 + [2, 3] * 2
-    assert len(re.findall(r"\| [\d.]+ \|\n", capsys.readouterr().out)) == 5
+    assert main(["bench", "speed", "--rounds", "1", "--model", gguf, "--baseline", SMALL_MODEL]) == 0
+    cached, plain = [0] * 4 + [3, 3, 2, 3], [0] * 5 + [3, 2, 3]  # a replayed turn writes nothing
+    assert written[:24] == cached * 2 + plain
+    assert len(re.findall(r"(\| [\d.]+ ){5}\|\n", capsys.readouterr().out)) == 5

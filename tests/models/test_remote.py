@@ -1,13 +1,47 @@
+import itertools
+import re
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from reflexion_ui import ReflexionSystem
+from reflexion_ui import ReflexionSystem, models
+from reflexion_ui.bench import tasks
+from reflexion_ui.bench.experiment import Experiment
+from reflexion_ui.bench.results import Plan
 from reflexion_ui.bench.startup import free_port
-from reflexion_ui.errors import ModelError
-from reflexion_ui.models import remote
+from reflexion_ui.core.errors import ModelError
+from reflexion_ui.core.events import Working
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.models.remote import connection
+from reflexion_ui.models.remote import model as remote
+from reflexion_ui.models.waiting import watch
+from reflexion_ui.system import exports
+from tests.conftest import CORRECTION, WARRANTY, served, until
+from tests.web import Tab
+
+HI = [{"role": "user", "content": "Hi"}]
+
+
+pytestmark = pytest.mark.usefixtures("shared_encoder")
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(connection, "PAUSES", (0.01,) * 3)
+
+
+def connect(server):
+    return models.load_model(Settings.load(base_url=server.url), lambda *_: None)
+
+
+def stream(model, max_tokens=9):
+    return list(model.stream(HI, max_tokens=max_tokens, temperature=0))
+
+
+def joined(pieces, field="text"):
+    return "".join(getattr(piece, field) for piece in pieces)
 
 
 def ask(server, question="Hi", **settings):
@@ -53,7 +87,10 @@ def test_a_stream_that_breaks_off_keeps_what_arrived(server):
     assert (best.text, best.finish) == ("Twelve months.", "interrupted")
 
 
-@pytest.mark.parametrize(("status", "remedy"), [(401, "REFLEXION_API_KEY"), (404, "--model"), (400, "reported: why")])
+@pytest.mark.parametrize(
+    ("status", "remedy"),
+    [(401, "REFLEXION_API_KEY"), (402, "credits are spent"), (404, "--model"), (400, "reported: why")],
+)
 def test_refusals_name_the_remedy(server, status, remedy):
     server.refuse = lambda _: (status, {"message": "why"})
     with pytest.raises(ModelError, match=remedy):
@@ -70,7 +107,7 @@ def test_a_dead_or_misspelled_server(url, remedy):
 def test_the_given_start_of_a_reply_is_asked_for_and_not_returned_twice(server, reply):
     server.answer = reply
     prompt = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Thought:"}]
-    model = ReflexionSystem(base_url=server.url).engine.model()
+    model = connect(server)
     assert "".join(piece.text for piece in model.stream(prompt, max_tokens=9, temperature=0)) == " Go on."
     assert server.requests[-1]["messages"][-1]["content"].endswith("exactly this:\nThought:")
 
@@ -78,32 +115,29 @@ def test_the_given_start_of_a_reply_is_asked_for_and_not_returned_twice(server, 
 @pytest.mark.parametrize("refuses", [False, True], ids=["ignored", "refused"])
 def test_several_replies_come_from_a_server_that_writes_only_one(server, refuses):
     server.refuse = lambda request: refuses and "n" in request and (400, {"message": "n must be 1"})
-    model = ReflexionSystem(base_url=server.url).engine.model()
+    model = connect(server)
     pieces = model.stream([{"role": "user", "content": "Hi"}], max_tokens=9, temperature=1, replies=3)
-    assert [piece.reply for piece in pieces] == [0, 1, 2]
+    assert [piece.reply for piece in pieces if piece.text] == [0, 1, 2]
 
 
 @pytest.mark.parametrize("status", [429, 503])
 def test_a_busy_server_is_asked_again_after_a_wait(server, status):
     refusals = [(status, {"message": "busy"})]
     server.refuse = lambda request: request.get("stream") and refusals and refusals.pop()
-    assert ask(server).text == "Twelve months."
-    assert not refusals
+    refusals *= 2
+    pieces = stream(connect(server))
+    assert joined(pieces) == "Twelve months."
+    assert [status[-12:] for status in dict.fromkeys(piece.status for piece in pieces) if status] == [
+        "Retry 1 of 3",
+        "Retry 2 of 3",
+    ]
 
 
 def test_requests_run_at_once(server):
     system, together = ReflexionSystem(base_url=server.url, memory=False), threading.Barrier(4, timeout=20)
-    system.engine.calibration()
+    system.engine.calibrations()
     server.refuse = lambda request: together.wait() and None
     assert [turn.answer for turn in ThreadPoolExecutor(4).map(system.ask, "abcd")] == ["Twelve months."] * 4
-
-
-def test_a_silent_server_times_out(server, monkeypatch):
-    monkeypatch.setattr(remote, "TIMEOUT", 0.5)
-    monkeypatch.setattr(remote, "RETRIES", 0)
-    server.refuse = lambda _: time.sleep(1)
-    with pytest.raises(ModelError, match="took too long"):
-        ask(server)
 
 
 def test_no_message_shows_a_key_or_a_password(server):
@@ -111,3 +145,161 @@ def test_no_message_shows_a_key_or_a_password(server):
     with pytest.raises(ModelError, match="out of credit") as raised:
         ReflexionSystem(base_url=server.url.replace("//", "//ann:secret@"), api_key="sk-secret").ask("Hi")
     assert "secret" not in str(raised.value)
+
+
+def test_the_address_is_not_saved_with_an_attempt(server):
+    assert ask(server).saw.model == "only · server"
+
+
+@pytest.fixture
+def hung(server, monkeypatch):
+    """A model whose server has stopped replying. `dropped` is set once the client has closed its request."""
+    monkeypatch.setattr(connection, "NOTICE_SECONDS", 0)
+    model = connect(server)
+    stream(model)
+    model.dropped = threading.Event()
+    server.finish_request = lambda socket, _: model.dropped.set() if socket.makefile("rb").read() else None
+    return model
+
+
+def test_a_hung_server_is_shown_and_given_up_without_a_retry(hung, monkeypatch):
+    monkeypatch.setattr(connection, "SILENT_SECONDS", 0.5)
+    statuses = []
+    with pytest.raises(ModelError, match=r"sent nothing for 0\.5 seconds\. Restart it"):
+        statuses.extend(piece.status for piece in hung.stream(HI, max_tokens=9, temperature=0))
+    assert {status.partition(":")[0] for status in statuses} == {"Waiting for the model's server"}
+
+
+def test_stopping_drops_the_request_of_a_stream_and_of_a_weighing(hung):
+    weighing = (hung.weigh([HI], ["Yes"]) for _ in range(1))
+    for work in (hung.stream(HI, max_tokens=9, temperature=0), watch(weighing, str)):
+        assert list(itertools.islice((seen for seen in work if "Waiting" in str(seen)), 3))
+        work.close()
+        assert hung.dropped.wait(20)
+        hung.dropped.clear()
+
+
+def test_a_hung_server_delays_only_one_count(server, monkeypatch):
+    monkeypatch.setattr(remote, "COUNT_SECONDS", 0.5)
+    server.pages = {"/v1/models": {"data": [{"id": "only", "max_model_len": 999}]}, "/tokenize": {"tokens": [1, 2]}}
+    model, asked = connect(server), []
+    assert (model.count(HI), model.info.context) == (2, 999)
+    server.finish_request = lambda socket, _: asked.append(1) or socket.makefile("rb").read()
+    assert model.count(HI) == model.count(HI) > 2
+    assert len(asked) == 1
+
+
+@pytest.mark.parametrize(
+    ("field", "refused", "error"),
+    [
+        ("temperature", lambda value: True, {"message": "Only the default (1) is supported.", "param": "temperature"}),
+        ("reasoning_effort", lambda value: value == "none", {"message": "'reasoning_effort' does not support 'none'"}),
+        ("reasoning_effort", lambda value: True, {"message": "Reasoning is mandatory for this endpoint"}),
+        ("chat_template_kwargs", lambda value: True, {"detail": [{"loc": ["chat_template_kwargs"], "msg": "Extra"}]}),
+        ("top_logprobs", lambda value: value > 5, {"message": "top_logprobs must be at most 5"}),
+        (
+            "max_tokens",
+            lambda value: value < 16,
+            {"message": "Provider error", "metadata": {"raw": '{"error": {"message": "max_output_tokens < 16"}}'}},
+        ),
+    ],
+)
+def test_what_a_server_refuses_is_adapted_once(server, field, refused, error):
+    server.refuse = lambda request: field in request and refused(request[field]) and (400, error)
+    server.deltas = lambda _: [{"content": "word "}] * 20
+    model = connect(server)
+    for _ in range(2):
+        server.requests.clear()
+        pieces = stream(model, max_tokens=3)
+        assert (joined(pieces), any(piece.cut_off for piece in pieces)) == ("word " * 3, True)
+        model.weigh([HI], ["Yes"])
+    assert [bool(server.refuse(request)) for request in server.requests] == [False, False]
+    assert server.requests[-1]["logprobs"]
+
+
+def test_a_prompt_that_is_too_long_changes_no_later_request(server):
+    model = connect(server)
+    stream(model)
+    first = server.requests[-1]
+    server.refuse = lambda _: (400, {"message": "Provider error", "metadata": {"raw": "the prompt is too long"}})
+    with pytest.raises(ModelError, match="reported: the prompt is too long"):
+        stream(model)
+    server.refuse = lambda _: None
+    stream(model)
+    assert server.requests[-1] == first
+    assert (first["reasoning_effort"], first["chat_template_kwargs"]) == ("none", {"enable_thinking": False})
+
+
+@pytest.mark.parametrize(
+    ("thought", "shown"),
+    [
+        ([{"content": text} for text in ("\n<th", "ink>", *"Hmm", "</", "think>\n\n")], "Hmm"),
+        ([{"content": text} for text in (*"Hmm", "</think>", "\n")], "Hmm"),
+        ([{"reasoning_content": letter} for letter in "Hmm"], "Hmm"),
+        ([{"reasoning": letter} for letter in "Hmm"], "Hmm"),
+        ([{}] * 3, ""),
+    ],
+    ids=["in the content", "opened by the template", "llama.cpp", "Ollama", "hidden"],
+)
+def test_reasoning_is_set_apart_and_does_not_use_up_the_answers_length(server, thought, shown):
+    server.deltas = lambda _: [*thought, {"content": "Use "}, {"content": "<think>."}]
+    model = connect(server)
+    stream(model, max_tokens=2)
+    pieces = stream(model, max_tokens=2)
+    assert (joined(pieces), joined(pieces, "reasoning")) == ("Use <think>.", shown)
+    assert not any(piece.cut_off for piece in pieces)
+    assert model.weigh([HI], ["Yes"]) is None
+
+
+def test_reasoning_without_end_is_an_error_and_not_an_empty_answer(server):
+    server.deltas = lambda _: [{"reasoning": "on "}] * 3000
+    with pytest.raises(ModelError, match="all its tokens on reasoning"):
+        stream(connect(server))
+
+
+def test_a_server_without_log_probabilities_still_writes_any_text(server):
+    server.answer = "One\u2028two"
+    pieces = stream(connect(server))
+    assert (joined(pieces), [piece.logprobs for piece in pieces if piece.text]) == (server.answer, [()])
+
+
+@pytest.mark.parametrize("page", [[1], {"data": 7}, {"data": [{}]}])
+def test_something_else_at_the_address_is_said_plainly(server, page):
+    server.pages["/v1/models"] = page
+    with pytest.raises(ModelError, match=r"not OpenAI's format\. Check --base-url\.$"):
+        connect(server)
+
+
+def test_reasoning_is_shown_folded_and_reaches_no_prompt_lesson_or_export(server, shared_encoder):
+    server.deltas = lambda _: [{"content": text} for text in ("<think>", "Secretly", "</think>", "It is 8")]
+    with served(base_url=server.url) as app:
+        tab = Tab(app)
+        turn = tab.api("feedback", tab.api("ask", WARRANTY)["best"]["id"], None, CORRECTION)
+        tab.api("feedback", turn["best"]["id"], "up")
+        tab.click("board", action="open", conversation=turn["conversation_id"])
+        assert re.search(r"steps folded.*Reasoning.*Secretly", tab.draw(), re.DOTALL)
+        exported = [exports.export(app.system, name, None) for name in exports.FORMATS]
+        assert not re.search("Secretly|think>", str([turn, exported, app.system.lessons(), server.requests]))
+
+
+@pytest.mark.parametrize("judging", [False, True])
+def test_a_run_and_an_experiment_show_a_hung_server_and_stop_at_once(server, monkeypatch, shared_encoder, judging):
+    monkeypatch.setattr(connection, "NOTICE_SECONDS", 0)
+    system, freed = ReflexionSystem(base_url=server.url), threading.Event()
+    system.ask("Hi")
+    server.refuse = lambda request: ("You grade" in str(request)) == judging and freed.wait() and None
+    try:
+        run = system.ask_stream("Hi")
+        stage = "score" if judging else "answer"
+        next(e for e in run if isinstance(e, Working) and e.part == stage and "Waiting for" in e.status)
+        run.stop()
+        assert run.finish().answer == ("Twelve months." if judging else "")
+
+        experiment = Experiment(system, "set", tasks.read_tasks(Path("facts"))[:1], Plan(stop="judge"))
+        runner = threading.Thread(target=experiment.run)
+        runner.start()
+        until(lambda: "Waiting for" in experiment.status)
+        experiment.stopped = True
+        until(lambda: not runner.is_alive())
+    finally:
+        freed.set()

@@ -1,7 +1,8 @@
 import pytest
 
-from reflexion_ui import ReflexionError, line
-from reflexion_ui.events import Working
+from reflexion_ui import ReflexionError
+from reflexion_ui.core.events import Working
+from reflexion_ui.server import queue
 
 SERVED = Working(part="answer")
 
@@ -12,7 +13,7 @@ def join(waiting, user):
 
 
 def test_everyones_first_goes_before_anyones_second_and_leaving_frees_the_place():
-    waiting = line.Line(1)
+    waiting = queue.FairQueue(1)
     (a1, _), (a2, _), (a3, _), (b1, b_place), (c1, c_place) = (join(waiting, user) for user in "aaabc")
     assert [b_place.title, c_place.title, next(a2).title] == [f"Number {n} in line" for n in (1, 2, 3)]
     b1.close()
@@ -24,7 +25,7 @@ def test_everyones_first_goes_before_anyones_second_and_leaving_frees_the_place(
 
 
 def test_newcomers_cannot_keep_an_older_question_waiting_for_ever():
-    waiting = line.Line(1)
+    waiting = queue.FairQueue(1)
     (current, _), (older, _) = join(waiting, "a"), join(waiting, "a")
     for user in "bcd":
         newcomer, _ = join(waiting, user)
@@ -36,9 +37,9 @@ def test_newcomers_cannot_keep_an_older_question_waiting_for_ever():
 
 
 def test_the_line_is_bounded(monkeypatch):
-    monkeypatch.setattr(line, "LONGEST", 4)
-    waiting = line.Line(1)
-    held = [join(waiting, "a") for _ in range(line.MOST_EACH)]
+    monkeypatch.setattr(queue, "LONGEST", 4)
+    waiting = queue.FairQueue(1)
+    held = [join(waiting, "a") for _ in range(queue.MOST_EACH)]
     with pytest.raises(ReflexionError, match="You have 4 answers under way"):
         join(waiting, "a")
     held.append(join(waiting, "b"))

@@ -18,11 +18,13 @@ from gradio_client.exceptions import AppError
 from huggingface_hub import SpaceCard
 from packaging.requirements import Requirement
 
+from reflexion_ui import models
 from reflexion_ui.bench.startup import free_port
-from tests.conftest import CORRECTION, WARRANTY, served, until
+from reflexion_ui.core.settings import Settings
+from tests.conftest import CORRECTION, SMALL_MODEL, WARRANTY, served, until
 from tests.web import Tab
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 
 def test_the_readme_describes_a_valid_space():
@@ -66,7 +68,7 @@ def scheduler():
 
 
 @contextlib.contextmanager
-def space(scheduler, folder, life):
+def space(scheduler, folder, life, **more):
     def is_up():
         assert process.poll() is None
         with contextlib.suppress(httpx.TransportError):
@@ -85,6 +87,8 @@ def space(scheduler, folder, life):
         "REFLEXION_DATA_DIR": str(folder / f"disk-{life}"),
         "REFLEXION_BACKUP_DIR": str(folder / "bucket"),
         "NOTES": str(folder / "notes"),
+        "ZEROGPU_OFFLOAD_DIR": str(folder / "offload"),
+        **more,
     }
     with subprocess.Popen([sys.executable, "-m", "tests.space"], cwd=ROOT, env=os.environ | variables) as process:
         try:
@@ -107,7 +111,7 @@ def test_zero_gpus_contract_a_spent_quota_and_a_restart(scheduler, tmp_path):
         assert asked["token"] == "a.e30.c"
         assert int(asked["durationSeconds"]) <= 45
 
-        with pytest.raises(AppError, match="Out of memory"):
+        with pytest.raises(AppError, match="model cannot answer at present"):
             client.predict("Break", api_name="/ask")
         scheduler.spent = True
         with pytest.raises(AppError, match=r"GPU time .* is used up.*Your feedback is saved"):
@@ -121,3 +125,14 @@ def test_zero_gpus_contract_a_spent_quota_and_a_restart(scheduler, tmp_path):
     scheduler.spent = False
     with space(scheduler, tmp_path, 2) as client:
         assert "50" in client.predict(WARRANTY, api_name="/ask")["answer"]
+
+
+@pytest.mark.real
+@pytest.mark.skipif(sys.platform != "linux", reason="ZeroGPU is Linux")
+def test_a_prequantized_model_loads_onto_zero_gpus_emulated_cuda(scheduler, tmp_path):
+    quantized = models.load_model(Settings.load(model=SMALL_MODEL, precision="4bit", device="cpu"), print)
+    (folder,) = (tmp_path / "cache" / "quantized").iterdir()
+    quantized.tokenizer.save_pretrained(folder)
+    with space(scheduler, tmp_path, 1, REFLEXION_MODEL=str(folder), HF_HUB_OFFLINE="1") as client:
+        assert "4-bit on cuda:0 in the parent" in (tmp_path / "notes").read_text()
+        assert client.predict(WARRANTY, api_name="/ask")["answer"]

@@ -5,27 +5,28 @@ import json
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
 
-from reflexion_ui import ReflexionError, models, visitor
-from reflexion_ui.line import Line
-from reflexion_ui.settings import Settings
-from reflexion_ui.ui import desks, identity
+from reflexion_ui import ReflexionError, ReflexionSystem, models
+from reflexion_ui.core.errors import ModelError
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.server import identity, quotas, sessions
+from reflexion_ui.server.sessions import visitor
+from reflexion_ui.system.exports import export
 from reflexion_ui.ui.actions import CLICKS
-from reflexion_ui.visitor import Visitor
-from reflexion_ui.workspace import Workspace
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, until
 from tests.fakes import WordEncoder
 from tests.web import Refused, Tab
 
 
 @pytest.fixture
-def public(model):
-    with served(public=True) as app:
+def public(model, request):
+    with served(public=True, parallel=getattr(request, "param", None)) as app:
         yield app
 
 
@@ -39,7 +40,7 @@ def test_the_endpoints_do_the_main_job_on_the_owners_data(model):
         assert [lesson["text"] for lesson in client.predict(api_name="/lessons")] == [CORRECTION]
         with pytest.raises(AppError, match="no method 'guess'"):
             client.predict("Hi", method="guess", api_name="/ask")
-        assert Tab(app).api("lessons")[0]["id"] == Workspace().lessons()[0].id
+        assert Tab(app).api("lessons")[0]["id"] == ReflexionSystem().lessons()[0].id
         for through in ({"X-Forwarded-For": "127.0.0.2"}, {"Host": "demo.test"}):
             assert Tab(app, headers=through).api("lessons") == []
 
@@ -70,6 +71,7 @@ def test_no_handler_reaches_another_persons_data(public, tmp_path):
     before = {path: path.read_bytes() for path in owner.store.folder.rglob("*.json")}
     tab, seen = Tab(public), ""
     rest = {"rating": "down", "title": "x", "reach": "always", "question": "x", "text": "x", "source": "x"}
+    rest |= {"comment": "x", "better": "", "replaces": "", "given": "x", "id": turn.conversation_id}
     rest |= {"pinned": "true", "published": "true", "format": "archive"}
     for action in [*CLICKS, "download"]:
         seen += str(tab.click("board", action=action, **ids, **rest)) + tab.draw()
@@ -85,7 +87,7 @@ def test_no_handler_reaches_another_persons_data(public, tmp_path):
 
 
 def test_the_named_login_is_the_owner_and_no_secret_reaches_the_page(model):
-    Workspace().teach("Mine?", "Yes.")
+    ReflexionSystem().teach("Mine?", "Yes.")
     with served(auth="ann:hunter2,owner:pw", owner="ann", api_key="sk-hunter2") as app:
         ann, other = Tab(app, login=("ann", "hunter2")), Tab(app, login=("owner", "pw"))
         assert [len(tab.api("lessons")) for tab in (ann, other)] == [1, 0]
@@ -113,15 +115,18 @@ def test_on_a_space_its_author_is_the_owner_while_signed_in(monkeypatch, name, l
     request = SimpleNamespace(request=inner, headers={"x-visitor-token": "t" * 32})
     found = identity.visitor(request, Settings.load(), public=True)
     assert found is None if who is None else found.startswith(who)
+    monkeypatch.setenv("SPACE_CREATOR_USER_ID", "7")  # as in an organisation's Space
+    assert (identity.visitor(request, Settings.load(), public=True) is None) == (lasts > 0)
+    assert identity.visitor(request, Settings.load(owner="another"), public=True) is not None
 
 
 def test_published_lessons_reach_every_visitor_at_once_and_are_read_only(system):
-    ann, bo = Visitor(system, "ann"), Visitor(system, "bo")
+    ann, bo = visitor(system, "ann").system, visitor(system, "bo").system
     turn = system.feedback(system.ask(WARRANTY).best.id, comment=CORRECTION)
     (lesson,) = system.lessons()
     assert ann.recall(REWORDED) == []
-    with system.memory.editing() as book:
-        book.change(lesson.id, published=True)
+    with system.memory.editing() as editor:
+        editor.change(lesson.id, published=True)
     answered = ann.ask(REWORDED)
     assert "37" in answered.answer
     assert turn.conversation_id not in answered.model_dump_json()
@@ -139,23 +144,23 @@ def test_published_lessons_reach_every_visitor_at_once_and_are_read_only(system)
 
 
 def test_a_visitor_changes_their_own_options_within_the_owners_limits(system):
-    ann = Visitor(system, "ann")
-    ann.configure(max_attempts=2, temperature=1, model="other", base_url="http://elsewhere")
+    ann = visitor(system, "ann").system
+    ann.preferences.change(max_attempts=2, temperature=1, model="other", base_url="http://elsewhere")
     with pytest.raises(ReflexionError, match="limit for max tokens on this server is 384"):
-        ann.configure(max_tokens=8000)
-    system.configure(max_attempts=1)
-    again = Visitor(system, "ann")
+        ann.preferences.change(max_tokens=8000)
+    system.preferences.change(max_attempts=1)
+    again = visitor(system, "ann").system
     assert (again.options.temperature, again.options.max_attempts, system.options.temperature) == (1, 1, 0.3)
     assert set(again.store.values("settings")) == {"max_attempts", "temperature"}
 
 
 def test_each_limit_is_named_when_it_refuses_and_a_full_visitor_can_still_vote(public, monkeypatch):
-    monkeypatch.setattr(visitor, "REQUESTS_A_MINUTE", 3)
+    monkeypatch.setattr(quotas, "REQUESTS_A_MINUTE", 3)
     tab = Tab(public)
     with pytest.raises(Refused, match="20,001 characters, and the limit is 20,000"):
         tab.api("ask", "x" * 20_001)
     turn = tab.api("ask", "Hi")
-    monkeypatch.setattr(visitor, "STORAGE", 100)
+    monkeypatch.setattr(quotas, "STORAGE", 100)
     with pytest.raises(Refused, match="Your data has reached the limit"):
         tab.api("ask", "Hi")
     assert tab.api("feedback", turn["best"]["id"], "up")["best"]["score"]["value"] == 10
@@ -164,19 +169,21 @@ def test_each_limit_is_named_when_it_refuses_and_a_full_visitor_can_still_vote(p
         tab.api("lessons")
     assert Tab(public).api("lessons") == []
     with pytest.raises(ReflexionError, match="limit is 5 MB"):
-        Visitor(public.system, "ann").admit(adds=6 * 2**20)
+        visitor(public.system, "ann").admit(adds=6 * 2**20)
 
 
-def test_a_closed_tab_frees_the_model_for_the_next_in_line(public, model, monkeypatch):
-    public.system.engine.line = Line(1)
+@pytest.mark.parametrize("public", [1], indirect=True)
+def test_a_closed_tab_frees_the_model_for_the_next_in_line(public, model):
     model.answers("Hold [wait] on")
     gone, waiting = Tab(public), Tab(public)
     gone.click("transcript", action="example", question="First")
     until(lambda: model.prompts["actor"])
     waiting.click("transcript", action="example", question="Second")
-    first, second = public.desks._open.values()
-    until(lambda: [run for run in second.system.runs() if run.working and run.working.title == "Number 1 in line"])
-    first.seen -= desks.GRACE_SECONDS
+    first, second = public.sessions._open.values()
+    until(
+        lambda: [run for run in second.system.chats.runs() if run.working and run.working.title == "Number 1 in line"]
+    )
+    first.seen -= sessions.GRACE_SECONDS
     assert "12 months" in waiting.draw()
     assert [(turn.answer, turn.best.finish) for turn in first.system.store.turns()] == [("Hold", "interrupted")]
 
@@ -186,32 +193,75 @@ def test_only_anonymous_data_expires_and_only_after_a_long_absence(public, monke
         return sorted(path.name.split("-")[0] for path in public.system.store.folder.parent.iterdir())
 
     Tab(public).api("ask", "Hi")
-    Visitor(public.system, "login:bo").teach("Kept?", "Yes.")
-    monkeypatch.setattr(desks, "IDLE_SECONDS", 0)
-    public.desks.sweep()
+    visitor(public.system, "login:bo").system.teach("Kept?", "Yes.")
+    monkeypatch.setattr(sessions, "IDLE_SECONDS", 0)
+    public.sessions.sweep()
     assert folders() == ["anonymous", "login", "owner"]
-    monkeypatch.setattr(desks, "EXPIRY_DAYS", 0)
-    public.desks.sweep()
+    monkeypatch.setattr(sessions, "EXPIRY_DAYS", 0)
+    public.sessions.sweep()
     assert folders() == ["login", "owner"]
 
 
-def test_fifty_visitors_at_once_lose_nothing_and_cross_nothing(model, monkeypatch):
+@pytest.mark.parametrize("half", [1, pytest.param(10, marks=pytest.mark.load)])
+def test_fifty_visitors_at_once_lose_nothing_and_cross_nothing(model, monkeypatch, half):
     def visit(number):
         tab, conversation = Tab(app), None
-        for turn in range(20):
+        for turn in range(2 * half):
             asked = tab.api("ask", f"Visitor {number}, question {turn}", conversation)
             conversation = asked["conversation_id"]
-            tab.api("feedback", asked["best"]["id"], "down" if turn % 10 == 9 else "up")
+            tab.api("feedback", asked["best"]["id"], "down" if turn % 10 == 1 else "up")
         return tab.token
 
     monkeypatch.setattr(models, "load_encoder", lambda *_: WordEncoder())
     with served(public=True) as app:
         tokens = list(ThreadPoolExecutor(50).map(visit, range(50)))
     for number, token in enumerate(tokens):
-        system = Workspace(user=identity.ANONYMOUS + hashlib.sha256(token.encode()).hexdigest())
+        system = ReflexionSystem(user=identity.ANONYMOUS + hashlib.sha256(token.encode()).hexdigest())
         turns = system.store.turns()
-        assert [turn.question for turn in turns] == [f"Visitor {number}, question {turn}" for turn in range(20)]
-        assert [turn.attempts[0].feedback.rating for turn in turns] == (["up"] * 9 + ["down"]) * 2
+        assert [turn.question for turn in turns] == [f"Visitor {number}, question {turn}" for turn in range(2 * half)]
+        assert [turn.attempts[0].feedback.rating for turn in turns] == ((["up", "down"] + ["up"] * 8) * 2)[: 2 * half]
         stored = json.dumps([path.read_text() for path in system.store.folder.rglob("*.json")])
         assert set(re.findall(r"Visitor (\d+)", stored)) == {str(number)}
     assert all(len(set(re.findall(r"Visitor (\d+)", str(prompt)))) == 1 for prompt in model.prompts["actor"])
+
+
+def test_a_visitor_is_told_neither_an_address_nor_the_operators_remedy_nor_a_programmers_text(public, model, caplog):
+    model.info = replace(model.info, advice="Update the driver.")
+    down = ModelError("The server at http://127.0.0.1:9/v1 does not answer. Check --base-url.")
+    model.answers(down, down, KeyError("choices"))
+    tab = Tab(public)
+    seen = tab.draw()
+    with pytest.raises(Refused) as refused:
+        tab.api("ask", "Hi")
+    for question in ("One", "Two", "word " * 3999):
+        model.info = replace(model.info, context=4096 if len(question) < 9 else 256)
+        tab.click("transcript", action="example", question=question)
+        seen += tab.draw()
+    seen += str(refused.value)
+    assert [said in seen for said in ("cannot answer at present", "Something went wrong", "Shorten it")] == [True] * 3
+    assert [
+        hidden for hidden in ("127.0.0.1:9", "--base-url", "--context", "'choices", "driver") if hidden in seen
+    ] == []
+    assert "--base-url" in caplog.text
+
+
+def test_a_visitors_archive_comes_back_past_the_upload_limit_and_with_a_setting_above_the_owners(system, tmp_path):
+    for number in range(6):
+        (tmp_path / f"{number}.txt").write_text("A few more words here. " * 40_000)
+        system.attach(tmp_path / f"{number}.txt")
+    system.preferences.change(max_tokens=2000, threshold=5)
+    (file := tmp_path / "all.json").write_text(export(system, "archive"))
+    system.preferences.change(max_tokens=100)
+    ann = visitor(system, "ann")
+    assert file.stat().st_size > quotas.UPLOAD
+    assert [ann.restore(file)["documents"] for _ in range(2)] == [6, 0]
+    assert (ann.system.options.max_tokens, ann.system.options.threshold) == (100, 5)
+
+
+def test_logins_without_an_owner_are_told_how_to_reach_the_earlier_data(model, capsys):
+    ReflexionSystem().teach("Mine?", "Yes.")
+    with served(auth="ann:pw") as app:
+        assert "--owner ann" in capsys.readouterr().err
+        assert "--owner ann" in Tab(app, login=("ann", "pw")).click("data", action="cancel")[0]
+        remote = Tab(app, login=("ann", "pw"), headers={"X-Forwarded-For": "127.0.0.2"})
+        assert "--owner" not in remote.click("data", action="cancel")[0]

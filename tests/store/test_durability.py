@@ -12,14 +12,13 @@ from pathlib import Path
 import pytest
 
 from reflexion_ui import ReflexionError, ReflexionSystem
-from reflexion_ui.exchange import archive
-from reflexion_ui.store.mirror import Mirror
-from reflexion_ui.visitor import Visitor
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.server.sessions import visitor
+from reflexion_ui.store.backup import Backup
+from reflexion_ui.system import archive
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 # A fresh process forks each voter, since this one has threads.
 KILLER = """
@@ -48,8 +47,8 @@ for life in range(100):
         assert int(saved) >= int(comment)
         assert saved in [lesson.comment for lesson in system.lessons()]
     assert not system.store.damaged_files()
-    with system.memory.editing() as book:
-        system.store.save_lessons([], [one.id for one in book.lessons.values() if one.status == "retired"])
+    with system.memory.editing() as editor:
+        system.store.save_lessons([], [one.id for one in editor.lessons.values() if one.status == "retired"])
     print(life)
 """
 
@@ -98,12 +97,12 @@ def test_a_read_only_folder_is_named_and_left_as_it_is(model):
 
 def test_a_bucket_brings_everything_back_even_if_its_newest_copy_is_torn(system, tmp_path):
     data, bucket = system.settings.data_dir, tmp_path / "bucket"
-    with Mirror(data, bucket) as mirror:
+    with Backup(data, bucket) as backup:
         system.feedback(system.ask(WARRANTY).best.id, comment=CORRECTION)
-        (leaver := Visitor(system, "leaver")).teach("Secret?", "Yes.")
-        mirror.copy()
+        (leaver := visitor(system, "leaver").system).teach("Secret?", "Yes.")
+        backup.copy()
         earlier = archive.pack(system)
-        leaver.erase()
+        leaver.store.erase()
         system.ask(REWORDED)
     latest = archive.pack(system)
     spare, newest = sorted(bucket.rglob("*.zip"))
@@ -111,19 +110,19 @@ def test_a_bucket_brings_everything_back_even_if_its_newest_copy_is_torn(system,
 
     for expected in (latest, earlier):
         shutil.rmtree(data)
-        with Mirror(data, bucket):
+        with Backup(data, bucket):
             assert archive.pack(ReflexionSystem()) == expected
         newest.write_bytes(newest.read_bytes()[: random.Random(0).randrange(200)])
 
 
 def test_a_bucket_that_fails_is_reported_and_tried_again(system, tmp_path):
-    with Mirror(system.settings.data_dir, tmp_path / "bucket") as mirror:
+    with Backup(system.settings.data_dir, tmp_path / "bucket") as backup:
         system.teach("Kept?", "Yes.")
         (tmp_path / "bucket").rename(tmp_path / "away")
-        mirror.copy()
-        assert mirror.failing
+        backup.copy()
+        assert backup.failing
         (tmp_path / "away").rename(tmp_path / "bucket")
-    assert (mirror.failing, len(list((tmp_path / "bucket").rglob("*.zip")))) == (False, 1)
+    assert (backup.failing, len(list((tmp_path / "bucket").rglob("*.zip")))) == (False, 1)
 
 
 def holds(now, then):
@@ -139,8 +138,20 @@ def holds(now, then):
 def test_data_from_every_released_format_opens_whole(model, tmp_path, version):
     then = json.loads((FIXTURES / version / "archive.json").read_text(encoding="utf-8"))
     shutil.copytree(FIXTURES / version / "data", tmp_path / "old")
-    opened, imported = Workspace(data_dir=tmp_path / "old"), Workspace()
+    opened, imported = ReflexionSystem(data_dir=tmp_path / "old"), ReflexionSystem()
     archive.unpack(imported, archive.read(FIXTURES / version / "archive.json"))
     for system in (opened, imported):
         assert holds(archive.pack(system).model_dump(mode="json"), then)
         assert "37" in system.ask(REWORDED).answer
+
+
+def test_a_file_of_format_1_is_left_alone_until_it_is_written_and_then_has_the_new_number(model, tmp_path):
+    shutil.copytree(FIXTURES / "format-1" / "data", tmp_path / "data")
+    system = ReflexionSystem()
+    (file, *_) = (system.store.folder / "conversations").glob("*.json")
+    before, first = file.read_bytes(), system.store.conversation(file.stem)
+    system.inbox()
+    assert file.read_bytes() == before
+    system.ask("And the X300?", conversation_id=first.id)
+    assert [one["format"] for one in json.loads(file.read_bytes())["meta"].values()] == [2]
+    assert ReflexionSystem().store.conversation(first.id).turns[:-1] == first.turns

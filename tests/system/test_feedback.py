@@ -2,9 +2,9 @@
 
 import pytest
 
-from reflexion_ui.errors import InputError, ModelError
-from reflexion_ui.workspace import Workspace
-from tests.conftest import CORRECTION, REWORDED, WARRANTY
+from reflexion_ui import ReflexionSystem
+from reflexion_ui.core.errors import InputError, ModelError
+from tests.conftest import CORRECTION, REWORDED, WARRANTY, texts
 
 
 @pytest.fixture
@@ -23,10 +23,10 @@ def test_correct_it_once_and_it_stays_corrected(system, model, first):
     assert turn.answer == "It is covered for 37 months."
     assert CORRECTION in model.prompts["actor"][-1][-1]["content"]
 
-    later = Workspace().ask(REWORDED)
+    later = ReflexionSystem().ask(REWORDED)
     assert later.answer == "It is covered for 37 months."
     assert [(lesson.question, lesson.text) for lesson in later.lessons] == [(WARRANTY, CORRECTION)]
-    assert CORRECTION in model.last("judge")
+    assert "Correct answer: it's 37 months." in model.last("judge")
 
 
 def test_thumbs_up_is_remembered_without_a_retry(system, first):
@@ -110,7 +110,7 @@ def test_a_correction_replaces_a_retry_under_way(system, model, first):
 
 def test_feedback_is_on_disk_before_any_generation(system, first):
     system.feedback_stream(first.id, comment=CORRECTION)
-    assert [lesson.text for lesson in Workspace().lessons()] == [CORRECTION]
+    assert [lesson.text for lesson in ReflexionSystem().lessons()] == [CORRECTION]
 
 
 def test_feedback_survives_a_failing_model_and_can_be_sent_again(system, model, first):
@@ -130,7 +130,9 @@ def test_each_correction_gets_fresh_attempts_and_an_ignored_one_is_named(system,
     assert "18 months" not in model.last("actor")
 
 
-@pytest.mark.parametrize(("comment", "ignored"), [("We are closed then.", True), ("Leave out the greeting.", False)])
+@pytest.mark.parametrize(
+    ("comment", "ignored"), [("You cannot come on Sundays.", True), ("Leave out the greeting.", False)]
+)
 def test_a_retry_that_only_drops_words_ignores_a_correction_unless_that_was_asked(system, model, comment, ignored):
     model.answers("Greetings! Come by at noon, friend.", "Come by at noon.")
     turn = system.feedback(system.ask("When can I come on Sundays?").best.id, comment=comment)
@@ -147,7 +149,7 @@ def test_the_judge_never_sends_back_an_answer_that_agrees_with_a_correction(syst
     model.doubts("It is covered for 37 months.")
     for turn in (system.feedback(first.id, comment=CORRECTION), system.ask(REWORDED)):
         assert turn.best.score.value >= 7
-        assert turn.best.score.reason == f"Agrees with {'a lesson' if turn.lessons else 'your correction'}."
+        assert f"Agrees with {'a lesson' if turn.lessons else 'your correction'}." in turn.best.score.reason
 
 
 def test_when_all_are_rejected_the_newest_is_shown(system, model, first):
@@ -173,7 +175,7 @@ def test_changing_ones_mind_within_a_turn(system, model, first):
 
 def test_memory_can_be_turned_off(system, first):
     system.feedback(first.id, comment=CORRECTION)
-    system.configure(memory=False)
+    system.preferences.change(memory=False)
     assert (system.ask(REWORDED).lessons, system.recall(REWORDED)) == ((), [])
 
 
@@ -203,7 +205,7 @@ def test_the_summary_keeps_sources_apart(system, model, first):
     passed = system.ask("Name a fruit.")
     model.answers("worse")
     model.doubts("worse")
-    system.retry_stream(passed.id, passed.best.id).finish()
+    system.chats.retry(passed.id, passed.best.id).finish()
     summary = system.summary()
     assert (summary.turns, summary.reflections, summary.lessons, summary.first_try_approval) == (3, 3, 2, 0.5)
     effects = {source: (effect.fixed, effect.broke) for source, effect in summary.reflection.items()}
@@ -232,3 +234,21 @@ def test_clearing_a_thumbs_down_keeps_the_correction_and_starts_nothing(system, 
     turn = system.feedback(first.id, "none")
     assert (len(turn.attempts), turn.attempts[0].score.value, len(system.lessons())) == (2, None, 1)
     assert turn.attempts[0].reflection
+
+
+@pytest.mark.parametrize(
+    "given", [{"comment": CORRECTION}, {"better_answer": "37 months."}, {"rating": "up", "comment": "Parts only."}]
+)
+@pytest.mark.parametrize("vote", ["up", "down", "none"])
+def test_words_that_a_vote_displaces_are_set_aside_and_come_back_as_they_were(system, model, first, given, vote):
+    before, lessons = system.feedback(first.id, **given), texts(system.lessons())
+    (aside,) = system.feedback_stream(first.id, vote, "", "").turn[first.id].set_aside
+    assert not set(lessons) & set(texts(system.lessons()))
+    model.prompts.clear()
+    after = system.chats.restore_feedback(first.id, aside.given_at.isoformat())
+    assert (after[first.id], after.answer, len(after.attempts)) == (
+        before[first.id],
+        before.answer,
+        len(before.attempts),
+    )
+    assert (texts(system.lessons()), model.prompts) == (lessons, {})

@@ -8,14 +8,20 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from reflexion_ui import ReflexionError, loop, models
-from reflexion_ui.exchange import archive
-from reflexion_ui.methods import METHODS
+from reflexion_ui import ReflexionError, ReflexionSystem, models
+from reflexion_ui.agent import loop
+from reflexion_ui.agent.evaluators.opinions import CRITERIA
+from reflexion_ui.agent.methods import METHODS
+from reflexion_ui.core.documents import Passage
+from reflexion_ui.core.events import apply
+from reflexion_ui.core.lessons import Lesson, Source
+from reflexion_ui.core.record import now
+from reflexion_ui.core.records import Attempt, Exchange, Feedback, Turn
+from reflexion_ui.core.request import Calibration, Request
+from reflexion_ui.core.settings import Options
 from reflexion_ui.models import ModelInfo, Models
-from reflexion_ui.records import Attempt, Feedback, Lesson, Passage, Source, Turn, now
-from reflexion_ui.request import Calibration, Exchange, Request
-from reflexion_ui.settings import Options
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.models.sameness import Sameness
+from reflexion_ui.system import archive
 from tests.fakes import ScriptedModel, WordEncoder, text_of
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
@@ -34,7 +40,7 @@ class Person(RuleBasedStateMachine):
             models, load_model=lambda *_: ScriptedModel(), load_encoder=lambda *_: WordEncoder()
         )
         self.fakes.start()
-        self.system = Workspace(data_dir=self.folder.name, max_attempts=1)
+        self.system = ReflexionSystem(data_dir=self.folder.name, max_attempts=1)
         self.turns, self.said, self.from_deleted = {}, {}, set()
 
     def teardown(self):
@@ -78,13 +84,13 @@ class Person(RuleBasedStateMachine):
         for other in self.system.store.conversation(turn.conversation_id).turns:
             del self.turns[other.id]
             self.from_deleted |= {attempt.id for attempt in other.attempts if self.said.pop(attempt.id, None)}
-        self.system.delete(turn.conversation_id)
+        self.system.chats.delete(turn.conversation_id)
 
     @rule()
     def restart(self):
         before = archive.pack(self.system)
         self.system.close()
-        self.system = Workspace(data_dir=self.folder.name, max_attempts=1)
+        self.system = ReflexionSystem(data_dir=self.folder.name, max_attempts=1)
         assert archive.pack(self.system) == before
 
     @invariant()
@@ -140,16 +146,16 @@ def test_every_prompt_fits_and_keeps_the_question_and_the_correction(
         lessons=[Lesson(question="Q", answer=said) for said in lessons],
         passages=[Passage(document="d", text=said) for said in passages],
         corrections=[Lesson(question="Q", comment=comment, sources=(source,))],
-        calibration=Calibration(passing=0, good=1, accuracy=1, typical=(1, 1, 1)),
+        calibrations=dict.fromkeys(CRITERIA, Calibration(passing=0, accuracy=1)),
         reflect_on=failed.id,
     )
     if len(question.split()) > context:
         with pytest.raises(ReflexionError, match="Shorten it"):
-            list(loop.run(Models(model, model), request))
+            list(loop.run(Models(model, model, lambda: Sameness(WordEncoder())), request))
     elif len(question.split()) + 2 * len(comment.split()) + 100 < context:
         turn = request.turn
-        for event in loop.run(Models(model, model), request):
-            turn = event.apply(turn)
+        for event in loop.run(Models(model, model, lambda: Sameness(WordEncoder())), request):
+            turn = apply(turn, event)
         assert question in model.last("actor")
         assert comment in model.last("actor")
         saw = turn.attempts[-1].saw

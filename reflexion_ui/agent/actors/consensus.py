@@ -2,24 +2,22 @@
 
 from collections.abc import Sequence
 
-from reflexion_ui import words
-from reflexion_ui.evaluators import agreement, answers
-from reflexion_ui.request import Request
-
-ALIKE = 0.4  # the share of their new words that two candidates must have in common
+from reflexion_ui.agent.evaluators import agreement, answers
+from reflexion_ui.core.request import Request
+from reflexion_ui.models import Models
 
 
-def vote(candidates: Sequence[str], request: Request) -> list[list[int]]:
+def vote(models: Models, candidates: Sequence[str], request: Request) -> list[list[int]]:
     """The candidates' places, in groups. The winner comes first: the largest, unless another follows a correction."""
     groups: list[list[int]] = []
     for place, text in enumerate(candidates):
-        if group := next((one for one in groups if _agree(candidates[one[0]], text, request.question)), None):
+        if group := next((one for one in groups if _agree(models, candidates[one[0]], text, request.question)), None):
             group.append(place)
         else:
             groups.append([place])
 
     def merit(place: int) -> tuple[bool, bool]:
-        return bool(candidates[place].strip()), bool(agreement.followed(candidates[place], request))
+        return bool(candidates[place].strip()), bool(agreement.followed(models, candidates[place], request))
 
     groups = [sorted(group, key=merit, reverse=True) for group in groups]
     return sorted(groups, key=lambda group: (merit(group[0]), len(group)), reverse=True)
@@ -34,9 +32,8 @@ def tally(candidates: Sequence[str], groups: Sequence[Sequence[int]]) -> str:
     return "\n".join(lines)
 
 
-def _agree(one: str, other: str, question: str) -> bool:
+def _agree(models: Models, one: str, other: str, question: str) -> bool:
     figures = [answers.final_number(text, question) for text in (one, other)]
     if None not in figures and "```" not in one:
         return figures[0] == figures[1]
-    first, second = (words.asserted(text) - words.terms(question) for text in (one, other))
-    return len(first & second) >= ALIKE * len(first | second) and bool(one.strip()) == bool(other.strip())
+    return bool(one.strip()) == bool(other.strip()) and models.sameness().states(other, one, question) == "same"

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
-from reflexion_ui import prompts, replies
-from reflexion_ui.events import Answered, Events, Prompted, Working
+from reflexion_ui.agent import generation, prompts
+from reflexion_ui.core import values
+from reflexion_ui.core.documents import Passage
+from reflexion_ui.core.events import Events, Prompted, Working
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.records import Attempt, Exchange, Seen
+from reflexion_ui.core.request import Request
 from reflexion_ui.models import Message, Model, Models, Prompt
-from reflexion_ui.records import Attempt, Lesson, Passage, Seen
-from reflexion_ui.request import Exchange, Request
 
 OLD_TURNS = 4  # are dropped together, since a prompt whose start has changed must be read anew
 
@@ -17,24 +20,27 @@ def act(models: Models, request: Request, attempt: Attempt, found: Sequence[str]
     fitted, saw = prepare(models.actor, request, attempt, found)
     yield Prompted(attempt_id=attempt.id, saw=saw)
     shown = Working(attempt_id=attempt.id, part="answer")
-    text, cut_off = yield from replies.write(models.actor, fitted, shown, request.options.temperature)
-    yield Answered(attempt_id=attempt.id, text=text.strip(), finish="cut off" if cut_off else "complete")
+    written = yield from generation.write(models.actor, fitted, shown, request.options.temperature)
+    yield written.answered(attempt.id, request.question)
 
 
 def prepare(model: Model, request: Request, attempt: Attempt, found: Sequence[str] = ()) -> tuple[prompts.Fitted, Seen]:
     failed = request.turn.attempt(attempt.follows)
     shown = heard = failed if failed and _worth_showing(request, failed) else None
+    if failed and failed.remedy:  # what its step brought is among `found`
+        shown, heard = None, failed
     evidence = [score.findings for score in shown.scores if score.evaluator == "tools"] if shown else []
     if shown and shown.scores and not shown.rejected and (found or evidence):
         # Set beside new evidence, a small model copies its old answer all the same.
         found, shown = [f"Your reflection on an earlier try: {shown.reflection}", *evidence, *found], None
+    passages = [kept for one in request.passages if values.tokens((kept := _standing(one, request)).text)]
     fitting = partial(
         prompts.fit,
         model,
         partial(_prompt, request),
         request.options.max_tokens,
         history=request.history[::-1],
-        passages=request.passages,
+        passages=passages,
         lessons=request.lessons,
         found=found[::-1],
         answer=prompts.pieces(shown.text if shown else ""),
@@ -56,10 +62,19 @@ def prepare(model: Model, request: Request, attempt: Attempt, found: Sequence[st
         attempts=tuple(other.id for other in request.turn.attempts if other == heard or other.id in corrected),
         lessons=tuple(lesson.id for lesson in fitted.kept["lessons"]),
         passages=tuple(fitted.kept["passages"]),
+        overruled=request.overruled,
         turns_left_out=len(request.history) - len(fitted.kept["history"]),
         lessons_left_out=len(request.lessons) - len(fitted.kept["lessons"]),
-        passages_left_out=len(request.passages) - len(fitted.kept["passages"]),
+        passages_left_out=len(passages) - len(fitted.kept["passages"]),
     )
+
+
+def _standing(passage: Passage, request: Request) -> Passage:
+    """Without what a lesson overrules. Shown both, a small model follows either."""
+    for sentence in request.overruled:
+        if sentence.citation == passage.citation:
+            passage = passage.but(text=passage.text.replace(sentence.text, "…"))
+    return passage
 
 
 def _worth_showing(request: Request, failed: Attempt) -> bool:
@@ -84,7 +99,7 @@ def _prompt(
     tests: Sequence[str],
     older_corrections: Sequence[Lesson],
 ) -> Prompt:
-    question, instructions = request.turn.question, request.options.system_prompt
+    question = request.answerable or request.turn.question
     corrections = [*request.corrections[:1], *older_corrections]
     asking = partial(
         prompts.render,
@@ -94,8 +109,10 @@ def _prompt(
         passages=passages,
         rubric="".join(rules),
         tests=tests,
+        scope=request.scope,
     )
-    messages: list[Message] = [{"role": "system", "content": instructions}] if instructions.strip() else []
+    instructions = "\n".join(filter(None, [request.options.system_prompt, request.turn.instructions, prompts.today()]))
+    messages: list[Message] = [{"role": "system", "content": instructions}]
     for exchange in reversed(history):
         messages += prompts.exchange(exchange.question, exchange.answer)
     if answer:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from reflexion_ui import prompts, replies
-from reflexion_ui.events import Answered, Events, Prompted, Scored, Stepped, Working
+from reflexion_ui.agent import generation, prompts
+from reflexion_ui.agent.tools import games
+from reflexion_ui.core.events import Answered, Events, Prompted, Scored, Stepped, Working
+from reflexion_ui.core.records import Attempt, Step
+from reflexion_ui.core.request import Request
+from reflexion_ui.core.scores import Score
 from reflexion_ui.models import Model, Models, Prompt
-from reflexion_ui.records import Attempt, Score, Step
-from reflexion_ui.request import Request
-from reflexion_ui.tools import games
 
 THOUGHT_TOKENS = 20
 EXPLORING = 0.7  # the temperature of a retry; at an answer's, it mostly replays the same game
@@ -39,9 +40,11 @@ def act(models: Models, request: Request, attempt: Attempt) -> Events:
             shown = Working(attempt_id=attempt.id, part="step", title="Thought")
             fitted = _fitted(models.actor, request, game, moves, f"Thought: {start}")
             temperature = EXPLORING if attempt.follows else 0
-            rest, _ = yield from replies.write(models.actor, fitted, shown, temperature, stop=[".", "\n"])
+            rest, *_ = yield from generation.write(models.actor, fitted, shown, temperature, stop=[".", "\n"])
             yield stepped(kind="thought", title="Thought", text=f"{start}{rest}.")
-            command = replies.choose(models.actor, replies.begun(fitted.prompt, f"{rest}.\nCommand:"), game.commands)
+            command = generation.choose(
+                models.actor, generation.begun(fitted.prompt, f"{rest}.\nCommand:"), game.commands
+            )
             moves.append(Move(f"{start}{rest}.", command, game.do(command)))
             yield stepped(kind="action", title="Command", text=command)
             yield stepped(kind="observation", title="Game", text=moves[-1].result)
@@ -56,7 +59,7 @@ def act(models: Models, request: Request, attempt: Attempt) -> Events:
 
 def _fitted(model: Model, request: Request, game: games.Game, moves: Sequence[Move], start: str) -> prompts.Fitted:
     def build(moves: Sequence[Move], notes: Sequence[str]) -> Prompt:
-        return replies.begun(prompts.chat("player", game=game, moves=moves[::-1], notes=notes), start)
+        return generation.begun(prompts.chat("player", game=game, moves=moves[::-1], notes=notes), start)
 
     notes = [*request.taught, *request.turn.reflections[::-1][:2]]
     fitted = prompts.fit(model, build, 2 * THOUGHT_TOKENS, moves=moves[::-1], notes=notes)  # with room for the command

@@ -2,13 +2,14 @@
 
 from collections.abc import Generator, Sequence
 
-from reflexion_ui import prompts, replies
-from reflexion_ui.actors import direct, program
-from reflexion_ui.events import Event, Events, Stepped, Working
+from reflexion_ui.agent import generation, prompts
+from reflexion_ui.agent.actors import direct
+from reflexion_ui.agent.tools import program, search
+from reflexion_ui.core.documents import Passage
+from reflexion_ui.core.events import Event, Events, Stepped, Working
+from reflexion_ui.core.records import Attempt, Step
+from reflexion_ui.core.request import Request
 from reflexion_ui.models import Model, Models, Prompt
-from reflexion_ui.records import Attempt, Passage, Step
-from reflexion_ui.request import Request
-from reflexion_ui.tools import search
 
 THOUGHT_TOKENS, QUERY_TOKENS = 48, 20
 LINE_END = ("\n", "Action:")
@@ -40,7 +41,7 @@ class _Trail:
         thought = yield from self._line("Thought", "Thought:", THOUGHT_TOKENS)
         yield self._step(Step(kind="thought", title="Thought", text=thought))
         said = f"Thought: {thought}\nAction:"
-        action = replies.choose(self._model, self._fitted(said, QUERY_TOKENS).prompt, [*self._tools, "finish"])
+        action = generation.choose(self._model, self._fitted(said, QUERY_TOKENS).prompt, [*self._tools, "finish"])
         if action == "finish":
             self.finished = True
             return
@@ -63,7 +64,7 @@ class _Trail:
     def _line(self, title: str, start: str, most: int) -> Generator[Event, None, str]:
         shown = Working(attempt_id=self._attempt.id, part="step", title=title)
         temperature = self._request.options.temperature
-        text, _ = yield from replies.write(self._model, self._fitted(start, most), shown, temperature, LINE_END)
+        text, *_ = yield from generation.write(self._model, self._fitted(start, most), shown, temperature, LINE_END)
         return text.strip()
 
     def _fitted(self, start: str, most: int) -> prompts.Fitted:
@@ -73,7 +74,7 @@ class _Trail:
             messages = prompts.chat(
                 "react", question=request.question, tools=self._tools, notes=notes, moves=moves[::-1], examples=examples
             )
-            return replies.begun(messages, start)
+            return generation.begun(messages, start)
 
         notes = [*request.taught, *self._reflections()]
         return prompts.fit(self._model, build, most, examples=self._tools, moves=self._moves[::-1], notes=notes)

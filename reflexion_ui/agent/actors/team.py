@@ -3,15 +3,18 @@
 from collections.abc import Generator, Sequence
 from contextlib import closing
 
-from reflexion_ui import prompts, replies, roles
-from reflexion_ui.actors import consensus, direct, program
-from reflexion_ui.evaluators import judge
-from reflexion_ui.events import Answered, Event, Events, Prompted, Scored, Stepped, Working
+from reflexion_ui.agent import confidence, generation, prompts
+from reflexion_ui.agent.actors import consensus, direct
+from reflexion_ui.agent.evaluators import judge
+from reflexion_ui.agent.generation import Written
+from reflexion_ui.agent.tools import program
+from reflexion_ui.core import roles
+from reflexion_ui.core.events import Event, Events, Prompted, Scored, Stepped, Working
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.records import Attempt, Step
+from reflexion_ui.core.request import Request
+from reflexion_ui.core.roles import REVIEWER, WRITER, Role
 from reflexion_ui.models import Model, Models, Prompt
-from reflexion_ui.records import Attempt, Lesson, Step
-from reflexion_ui.replies import Written
-from reflexion_ui.request import Request
-from reflexion_ui.roles import REVIEWER, WRITER, Role
 
 CANDIDATES = 3
 VARIED = 0.7  # the least temperature for candidates; copies of one draft would prove nothing
@@ -34,18 +37,19 @@ def act(models: Models, request: Request, attempt: Attempt) -> Events:
     yield Prompted(attempt_id=attempt.id, saw=saw)
 
     drafts = yield from _candidates(models.actor, fitted, attempt, max(request.options.temperature, VARIED))
-    groups = consensus.vote([draft.text for draft in drafts], request)
+    groups = consensus.vote(models, [draft.text for draft in drafts], request)
     draft = drafts[groups[0][0]]
     yield _step(attempt, kind="vote", title="Vote", text=consensus.tally([one.text for one in drafts], groups))
 
-    if review := (yield from _review(models, request, attempt.but(text=draft.text, saw=saw), team[REVIEWER])):
+    drafted = attempt.but(text=draft.text, saw=saw, confidence=confidence.read(draft.pieces, request.question))
+    if review := (yield from _review(models, request, drafted, team[REVIEWER])):
         sent_back = Attempt(text=draft.text, own_reflection=review)
         again = writer.but(turn=request.turn.with_attempt(sent_back))
         fitted, _ = direct.prepare(models.actor, again, attempt.but(follows=sent_back.id), found)
         shown = Working(attempt_id=attempt.id, part="answer")
-        revised = yield from replies.write(models.actor, fitted, shown, request.options.temperature)
+        revised = yield from generation.write(models.actor, fitted, shown, request.options.temperature)
         draft = revised if revised.text.strip() else draft
-    yield Answered(attempt_id=attempt.id, text=draft.text.strip(), finish="cut off" if draft.cut_off else "complete")
+    yield draft.answered(attempt.id, request.question)
 
 
 def route(model: Model, request: Request, attempt: Attempt) -> list[str]:
@@ -58,7 +62,7 @@ def route(model: Model, request: Request, attempt: Attempt) -> list[str]:
 
     while len(order) < min(request.options.max_steps, len(team) - 1):
         fitted = prompts.fit(model, build, 8, team=list(team.values()))
-        if (chosen := replies.choose(model, fitted.prompt, [name for name in team if name not in order])) == WRITER:
+        if (chosen := generation.choose(model, fitted.prompt, [name for name in team if name not in order])) == WRITER:
             break
         order.append(chosen)
     failed = request.turn.attempt(attempt.follows)
@@ -98,12 +102,12 @@ def _contribute(
     model: Model, request: Request, attempt: Attempt, role: Role, found: Sequence[str]
 ) -> Generator[Event, None, list[str]]:
     own, results = _as(role, request), []
-    if role.tool == "python" and program.would_help(model, own):
+    if role.tool == "python" and request.kind == "calculation":
         outcome = yield from program.compute(model, own, attempt, "answer", found)
         results = [told] if (told := program.told(own, outcome)) else []
     fitted, _ = direct.prepare(model, own, attempt, [*found, *results])
     shown = Working(attempt_id=attempt.id, part="step", title=role.name.capitalize())
-    text, _ = yield from replies.write(model, fitted, shown, request.options.temperature)
+    text, *_ = yield from generation.write(model, fitted, shown, request.options.temperature)
     yield _step(attempt, kind="role", title=shown.title, text=text.strip())
     return [f"The {role.name} says: {text.strip()}", *results]
 
@@ -117,9 +121,9 @@ def _candidates(
     batch = model.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=temperature, replies=CANDIDATES)
     with closing(batch) as pieces:
         for piece in pieces:
-            text, cut_off = drafts[piece.reply]
-            drafts[piece.reply] = Written(text + piece.text, cut_off or piece.cut_off)
-            yield shown.but(text="" if piece.reply else piece.text)
+            text, cut_off, before = drafts[piece.reply]
+            drafts[piece.reply] = Written(text + piece.text, cut_off or piece.cut_off, (*before, piece))
+            yield shown.but(text="" if piece.reply else piece.text, status=piece.status)
     for number, draft in enumerate(drafts, 1):
         yield _step(attempt, kind="note", title=f"Candidate {number}", text=draft.text.strip())
     return drafts
@@ -140,7 +144,7 @@ def _review(models: Models, request: Request, draft: Attempt, role: Role) -> Gen
     notes = _as(role, request).taught
     fitted = prompts.fit(models.actor, build, REVIEW_TOKENS, notes=notes, answer=prompts.pieces(draft.text))
     shown = Working(attempt_id=draft.id, part="step", title="Reviewer")
-    text, _ = yield from replies.write(models.actor, fitted, shown, stop=["\n\n"])
+    text, *_ = yield from generation.write(models.actor, fitted, shown, stop=["\n\n"])
     review = text.strip() or scores[0].reason
     yield _step(draft, kind="role", title="Reviewer", text=f"Sends it back: {review}", ok=False)
     return review

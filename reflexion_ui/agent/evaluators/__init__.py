@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
-from reflexion_ui.errors import InputError
-from reflexion_ui.records import Checks
-from reflexion_ui.text import clean
-from reflexion_ui.tools import games, testing
+from reflexion_ui.agent.tools import games, testing
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.records import Checks
+from reflexion_ui.core.text import clean
 
 WRITTEN_BY_MODEL = "auto"
 

@@ -7,7 +7,7 @@ from collections import Counter
 from fractions import Fraction
 from itertools import pairwise
 
-from reflexion_ui import words
+from reflexion_ui.core import words
 
 NUMBER = r"(?:(?<![\w)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?(?:/\d+)?"
 TOKEN = re.compile(rf"(?<![^\W\d_]){NUMBER}|[^\W_]+(?:\+\+|#)?")

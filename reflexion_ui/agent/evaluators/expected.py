@@ -2,12 +2,13 @@
 
 from collections.abc import Generator, Sequence
 
-from reflexion_ui import prompts, replies
-from reflexion_ui.evaluators import answers
-from reflexion_ui.events import Event, Events, Scored, Stepped, Working
+from reflexion_ui.agent import generation, prompts
+from reflexion_ui.agent.evaluators import answers
+from reflexion_ui.core.events import Event, Events, Scored, Stepped, Working
+from reflexion_ui.core.records import Attempt, Step
+from reflexion_ui.core.request import Request
+from reflexion_ui.core.scores import Score
 from reflexion_ui.models import Model, Models, Prompt
-from reflexion_ui.records import Attempt, Score, Step
-from reflexion_ui.request import Request
 
 MOST_PARTIAL = 5  # the score of a failure whose words all overlap
 BRIEF = 4  # tokens; so short a reply is its own final answer
@@ -47,7 +48,7 @@ def _in_short(model: Model, request: Request, attempt: Attempt) -> Generator[Eve
 
     fitted = prompts.fit(model, build, 24, answer=prompts.pieces(attempt.text)[::-1])
     shown = Working(attempt_id=attempt.id, part="step", title="In short")
-    text, _ = yield from replies.write(model, fitted, shown, stop=["\n"])
+    text, *_ = yield from generation.write(model, fitted, shown, stop=["\n"])
     if not set(answers.normalized(text)) <= {*answers.normalized(attempt.text), "yes", "no"}:
         return ""
     yield Stepped(attempt_id=attempt.id, step=Step(kind="note", title="In short", text=text.strip(), part="score"))

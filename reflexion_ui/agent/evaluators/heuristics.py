@@ -3,10 +3,11 @@
 import itertools
 import re
 
-from reflexion_ui.events import Events, Scored
+from reflexion_ui.core.events import Events, Scored
+from reflexion_ui.core.records import Attempt
+from reflexion_ui.core.request import Request
+from reflexion_ui.core.scores import Score
 from reflexion_ui.models import Models
-from reflexion_ui.records import Attempt, Score
-from reflexion_ui.request import Request
 
 ASKS_FOR_REPEATS = re.compile(r"\b(times|repeat\w*|chorus|wiederhol\w*)\b", re.IGNORECASE)
 LONGEST_PHRASE = 60  # words

@@ -1,161 +1,107 @@
-"""The model as judge. Its score comes from the probabilities of Yes and No, so nothing is parsed."""
+"""Scores an answer from evidence: ten times the chance that the person would accept it."""
 
-import hashlib
-import re
+import contextlib
 from collections.abc import Generator, Sequence
-from functools import partial
-from statistics import mean
-from typing import Any, NamedTuple
 
-from reflexion_ui import prompts, words
-from reflexion_ui.errors import InputError
-from reflexion_ui.evaluators import agreement, calibration, criteria
-from reflexion_ui.events import Events, Scored
-from reflexion_ui.models import Model, Models, Prompt
-from reflexion_ui.records import Attempt, Lesson, Passage, Score
-from reflexion_ui.request import Calibration, Exchange, Request
+from reflexion_ui.agent.evaluators import opinions, recomputation, signals, weights
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.events import Event, Events, Scored
+from reflexion_ui.core.records import Attempt
+from reflexion_ui.core.request import Request
+from reflexion_ui.core.scores import Score, Signal
+from reflexion_ui.models import Models
 
-RELIABLE = 0.7  # a judge that orders fewer of the built-in examples rightly is called weak
-IN_VAIN = re.compile("smollm2", re.IGNORECASE)  # judges whose retries were measured, and fixed no more than they broke
-WRITTEN_SCORE = re.compile(
-    r"^\W*(?:(?:score|rating)\W*)?(?<!-)(10|\d(?:\.\d+)?)[*.]*\s*$|(?<![\d.-])(10|\d(?:\.\d+)?)\s*(?:/|out of)\s*10\b",
-    re.IGNORECASE | re.MULTILINE,
-)
+ALWAYS = (signals.sureness, signals.echo, signals.taught, signals.quotation)
+IN_DOUBT = (0.15, 0.9)  # between these chances, dearer evidence is sought
+MOST_REASONS = 3
+FAULTS = {
+    "echo",
+    "invented",
+    "contradicted",
+    "correction",
+    "lesson",
+    "rule",
+    "relevant",
+    "correct",
+    "opinion",
+    "rating",
+    "program",
+}
+"""Signals that can tell a retry what to mend. The model's own doubt and the material's silence cannot."""
 
 
-class Opinion(NamedTuple):
-    value: float | None
-    reason: str
-    findings: str = ""
-
-
-def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
-    """The model's opinion, moved to the right side of the threshold where the person's words settle the matter."""
-    settled = any(score.passed is not None and score.source == "check" for score in attempt.scores)
-    if not attempt.text or (settled and not request.corrections and not request.options.rubric):
+def evaluate(models: Models, request: Request, attempt: Attempt, thorough: bool = False) -> Events:
+    checked = any(score.passed is not None and score.source == "check" for score in attempt.scores)
+    if not attempt.text or (checked and not request.corrections and not opinions.rules(request)):
         return
-    threshold = request.options.threshold
-    recalled = [
-        lesson for lesson in request.lessons if lesson.reach == "question" and (lesson.comment or lesson.answer)
-    ]
-    value, reason, findings = _opinion(models.judge, request, attempt, recalled)
-    objection = _objection(request, attempt, recalled)
-
-    if value is not None and objection:
-        value, reason, findings = round(value / 10 * threshold / 2, 1), objection, ""
-    elif value is not None and agreement.followed(attempt.text, request):
-        value = max(round(threshold + value / 10 * (10 - threshold), 1), threshold)
-        reason = f"Agrees with {'your correction' if request.corrections else 'a lesson'}."
-    elif value is not None and request.corrections and value < threshold and not request.options.rubric:
-        reason = objection = "Does not seem to follow your correction."
-        findings = ""
-    score = Score(value=value, source="judge", reason=reason, evaluator="judge", findings=findings)
-    yield Scored(attempt_id=attempt.id, score=score, ignores_correction=bool(objection))
+    evidence = yield from gather(models, request, attempt, thorough)
+    ignores = any(signal.name == "correction" and not signal.supports for signal in evidence)
+    yield Scored(attempt_id=attempt.id, score=score(evidence, request), ignores_correction=ignores)
 
 
-def may_send_back(models: Models, request: Request, attempt: Attempt) -> bool:
-    """False if the low score is only the judge's opinion, and that is not to start a retry."""
-    if attempt.score.evaluator != "judge" or attempt.ignores_correction:
+def gather(models: Models, request: Request, attempt: Attempt, thorough: bool) -> Generator[Event, None, list[Signal]]:
+    """Unless `thorough`, it stops as soon as the result is clear."""
+    evidence = [signal for source in ALWAYS for signal in source(models, request, attempt)]
+
+    def in_doubt(above: float = IN_DOUBT[0]) -> bool:
+        if any(signal.name == "correction" for signal in evidence):
+            return False
+        return thorough or above < weights.chance(evidence, request.weights) < IN_DOUBT[1]
+
+    with contextlib.suppress(InputError):  # too long for the model to read
+        evidence += signals.rules(models, request, attempt)
+        if not any(signal.name == "correction" for signal in evidence):
+            evidence += signals.statement(models, request, attempt)
+        if in_doubt():
+            evidence += signals.opinion(models, request, attempt)
+        if in_doubt(above=0) or request.scope:  # however low the chance, since a program can also mend the answer
+            evidence += yield from recomputation.check(models, request, attempt)
+    if any(signal.name == "lesson" and signal.supports for signal in evidence):  # which does back it
+        return [signal.but(reason="") if signal.reason == signals.UNBACKED else signal for signal in evidence]
+    return evidence
+
+
+def score(evidence: Sequence[Signal], request: Request) -> Score:
+    if all(signal.name in ("relevant", "rule") and signal.supports for signal in evidence):
+        return Score(value=None, source="judge", evaluator="judge", reason=_why_unscored(request))
+    value, threshold = round(10 * weights.chance(evidence, request.weights), 1), request.options.threshold
+    breaks_a_rule = any(signal.name == "rule" and not signal.supports for signal in evidence)
+    passes = value >= threshold and not breaks_a_rule
+
+    def sway(signal: Signal) -> float:
+        without = weights.chance([other for other in evidence if other is not signal], request.weights)
+        return without if passes else -without
+
+    told = [signal for signal in sorted(evidence, key=sway) if signal.reason]
+    reasons = [signal.reason for signal in told if signal.supports == passes]
+    reasons = reasons or ([signal.reason for signal in told] if passes else [signals.UNCONFIRMED])
+    return Score(
+        value=value,
+        source="judge",
+        evaluator="judge",
+        passed=False if breaks_a_rule else None,
+        reason=" ".join(reasons[:MOST_REASONS]),
+        findings="\n".join(one.reason for one in told if one.name in FAULTS - {"correction"} and not one.supports),
+        evidence=tuple(evidence),
+    )
+
+
+def may_send_back(request: Request, attempt: Attempt) -> bool:
+    """False if the low score is only the judge's, and that is not to start a retry."""
+    found, remedy, chosen = attempt.score, attempt.remedy, request.options.auto_retry
+    if found.evaluator != "judge" or attempt.ignores_correction:
         return True
-    chosen = request.options.auto_retry
-    return not IN_VAIN.search(models.judge.info.name) if chosen is None else chosen
+    against = {signal.name for signal in found.evidence if not signal.supports}
+    held = "rule" in against or request.scope
+    if not held and any(one.name in ("correction", "lesson") and one.supports for one in found.evidence):
+        return False
+    hopeless = remedy.is_final if remedy else against and not against & FAULTS
+    return not hopeless if chosen is None else chosen
 
 
-def calibrate(models: Models, by_rubric: bool) -> Generator[float | Calibration, None, None]:
-    """Yields the share that is done, and at last the result, if the model gives probabilities."""
-    examples = _examples(by_rubric)
-    pairs = []
-    for done, (asked, question, *answers) in enumerate(examples):
-        yield done / len(examples)
-        pairs.append([log_odds(models.judge, [prompt(question, answer, one) for one in asked]) for answer in answers])
-        if not all(pairs[-1]):
-            return
-    good, bad = zip(*pairs, strict=True)
-    yield calibration.calibrate(good, bad)
-
-
-def fingerprint(by_rubric: bool) -> str:
-    """Changes whenever an old calibration would no longer hold."""
-    return hashlib.sha256(repr((prompt("", "", ""), _examples(by_rubric))).encode()).hexdigest()[:12]
-
-
-def _examples(by_rubric: bool) -> list[tuple[Any, ...]]:
-    if by_rubric:
-        return [([criteria.of_rule(rule).question], *rest) for rule, *rest in calibration.RULE_EXAMPLES]
-    return [([criterion.question for criterion in criteria.GENERAL], *example) for example in calibration.EXAMPLES]
-
-
-def _objection(request: Request, attempt: Attempt, recalled: Sequence[Lesson]) -> str:
-    said = words.tokens(attempt.text)
-    if any(other.rejected and words.tokens(other.text) == said for other in request.turn.attempts):
-        return "Repeats an answer that you rejected."
-    # A recalled correction may be beside the point, so it counts against an answer only for the very same question.
-    asked = words.terms(request.question)
-    binding = request.corrections or [
-        lesson for lesson in recalled if lesson.origin == "person" and words.terms(lesson.question) == asked
-    ]
-    if any(agreement.contradicts(attempt.text, correction) for correction in binding):
-        return "Does not follow your correction."
-    return ""
-
-
-def _opinion(model: Model, request: Request, attempt: Attempt, recalled: Sequence[Lesson]) -> Opinion:
-    rubric = request.options.rubric
-    asked = criteria.of_rubric(rubric) or criteria.GENERAL
-
-    def build(criterion: str, lessons: Sequence[Lesson], **context: Any) -> Prompt:
-        corrections = [*request.corrections, *lessons]
-        return prompt(request.turn.question, attempt.text, criterion, corrections=corrections, **context)
-
-    def fitted(criterion: str) -> prompts.Fitted:
-        passages = attempt.saw.passages if attempt.saw else ()
-        history = request.history[-1:]
-        return prompts.fit(model, partial(build, criterion), 16, history=history, passages=passages, lessons=recalled)
-
-    try:
-        if request.calibration:
-            kept = fitted(max((criterion.question for criterion in asked), key=len)).kept
-            if odds := log_odds(model, [build(criterion.question, **kept) for criterion in asked]):
-                return _weighed(request, request.calibration, asked, odds)
-        asking = fitted(criteria.in_words(rubric))
-    except InputError:
-        return Opinion(None, "Too long for the judge to read.")
-    reply = "".join(piece.text for piece in model.stream(asking.prompt, max_tokens=asking.max_tokens, temperature=0))
-    if found := WRITTEN_SCORE.search(reply):
-        return Opinion(
-            float(found[1] or found[2]), "Read from the model's reply, as the server gives no probabilities."
-        )
-    return Opinion(None, "The server gives no probabilities, and the model's reply held no score.")
-
-
-def _weighed(
-    request: Request, scale: Calibration, asked: Sequence[criteria.Criterion], odds: Sequence[float]
-) -> Opinion:
-    """A rubric is as good as its worst rule. The general criteria count alike."""
-    by_rubric = asked is not criteria.GENERAL
-    value = round(calibration.to_score(min(odds) if by_rubric else mean(odds), scale), 1)
-    caveat = " This model judges poorly." if scale.accuracy < RELIABLE else ""
-    if value >= request.options.threshold:
-        return Opinion(
-            value, ("Follows your rubric." if by_rubric else "Looks accurate, complete and helpful.") + caveat
-        )
-    margins = odds if by_rubric else [one - usual for one, usual in zip(odds, scale.typical, strict=True)]
-    weakest = asked[margins.index(min(margins))]
-    return Opinion(value, weakest.fault + caveat, weakest.fault)
-
-
-def prompt(
-    question: str,
-    answer: str,
-    criterion: str,
-    history: Sequence[Exchange] = (),
-    passages: Sequence[Passage] = (),
-    corrections: Sequence[Lesson] = (),
-) -> Prompt:
-    context = {"history": history, "passages": passages, "corrections": corrections}
-    return prompts.instructed("judge", question=question, answer=answer, criterion=criterion, **context)
-
-
-def log_odds(model: Model, asking: Sequence[Prompt]) -> list[float] | None:
-    weights = model.weigh(asking, ["Yes", "No"])
-    return None if weights is None else [yes - no for yes, no in weights]
+def _why_unscored(request: Request) -> str:
+    if not request.calibrations:
+        return "The server gives no probabilities, and the model's reply held no score."
+    if request.calibrations["correct"].accuracy < signals.RELIABLE:
+        return "This model judges poorly, and there is no other evidence."
+    return "Too long for the judge to read."

@@ -3,12 +3,14 @@
 import ast
 from collections.abc import Generator, Sequence
 
-from reflexion_ui import prompts, replies
-from reflexion_ui.events import Event, Events, Scored, Stepped, TestsWritten, Working
+from reflexion_ui.agent import generation, prompts
+from reflexion_ui.agent.tools import sandbox, testing
+from reflexion_ui.core import syntax
+from reflexion_ui.core.events import Event, Events, Scored, Stepped, TestsWritten, Working
+from reflexion_ui.core.records import Attempt, Step
+from reflexion_ui.core.request import Request
+from reflexion_ui.core.scores import Score
 from reflexion_ui.models import Model, Models, Prompt
-from reflexion_ui.records import Attempt, Score, Step
-from reflexion_ui.request import Request
-from reflexion_ui.tools import sandbox, testing
 
 MOST_WRITTEN = 3
 MOST_PARTIAL = 5  # the score of code that fails the least
@@ -67,9 +69,9 @@ def _write(model: Model, request: Request, attempt: Attempt, code: Sequence[str]
         return prompts.chat("tests", question=request.question, signature=signature, start=start[:-1])
 
     shown = Working(attempt_id=attempt.id, part="step", title="Writing tests")
-    text, _ = yield from replies.write(model, prompts.fit(model, build, 100), shown, stop=["```", "\n\n"])
+    text, *_ = yield from generation.write(model, prompts.fit(model, build, 100), shown, stop=["```", "\n\n"])
     lines = dict.fromkeys(line.strip() for line in (start[:-1] + text).splitlines())
-    tests = "\n".join([line for line in lines if line.startswith(start) and sandbox.parse(line)][:MOST_WRITTEN])
+    tests = "\n".join([line for line in lines if line.startswith(start) and syntax.parse(line)][:MOST_WRITTEN])
     if tests:
         yield TestsWritten(tests=tests)
     return tests

@@ -4,24 +4,22 @@ import bisect
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import jinja2
 
-from reflexion_ui import words
-from reflexion_ui.errors import InputError
+from reflexion_ui.core.errors import InputError
 from reflexion_ui.models import Message, Model, Prompt
 
 SHORTEST_REPLY = 16
 
 _templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("reflexion_ui", "prompts"),
+    loader=jinja2.PackageLoader("reflexion_ui.agent", "prompts"),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters["without_verdict"] = words.without_verdict
-_templates.tests["only_objection"] = words.only_objects
 
 
 def render(name: str, **values: Any) -> str:
@@ -44,6 +42,11 @@ def chat(name: str, **values: Any) -> list[Message]:
 
     render(name, message=message, **values)
     return messages
+
+
+def today() -> str:
+    day = date.today()
+    return f"Today is {day:%A}, {day.day} {day:%B %Y}."
 
 
 def exchange(question: str, answer: str) -> list[Message]:
@@ -79,7 +82,7 @@ def fit(model: Model, build: Callable[..., Prompt], max_tokens: int, **optional:
         kept[name], length = items[:count], length_with(count)
     if context - length < min(max_tokens, SHORTEST_REPLY):
         raise InputError(
-            f"The message needs {length:,} tokens, and the context holds {context:,} with the reply. "
-            "Shorten it, or raise --context."
+            f"The message needs {length:,} tokens, and the context holds {context:,} with the reply. Shorten it.",
+            hint="Or raise --context.",
         )
     return Fitted(build(**kept), kept, min(max_tokens, context - length))

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from reflexion_ui.errors import InputError, ReflexionError, one_line
+from reflexion_ui.core.errors import InputError, ReflexionError, one_line
 
 LAST_NUMBER = 9999
 IDLE_COMMANDS = ("examine", "look", "inventory")  # the player is told all this anyway
@@ -26,7 +26,7 @@ def validated(number: object) -> int:
     if not isinstance(number, int) or not 1 <= number <= LAST_NUMBER:
         raise InputError(f"There is no game {number!r}. Give a whole number from 1 to {LAST_NUMBER}.")
     if not available():
-        raise InputError('Text games need TextWorld. Install it with: pip install ".[games]"')
+        raise InputError("Text games need TextWorld.", hint='Install it with: pip install ".[games]"')
     return number
 
 

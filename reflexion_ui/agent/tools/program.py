@@ -3,22 +3,14 @@
 from collections.abc import Generator, Sequence
 from typing import Literal
 
-from reflexion_ui import prompts, replies, words
-from reflexion_ui.events import Event, Stepped, Working
+from reflexion_ui.agent import generation, prompts
+from reflexion_ui.agent.tools import sandbox
+from reflexion_ui.core.events import Event, Stepped, Working
+from reflexion_ui.core.records import Attempt, Step
+from reflexion_ui.core.request import Request
 from reflexion_ui.models import Model, Prompt
-from reflexion_ui.records import Attempt, Step
-from reflexion_ui.request import Request
-from reflexion_ui.tools import sandbox
 
 MOST_TOKENS = 220
-
-
-def would_help(model: Model, request: Request) -> bool:
-    """Whether the question calls for a calculation."""
-    if not words.figures(request.question) and not words.terms(request.question) & {"many", "count", "sum", "reverse"}:
-        return False
-    asking = prompts.chat("needs_program", question=request.question)
-    return replies.choose(model, asking, ["calculation", "knowledge"]) == "calculation"
 
 
 def compute(
@@ -27,12 +19,12 @@ def compute(
     """`known` is what the program should take into account."""
 
     def build(known: Sequence[str]) -> Prompt:
-        return prompts.chat("program", question=request.question, known=known[::-1])
+        return prompts.chat("program", question=request.question, known=known[::-1], today=prompts.today())
 
     fitted = prompts.fit(model, build, MOST_TOKENS, known=[*request.taught, *known[::-1]])
     shown = Working(attempt_id=attempt.id, part="step", title="Python")
     temperature = request.options.temperature if attempt.follows else 0  # a retry should not repeat the program
-    code, _ = yield from replies.write(model, fitted, shown, temperature, stop=["```"])
+    code, *_ = yield from generation.write(model, fitted, shown, temperature, stop=["```"])
     yield Stepped(
         attempt_id=attempt.id, step=Step(kind="action", title="Python", text=code.strip(), part=part, code=True)
     )

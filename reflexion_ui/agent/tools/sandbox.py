@@ -6,7 +6,6 @@ import collections
 import contextlib
 import re
 import sys
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
@@ -14,6 +13,8 @@ from textwrap import dedent
 from typing import Any
 
 import pydantic_monty as monty
+
+from reflexion_ui.core import syntax
 
 SECONDS = 3
 MEMORY = 256 * 2**20
@@ -60,7 +61,7 @@ def run(*snippets: str, functions: Mapping[str, Callable[..., Any]] | None = Non
     except monty.MontyError as error:
         cause = error.exception()
         message = _too_slow() if isinstance(cause, TimeoutError) else f"{type(cause).__name__}: {cause}"[:300]
-        only_here = isinstance(error, monty.MontySyntaxError) and parse(code) is not None
+        only_here = isinstance(error, monty.MontySyntaxError) and syntax.parse(code) is not None
         return Outcome(output(), message, unsupported=only_here or is_lack(message))
     return Outcome(output())
 
@@ -87,14 +88,6 @@ def is_lack(error: str) -> bool:
     return False
 
 
-def parse(code: str) -> ast.Module | None:
-    """Parsing runs nothing."""
-    with contextlib.suppress(SyntaxError, ValueError, MemoryError, RecursionError), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.parse(code)
-    return None
-
-
 def code_in(answer: str) -> list[str]:
     """An answer's blocks of Python, or the whole of it if it is bare code."""
     if blocks := FENCED.findall(answer):
@@ -104,7 +97,7 @@ def code_in(answer: str) -> list[str]:
 
 def _printing(code: str) -> str:
     """Values are printed inside the sandbox, so that only bounded text ever leaves it."""
-    tree = parse(code)
+    tree = syntax.parse(code)
     if not tree or not tree.body or not isinstance(last := tree.body[-1], ast.Expr):
         return code
     with contextlib.suppress(RecursionError, ValueError):

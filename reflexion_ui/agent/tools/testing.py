@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import dedent
 
-from reflexion_ui.errors import InputError
-from reflexion_ui.tools import sandbox
+from reflexion_ui.agent.tools import sandbox
+from reflexion_ui.core import syntax
+from reflexion_ui.core.errors import InputError
 
 DEFINITIONS = ast.FunctionDef | ast.ClassDef
 RECORDED = """
@@ -70,7 +71,7 @@ def run(blocks: Sequence[str], tests: str) -> list[Result]:
 
 
 def functions(blocks: Sequence[str]) -> list[ast.FunctionDef]:
-    trees = filter(None, map(sandbox.parse, blocks))
+    trees = filter(None, map(syntax.parse, blocks))
     return [node for tree in trees for node in tree.body if isinstance(node, ast.FunctionDef)]
 
 
@@ -113,13 +114,13 @@ def _never_called(tests: ast.Module) -> list[str]:
 
 def _is_code(block: str) -> bool:
     """Beside the code, an answer may show a transcript or its output."""
-    tree = sandbox.parse(block)
+    tree = syntax.parse(block)
     return "def " in block or "class " in block or bool(tree and any(not isinstance(n, ast.Expr) for n in tree.body))
 
 
 def _without_demonstration(block: str) -> str:
     """An answer's own examples, asserts and prompts for input are not under test."""
-    tree = sandbox.parse(block)
+    tree = syntax.parse(block)
     if not tree:
         return block
     defined = {node.name for node in tree.body if isinstance(node, DEFINITIONS)}

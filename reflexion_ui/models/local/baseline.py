@@ -1,7 +1,6 @@
 """The plain way to run a local model, as the baseline of `bench speed`: `generate` for each call, and nothing kept."""
 
 import contextlib
-import copy
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from queue import SimpleQueue
@@ -9,21 +8,14 @@ from typing import Any
 
 import torch
 
-from reflexion_ui.models.local import LocalModel
+from reflexion_ui.models.local.model import LocalModel
 from reflexion_ui.models.protocol import Piece, Prompt
 
 VERDICT_TOKENS = 40
 
 
-def tireless(model: LocalModel) -> LocalModel:
-    """The same model, which never ends a reply before its limit."""
-    view = copy.copy(model)
-    view.stop_tokens = set()
-    return view
-
-
 class PlainModel:
-    """It too writes up to the limit. Use it only while the model that it borrows its network from is idle."""
+    """It writes up to the limit. Use it only while the model that it borrows its network from is idle."""
 
     def __init__(self, model: LocalModel) -> None:
         self.info, self.count = model.info, model.count

@@ -2,42 +2,41 @@
 
 import contextlib
 import hashlib
+import json
+import logging
+import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 
-from reflexion_ui.errors import ModelError, ReflexionError, one_line
-from reflexion_ui.models import hardware, hub
-from reflexion_ui.models.int8 import Int8Linear, fastest, to_int8
-from reflexion_ui.models.local import LocalModel, explained_memory_errors
+from reflexion_ui.core.errors import ModelError, ReflexionError, one_line
+from reflexion_ui.core.settings import Device, Settings
+from reflexion_ui.models import hub
+from reflexion_ui.models.choice import WORKING_MEMORY, Plan
+from reflexion_ui.models.hardware import Hardware
+from reflexion_ui.models.local.int8 import Int8Linear, fastest, to_int8
+from reflexion_ui.models.local.model import LocalModel, explained_memory_errors
 from reflexion_ui.models.protocol import ModelInfo, Report
-from reflexion_ui.settings import Device, Settings
 
 DEVICE_NAMES = {"cuda": "GPU", "mps": "Apple GPU", "cpu": "CPU"}
+LEAST_SHARE_OF_FILES = {"4bit": 0.26, "int8": 0.5}  # that weights of 16 bits take in memory
 
 
-def describe(settings: Settings) -> Iterator[str]:
-    found = hardware.detect()
-    yield f"Hardware: {found.label}"
-    plan = _plan(settings, found)
-    where = "on disk" if hub.on_disk(plan.model) else "downloaded at first use"
-    yield f"Model: {plan.model}, {plan.precision} on {plan.device}, {where}"
-    if found.advice:
-        raise ModelError(found.advice)
-
-
-def load(settings: Settings, report: Report) -> LocalModel:
+def load(plan: Plan, settings: Settings, hardware: Hardware, report: Report) -> LocalModel:
     transformers.logging.disable_progress_bar()
-    found = hardware.detect()
-    plan = _plan(settings, found)
-    folder = hub.fetch(plan.model, report)
+    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)  # it warns of an optional kernel, though its own serves
+    if plan.device != "cpu":  # loading in threads escapes ZeroGPU's emulation of CUDA, and hangs on Apple's GPU
+        os.environ["HF_DEACTIVATE_ASYNC_LOAD"] = "1"
+    memory = hardware.card.free if plan.device == "cuda" else hardware.memory
+    folder = hub.fetch(plan.model, report, most_bytes=memory / LEAST_SHARE_OF_FILES.get(plan.precision, 1))
     report(f"Loading {plan.model}", None)
     try:
         with explained_memory_errors():
@@ -47,34 +46,41 @@ def load(settings: Settings, report: Report) -> LocalModel:
             network = _load_network(folder, plan, settings.cache_dir, report)
     except ReflexionError:
         raise
+    except (SafetensorError, json.JSONDecodeError) as error:
+        raise ModelError(f"{plan.model} is damaged. Delete it from {folder}, and download it again.") from error
     except Exception as error:
         raise ModelError(f"{plan.model} cannot be loaded: {one_line(error)}. Choose another with --model.") from error
 
-    info = ModelInfo(
-        name=plan.model,
-        precision=_precision_of(network),
-        device=DEVICE_NAMES[plan.device],
-        context=min(settings.context, getattr(network.config, "max_position_embeddings", settings.context)),
-        advice=found.advice or hardware.stepped_down(settings, plan),
-    )
-    return LocalModel(network, tokenizer, info)
+    context = min(settings.context, getattr(network.config, "max_position_embeddings", settings.context))
+    info = ModelInfo(plan.model, _precision_of(network), DEVICE_NAMES[plan.device], context, plan.advice)
+    if plan.device == "cuda":
+        room = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+    else:
+        room = memory // 3
+    return LocalModel(network, tokenizer, info, kv_tokens=(room - WORKING_MEMORY) / kv_bytes(network))
 
 
-def _plan(settings: Settings, found: hardware.Hardware) -> hardware.Plan:
-    return hardware.plan(settings, found, lambda device: hardware.remembered_speeds(device, settings.cache_dir))
+def kv_bytes(network: Any) -> int:
+    """For each token."""
+    config = network.config.get_text_config()
+    heads = getattr(config, "num_attention_heads", 1)
+    width = getattr(config, "head_dim", None) or config.hidden_size // heads
+    kv_heads = getattr(config, "num_key_value_heads", None) or heads
+    return 2 * config.num_hidden_layers * kv_heads * width * network.dtype.itemsize
 
 
-def _load_network(folder: Path, plan: hardware.Plan, cache_dir: Path, report: Report) -> Any:
+def _load_network(folder: Path, plan: Plan, cache_dir: Path, report: Report) -> Any:
     config = AutoConfig.from_pretrained(folder)
     half = _half_precision(plan.device)
 
     def read(source: Path, dtype: torch.dtype | str = half, **extra: Any) -> Any:
-        return AutoModelForCausalLM.from_pretrained(source, dtype=dtype, device_map=plan.device, **extra).eval()
+        options = {"dtype": dtype, "device_map": plan.device, "use_kernels": False}  # kernels are fetched at each start
+        return AutoModelForCausalLM.from_pretrained(source, **options, **extra).eval()
 
     if quantized := getattr(config, "quantization_config", None):
         if "bnb_4bit_compute_dtype" in quantized:  # the checkpoint's choice may be one that this card lacks
             quantized["bnb_4bit_compute_dtype"] = str(half).removeprefix("torch.")
-        return read(folder, config=config)
+        return _all_in(half, read(folder, config=config))
     if plan.precision == "int8":
         form = f"rotated integers up to {fastest().LARGEST_WEIGHT}"
         return _in_8_bits(read(folder, "auto"), cache_dir / "quantized" / _fingerprint(folder, form))
@@ -98,6 +104,16 @@ def _load_network(folder: Path, plan: hardware.Plan, cache_dir: Path, report: Re
     )
     network = read(folder, quantization_config=nf4)
     _keep(network.save_pretrained, saved)  # now, because the first forward pass on a CPU repacks the weights
+    return network
+
+
+def _all_in(half: torch.dtype, network: Any) -> Any:
+    """transformers leaves a pre-quantized checkpoint's other weights in the type that they were saved in."""
+    for weight in network.parameters():
+        if state := getattr(weight, "quant_state", None):
+            state.dtype = half
+        elif weight.dtype == torch.bfloat16 != half:
+            weight.data = weight.data.to(half)
     return network
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import math
 import os
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -11,15 +12,21 @@ from typing import Any, TypeVar
 import jinja2
 import torch
 
-from reflexion_ui.errors import ModelError, one_line
-from reflexion_ui.models import lookup
-from reflexion_ui.models.passes import Part, Passes
-from reflexion_ui.models.prefixes import Prefixes, Text, shared_length
+from reflexion_ui.core.errors import ModelError, one_line
+from reflexion_ui.models import reasoning
+from reflexion_ui.models.kv_budget import KVBudget
+from reflexion_ui.models.local import prompt_lookup
+from reflexion_ui.models.local.batching import Batcher, Chunk
+from reflexion_ui.models.local.prefix_cache import KVCache, PrefixCache, common_prefix
 from reflexion_ui.models.protocol import ModelInfo, Piece, Prompt
+from reflexion_ui.models.waiting import wait_for
 
 T = TypeVar("T")
+Sampled = list[tuple[int, float]]
+"""Tokens, each with its log-probability."""
 
 CPU_CHUNK, GPU_CHUNK = 64, 512  # tokens of a prompt read between two chances to stop
+CACHED_CONTEXTS = 1.5  # a full chat, and the reflector's prompts
 END_OF_TURN = ("<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|im_end|>")  # early Llama 3 configs list only one
 
 if hasattr(os, "register_at_fork"):  # a forked worker would wait for ever on its parent's pool of threads
@@ -46,20 +53,24 @@ def explained_memory_errors() -> Iterator[None]:
 @dataclass(eq=False)
 class _Reply:
     number: int
-    text: Text
+    kv: KVCache
     unread: list[int]
+    left: int
+    """Tokens that it may still write, not counting reasoning."""
     written: list[int] = field(default_factory=list)
     sent: str = ""
+    filter: reasoning.ReasoningFilter = field(default_factory=reasoning.ReasoningFilter)
 
 
 class LocalModel:
-    def __init__(self, network: Any, tokenizer: Any, info: ModelInfo) -> None:
+    def __init__(self, network: Any, tokenizer: Any, info: ModelInfo, kv_tokens: float = math.inf) -> None:
         self.info = info
         self.network = network
         self.tokenizer = tokenizer
         self._lock = threading.Lock()  # a tokenizer is not safe for threads
-        self._passes = Passes(network)
-        self._prefixes = Prefixes(most_tokens=info.context * 3 // 2)  # a full chat, and the reflector's prompts
+        self._batcher = Batcher(network)
+        self._prefix_cache = PrefixCache(most_tokens=int(info.context * CACHED_CONTEXTS))
+        self._budget = KVBudget(kv_tokens)
         self._user = ""
 
         configured = network.generation_config.eos_token_id
@@ -89,7 +100,16 @@ class LocalModel:
                 raise ModelError(f"The model's chat template failed: {one_line(error)}. Choose another.") from error
             system, first, *rest = prompt  # some templates know no system role
             return self.encode([{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest])
-        return list(encoded["input_ids"])
+        tokens = list(encoded["input_ids"])
+        with self._lock:  # some templates open the reasoning whatever they are told
+            if self.tokenizer.decode(tokens[-4:], clean_up_tokenization_spaces=False).rstrip().endswith(reasoning.OPEN):
+                tokens += self.tokenizer.encode(f"\n{reasoning.CLOSE}\n\n", add_special_tokens=False)
+        return tokens
+
+    def ignoring_eos(self) -> "LocalModel":
+        view = copy.copy(self)
+        view.stop_tokens = set()
+        return view
 
     def count(self, prompt: Prompt) -> int:
         return len(self.encode(prompt))
@@ -98,73 +118,97 @@ class LocalModel:
         self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1, seed: int | None = None
     ) -> Generator[Piece, None, None]:
         tokens = self.encode(prompt)
-        chance = None if seed is None else torch.Generator().manual_seed(seed)
-        with self._text_for(tokens[:-1]) as text:
-            for _ in self._catch_up(text, tokens[:-1], whole=replies > 1):
-                yield Piece()
-            texts = [text, *(self._with_room(lambda: text.copy(len(text.tokens))) for _ in range(replies - 1))]
-            going = [_Reply(number, own, tokens[len(own.tokens) :]) for number, own in enumerate(texts)]
-            while going:
-                for reply, new in self._step(going, max_tokens, temperature, chance):
-                    for token in new:
-                        ended = token in self.stop_tokens
-                        if ended or len(reply.written) == max_tokens:
+        generator = None if seed is None else torch.Generator().manual_seed(seed)
+
+        def write() -> Generator[Piece, None, None]:
+            with self._cached(tokens[:-1]) as kv:
+                yield from self._prefill(kv, tokens[:-1], whole=replies > 1)
+                caches = [kv, *(self._computed(lambda: kv.copy(len(kv.tokens))) for _ in range(replies - 1))]
+                going = [_Reply(n, own, tokens[len(own.tokens) :], max_tokens) for n, own in enumerate(caches)]
+                while going:
+                    for reply, new in self._decode(going, temperature, generator):
+                        if (yield from self._pieces(reply, new, tokens)):
                             going.remove(reply)
-                            yield Piece(cut_off=not ended, reply=reply.number)
-                            break
-                        reply.written.append(token)
-                        before, reply.sent = reply.sent, self._decoded(tokens[-1], reply.written)
-                        yield Piece(reply.sent[len(before) :], tokens=1, reply=reply.number)
+
+        yield from self._budget.within((len(tokens) + max_tokens) * replies, write())
 
     def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]]:
-        """What the prompts share is read once, and their ends in one pass."""
-        encoded = [self.encode(prompt) for prompt in prompts]
-        shared = encoded[0][: min(shared_length(encoded[0], tokens[:-1]) for tokens in encoded)]
-        with self._text_for(shared) as text:
-            list(self._catch_up(text, shared, whole=len(prompts) > 1))
-            logits = self._read([Part(text, tokens[len(text.tokens) :], aside=len(prompts) > 1) for tokens in encoded])
-        return torch.cat(logits).log_softmax(-1)[:, [self._plain(choice)[0] for choice in choices]].tolist()
+        """The prompts' common prefix is read once, and their ends in one pass."""
+        encoded, several = [self.encode(prompt) for prompt in prompts], len(prompts) > 1
+        prefix = encoded[0][: min(common_prefix(encoded[0], tokens[:-1]) for tokens in encoded)]
 
-    def _step(
-        self, replies: Sequence[_Reply], max_tokens: int, temperature: float, chance: torch.Generator | None
-    ) -> list[tuple[_Reply, list[int]]]:
-        """Each reply's next token, and more where it was foreseen. A guess counts only if it is also sampled."""
-        guesses = [
-            lookup.guess(reply.text.tokens + reply.unread)[: max_tokens - len(reply.written)]
-            if self._passes.packs and reply.written
+        def read() -> Generator[Piece, None, list[torch.Tensor]]:
+            with self._cached(prefix) as kv:
+                yield from self._prefill(kv, prefix, whole=several)
+                return self._forward([Chunk(kv, tokens[len(kv.tokens) :], transient=several) for tokens in encoded])
+
+        logits = wait_for(self._budget.within(max(map(len, encoded)), read()))
+        starts = [self._plain(choice)[0] for choice in choices]
+        return self._computed(lambda: torch.cat(logits).log_softmax(-1)[:, starts].tolist())
+
+    def _pieces(self, reply: _Reply, new: Sampled, prompt: list[int]) -> Generator[Piece, None, bool]:
+        """Returns whether the reply has ended."""
+        for token, logprob in new:
+            ended = token in self.stop_tokens
+            room = min(reply.left + reasoning.ALLOWANCE, self.info.context - len(prompt))
+            if reply.filter.inside and len(reply.written) >= room:
+                raise reasoning.never_ended()
+            if ended or not (reply.left or reply.filter.inside):
+                yield reply.filter(Piece(cut_off=not ended, reply=reply.number), last=True)
+                return True
+            reply.written.append(token)
+            before, reply.sent = reply.sent, self._decoded(prompt[-1], reply.written)
+            piece = reply.filter(Piece(reply.sent[len(before) :], tokens=1, reply=reply.number, logprobs=(logprob,)))
+            reply.left -= not (reply.filter.inside or piece.reasoning) and reply.left > 0
+            yield piece
+        return False
+
+    def _decode(
+        self, replies: Sequence[_Reply], temperature: float, generator: torch.Generator | None
+    ) -> list[tuple[_Reply, Sampled]]:
+        """Each reply's next token, and more where they were drafted. A drafted token counts only if it is sampled."""
+        drafts = [
+            prompt_lookup.draft(reply.kv.tokens + reply.unread)[: reply.left]
+            if self._batcher.packs and reply.written
             else []
             for reply in replies
         ]
-        parts = [Part(r.text, r.unread + guess, 1 + len(guess)) for r, guess in zip(replies, guesses, strict=True)]
-        new = []
-        for reply, guess, logits in zip(replies, guesses, self._read(parts), strict=True):
-            sampled = _sample(logits, temperature, chance)
-            right = shared_length(guess, sampled)
-            reply.text.cut(len(reply.text.tokens) - len(guess) + right)
-            reply.unread = [sampled[right]]
-            new.append((reply, sampled[: right + 1]))
-        return new
+        chunks = [Chunk(r.kv, r.unread + draft, 1 + len(draft)) for r, draft in zip(replies, drafts, strict=True)]
+
+        def accept(reply: _Reply, draft: list[int], logits: torch.Tensor) -> tuple[_Reply, Sampled]:
+            sampled = _sample(logits, temperature, generator)
+            accepted = common_prefix(draft, sampled)
+            reply.kv.crop(len(reply.kv.tokens) - len(draft) + accepted)
+            reply.unread = [sampled[accepted]]
+            logprobs = logits.log_softmax(-1)[range(accepted + 1), sampled[: accepted + 1]].tolist()
+            return reply, list(zip(sampled, logprobs, strict=False))
+
+        logits = self._forward(chunks)
+        return self._batcher.compute(lambda: list(map(accept, replies, drafts, logits)))
 
     @contextlib.contextmanager
-    def _text_for(self, tokens: Sequence[int]) -> Iterator[Text]:
-        text = self._with_room(lambda: self._prefixes.take(self._user, tokens))
-        text.expected = len(tokens)
+    def _cached(self, tokens: Sequence[int]) -> Iterator[KVCache]:
+        kv = self._computed(lambda: self._prefix_cache.take(self._user, tokens))
+        kv.expected = len(tokens)
         try:
-            yield text
+            yield kv
         except GeneratorExit:  # stopped, which spoils nothing
-            self._prefixes.keep(self._user, text)
+            self._prefix_cache.put(self._user, kv)
             raise
-        self._prefixes.keep(self._user, text)
+        self._prefix_cache.put(self._user, kv)
 
-    def _catch_up(self, text: Text, tokens: list[int], whole: bool) -> Iterator[None]:
+    def _prefill(self, kv: KVCache, tokens: list[int], whole: bool) -> Iterator[Piece]:
         """Read these tokens, pausing before each chunk. Unless `whole`, the last is left for the caller's own pass."""
         size = CPU_CHUNK if self.network.device.type == "cpu" else GPU_CHUNK
-        while len(tokens) - len(text.tokens) > (0 if whole else size):
-            yield
-            self._read([Part(text, tokens[len(text.tokens) :][:size])])
+        while len(tokens) - len(kv.tokens) > (0 if whole else size):
+            yield Piece()
+            self._forward([Chunk(kv, tokens[len(kv.tokens) :][:size])])
 
-    def _read(self, parts: Sequence[Part]) -> list[torch.Tensor]:
-        return self._with_room(lambda: self._passes.read(parts))
+    def _forward(self, chunks: Sequence[Chunk]) -> list[torch.Tensor]:
+        return self._with_room(lambda: self._batcher.forward(chunks))
+
+    def _computed(self, work: Callable[[], T]) -> T:
+        return self._with_room(lambda: self._batcher.compute(work))
 
     def _with_room(self, work: Callable[[], T]) -> T:
         """When memory runs out, let go of what is only kept for speed, and try once more."""
@@ -173,7 +217,7 @@ class LocalModel:
         except (RuntimeError, MemoryError) as error:
             if not _is_out_of_memory(error):
                 raise
-        self._prefixes.clear()
+        self._prefix_cache.clear()
         torch.cuda.empty_cache()
         with explained_memory_errors():
             return work()
@@ -191,8 +235,8 @@ class LocalModel:
         return whole.removeprefix(start).rstrip("\N{REPLACEMENT CHARACTER}")  # a character may span several tokens
 
 
-def _sample(logits: torch.Tensor, temperature: float, chance: torch.Generator | None) -> list[int]:
+def _sample(logits: torch.Tensor, temperature: float, generator: torch.Generator | None) -> list[int]:
     if temperature < 0.01:
         return logits.argmax(-1).tolist()
     values, tokens = (found.cpu() for found in (logits / temperature).topk(50))
-    return tokens.gather(1, torch.multinomial(values.softmax(-1), 1, generator=chance))[:, 0].tolist()
+    return tokens.gather(1, torch.multinomial(values.softmax(-1), 1, generator=generator))[:, 0].tolist()

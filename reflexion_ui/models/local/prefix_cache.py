@@ -1,4 +1,4 @@
-"""Keeps what was read of recent prompts, since the next prompt mostly begins like one of them."""
+"""Keeps the KV caches of recent prompts, since the next prompt mostly begins like one of them."""
 
 import threading
 from collections.abc import Sequence
@@ -6,11 +6,11 @@ from typing import Any
 
 import torch
 
-SHORT_END = 32  # tokens; a text that differs from a newer one by no more is not worth its memory
-SPARE = 128  # tokens of room past a text's end, so that its buffers are seldom moved
+SHORT_END = 32  # tokens; an entry that differs from a newer one by no more is not worth its memory
+SPARE = 128  # tokens of room past a sequence's end, so that its buffers are seldom moved
 
 
-class Text:
+class KVCache:
     """Tokens that the network has read, and their keys and values."""
 
     def __init__(self) -> None:
@@ -18,14 +18,14 @@ class Text:
         self.expected = 0
         """The length to make room for."""
         self.layers: dict[int, torch.Tensor] = {}
-        self.cache: Any = None
-        """In place of the layers, for a network that keeps its own. That cannot be cut back."""
+        self.native: Any = None
+        """In place of the layers, for a network that keeps its own. That cannot be cropped."""
 
     @property
-    def room(self) -> int:
+    def capacity(self) -> int:
         return next((layer.shape[-2] for layer in self.layers.values()), len(self.tokens))
 
-    def followed_by(self, layer: int, keys: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+    def update(self, layer: int, keys: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
         """One layer's keys and values with these after them. They are written in place, so nothing is copied."""
         start = len(self.tokens)
         end = start + keys.shape[-2]
@@ -39,52 +39,52 @@ class Text:
         both[0, ..., start:end, :], both[1, ..., start:end, :] = keys, values
         return both[..., :end, :]
 
-    def cut(self, length: int) -> "Text":
-        if self.cache is not None and length < len(self.tokens):
-            self.cache, length = None, 0
+    def crop(self, length: int) -> "KVCache":
+        if self.native is not None and length < len(self.tokens):
+            self.native, length = None, 0
         del self.tokens[length:]
         return self
 
-    def copy(self, length: int) -> "Text":
-        other = Text()
-        other.tokens, other.cache = list(self.tokens), self.cache
+    def copy(self, length: int) -> "KVCache":
+        other = KVCache()
+        other.tokens, other.native = list(self.tokens), self.native
         other.layers = {number: layer[..., :length, :].clone() for number, layer in self.layers.items()}
-        return other.cut(length)
+        return other.crop(length)
 
 
-class Prefixes:
+class PrefixCache:
     def __init__(self, most_tokens: int) -> None:
         self._most_tokens = most_tokens
-        self._kept: dict[Text, str] = {}
+        self._entries: dict[KVCache, str] = {}
         """With its user, the oldest first."""
         self._lock = threading.Lock()
 
-    def take(self, user: str, tokens: Sequence[int]) -> Text:
-        """As long a start of these tokens as is known. It is the caller's until it is given to `keep`."""
+    def take(self, user: str, tokens: Sequence[int]) -> KVCache:
+        """The longest cached prefix of these tokens. It is the caller's until it is given to `put`."""
         with self._lock:
-            shared = {text: shared_length(text.tokens, tokens) for text, owner in self._kept.items() if owner == user}
+            shared = {kv: common_prefix(kv.tokens, tokens) for kv, owner in self._entries.items() if owner == user}
             if not any(shared.values()):
-                return Text()
+                return KVCache()
             best = max(shared, key=shared.__getitem__)
             if len(best.tokens) - shared[best] > SHORT_END or shared[best] < SPARE:
                 return best.copy(shared[best])  # its end may yet be needed, or copying costs next to nothing
-            del self._kept[best]
-            return best.cut(shared[best])
+            del self._entries[best]
+            return best.crop(shared[best])
 
-    def keep(self, user: str, new: Text) -> None:
+    def put(self, user: str, new: KVCache) -> None:
         with self._lock:
-            for old, owner in list(self._kept.items()):
-                shared = shared_length(old.tokens, new.tokens)
+            for old, owner in list(self._entries.items()):
+                shared = common_prefix(old.tokens, new.tokens)
                 if owner == user and len(old.tokens) - shared <= min(SHORT_END, shared):
-                    del self._kept[old]
-            self._kept[new] = user
-            while sum(text.room or 1 for text in self._kept) > self._most_tokens:
-                del self._kept[next(iter(self._kept))]
+                    del self._entries[old]
+            self._entries[new] = user
+            while sum(kv.capacity or 1 for kv in self._entries) > self._most_tokens:
+                del self._entries[next(iter(self._entries))]
 
     def clear(self) -> None:
         with self._lock:
-            self._kept = {}
+            self._entries = {}
 
 
-def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
+def common_prefix(one: Sequence[int], other: Sequence[int]) -> int:
     return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

@@ -22,20 +22,67 @@ element.addEventListener("click", (event) => {
   if (button.dataset.copy) copy(button);
   if (!button.dataset.action) return;
   trigger("click", { ...button.dataset });
-  if (button.dataset.focus) document.querySelector(button.dataset.focus)?.focus();
+  if (button.dataset.action === "correct") dispatchEvent(new CustomEvent("correct-attempt", { detail: button.dataset.attempt }));
 });
+
+// Gradio redraws by position, so a field may come to stand for something else. Its text follows its form's name.
+const fieldsOf = (form) => Object.fromEntries(new FormData(form));
+
+function fill(form) {
+  const fields = drafts.get(form.dataset.draft)?.fields;
+  for (const field of form.querySelectorAll("[name]")) {
+    const text = fields?.[field.name] ?? field.defaultValue;
+    if (field.type === "radio") field.checked = fields ? text === field.value : field.defaultChecked;
+    else if (field.value !== text) field.value = text;
+  }
+}
+
+element.addEventListener("input", ({ target: { form } }) => {
+  if (form?.dataset.draft) drafts.set(form.dataset.draft, { fields: fieldsOf(form) });
+});
+
+element.addEventListener("reset", ({ target }) => drafts.set(target.dataset.draft, null));
 
 element.addEventListener("submit", (event) => {
   event.preventDefault();
-  trigger("click", { ...event.target.dataset, ...Object.fromEntries(new FormData(event.target)) });
+  const [form, ticket] = [event.target, drafts.ticket()];
+  if (form.dataset.draft) drafts.set(form.dataset.draft, { fields: fieldsOf(form), ticket });
+  trigger("click", { ...form.dataset, ...fieldsOf(form), ticket });
 });
+
+// The focus follows what its control stands for, in the same way.
+const placeOf = (control) =>
+  control.dataset.place ?? JSON.stringify([control.dataset, control.name, control.type === "radio" && control.value, control.form?.dataset.draft]);
+let focused = null;
+let autofocused = null;
+let moving = false;
+addEventListener("pointerdown", () => (focused = null), true);
+addEventListener("focusin", ({ target }) => {
+  if (!moving) focused = element.contains(target) && target.matches("button, input, textarea") ? placeOf(target) : null;
+});
+
+function keepFocus() {
+  const active = document.activeElement;
+  const wanted = element.querySelector("[data-autofocus]");
+  const isNew = wanted && wanted.dataset.autofocus !== autofocused;
+  autofocused = wanted?.dataset.autofocus;
+  if (isNew && (element.contains(active) || !active.matches("input, textarea"))) {
+    wanted.focus();
+    if (!drafts.get(wanted.form?.dataset.draft)) wanted.select?.();
+  } else if (focused && !(element.contains(active) && placeOf(active) === focused)) {
+    const same = [...element.querySelectorAll("button, input, textarea")].find((one) => placeOf(one) === focused);
+    moving = true;
+    (same ?? element.querySelector(".scroller"))?.focus({ preventScroll: true });
+    moving = false;
+  }
+}
 
 element.addEventListener("change", ({ target }) => {
   if (target.dataset.action) trigger("click", { ...target.dataset, [target.name]: target.value });
 });
 
 element.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") element.querySelector("[data-action=cancel]")?.click();
+  if (event.key === "Escape") element.querySelector(":is(form, .confirm) [data-action=cancel]")?.click();
 });
 
 let shown = null;
@@ -53,12 +100,19 @@ element.addEventListener(
   true,
 );
 
-watch("value", () => {
+function follow() {
   const scroller = element.querySelector("[data-follow]");
   if (scroller && (atEnd ||= scroller.dataset.follow !== shown)) {
     scroller.scrollTop = scroller.scrollHeight;
     top = scroller.scrollTop;
   }
+  return scroller;
+}
+
+new ResizeObserver(follow).observe(element); // the chart comes after the answer, and takes some of its room
+
+watch("value", () => {
+  const scroller = follow();
   if (!scroller && shown) element.querySelector(".scroller")?.scrollTo(0, 0);
   shown = scroller?.dataset.follow;
 
@@ -69,11 +123,12 @@ watch("value", () => {
   if (file && file.dataset.save !== saved) file.click();
   saved = file?.dataset.save;
 
-  const wanted = element.querySelector("[data-autofocus]");
-  if (wanted && !wanted.closest("form, .confirm").contains(document.activeElement)) {
-    wanted.focus();
-    wanted.select?.();
-  }
+  const user = element.querySelector("[data-user]")?.dataset.user;
+  if (user) drafts.own(user);
+  const receipts = element.querySelector("[data-receipts]")?.dataset.receipts.split(" ") ?? [];
+  for (const key of drafts.saved(receipts)) if (drafts.get(key).fields) drafts.set(key, null);
+  element.querySelectorAll("form[data-draft]").forEach(fill);
+  keepFocus();
 
   // The address names what is open, so that a reload returns to it.
   const address = element.querySelector("[data-address]")?.dataset.address;

@@ -6,7 +6,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from reflexion_ui import ui
 from reflexion_ui.bench.startup import free_port
-from reflexion_ui.workspace import Workspace
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.server import Server
 
 expect.set_options(timeout=20_000)
 LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 800}
@@ -29,11 +30,17 @@ class App:
         self._port = free_port()
         self.url = f"http://127.0.0.1:{self._port}/"
         self.errors, self.requests = [], []
-        self.context = self.server = None
-        self.system = Workspace()
+        self.context = self._blocks = self.server = None
+        self.configure()
+
+    def configure(self, **settings):
+        """Before the first visit."""
+        self.close()
+        self.server = Server(Settings.load(**settings))
+        self.system = self.server.owner
 
     def visit(self, login=None, **options):
-        self.server = self.server or ui.launch(self.system, port=self._port)
+        self._blocks = self._blocks or ui.launch(self.server, self._port)
         self.context = self._browser.new_context(
             **{"viewport": LAPTOP, "permissions": ["clipboard-read", "clipboard-write"]} | options
         )
@@ -41,24 +48,44 @@ class App:
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("request", lambda request: self.requests.append(request.url))
         if login:
-            self.context.request.post(f"{self.url}login", form={"username": login[0], "password": login[1]})
+            self.log_in(*login)
         self.page.goto(self.url)
         expect(self.page.locator(".welcome")).to_be_visible()
         return self.page
 
     def restart(self):
-        self.close()
-        self.system = Workspace()
+        self.configure()
         return self.visit()
+
+    def restart_server(self, **settings):
+        """The browser's tab stays open."""
+        context, self.context = self.context, None
+        self.configure(**settings)
+        self.context, self._blocks = context, ui.launch(self.server, self._port)
+
+    def log_in(self, name, password):
+        self.context.request.post(f"{self.url}login", form={"username": name, "password": password})
+
+    def upload(self, button, file):
+        with self.page.expect_file_chooser() as chooser:
+            self.button(button).click()
+        chooser.value.set_files(file)
+
+    def choose(self, label, option):
+        self.page.get_by_label(label, exact=True).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+
+    def box(self, name):
+        return self.page.locator(f"#{name} textarea")
 
     def close(self):
         if self.context:
             self.context.close()
         if self.server:
-            self.server.desks.close()
-            self.server.close(verbose=False)
-        self.context = self.server = None
-        self.system.close()
+            self.server.close()
+        if self._blocks:
+            self._blocks.close(verbose=False)
+        self.context = self._blocks = self.server = None
 
     def type(self, box, text):
         self.page.locator(f"#{box} textarea").fill(text)

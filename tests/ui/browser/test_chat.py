@@ -1,12 +1,12 @@
+import re
 import threading
 
 import pytest
 from playwright.sync_api import expect
 
 from reflexion_ui import models
-from reflexion_ui.errors import ModelError
+from reflexion_ui.core.errors import ModelError
 from reflexion_ui.models import ModelInfo
-from reflexion_ui.workspace import Workspace
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
 pytestmark = pytest.mark.browser
@@ -22,7 +22,7 @@ def test_correct_it_once_and_it_stays_corrected(app, model, box):
     expect(app.answer).to_have_text("I cannot")
     expect(app.attempts).to_contain_text(["I cannot"])
     model.released.set()
-    expect(page.locator(".score")).to_contain_text(["2.4", "9.5"])
+    expect(page.locator(".score")).to_contain_text([re.compile(r"^\s*0\s"), "9.5"])
     expect(page.locator(".reflection")).to_contain_text("I guessed")
     app.settle()
 
@@ -56,7 +56,9 @@ def test_votes_count_once_survive_a_reload_and_can_be_taken_back(app, model):
     page.locator("#question textarea").fill("half a thought")
 
     page.reload()
-    expect(page.locator("#board .vote[aria-pressed=true]")).to_have_text(["👎", "👍"])
+    expect(app.attempts).to_have_count(2)
+    for attempt, thumb in zip(app.attempts.all(), ["Thumbs down", "Thumbs up"], strict=True):
+        expect(attempt.locator(".vote[aria-pressed=true]")).to_have_accessible_name(thumb)
     expect(page.locator("#question textarea")).to_have_value("half a thought")
     app.button("Thumbs up", "#transcript").click()
     expect(app.attempts).to_contain_text(["Provisional lesson", "unverified"])
@@ -147,7 +149,7 @@ def test_markdown_code_and_maths_are_drawn_and_markup_stays_text(app, model):
     assert page.evaluate("navigator.clipboard.readText()") == text
 
 
-def test_loading_shows_and_a_failure_leaves_the_question_in_the_box(app, model, monkeypatch):
+def test_loading_shows_and_a_failed_question_can_go_back_to_the_box(app, model, monkeypatch):
     go_on, problems = threading.Event(), [ModelError("It is gated. Set HF_TOKEN.")] * 2
 
     def load(_, report):
@@ -158,14 +160,15 @@ def test_loading_shows_and_a_failure_leaves_the_question_in_the_box(app, model, 
         return model
 
     monkeypatch.setattr(models, "load_model", load)
-    app.system = Workspace()
+    app.configure()
     model.info = ModelInfo("unsloth/Llama-3.2-3B-Instruct-bnb-4bit", "4-bit", "GPU", 4096)
     page = app.visit()
     expect(page.get_by_label("Downloading Llama")).to_have_attribute("value", "0.4")
     app.type("question", WARRANTY)
     expect(app.answer).to_have_text("Waiting for the model")
     go_on.set()
-    expect(page.locator(".notice.error")).to_have_text("It is gated. Set HF_TOKEN.")
+    expect(app.answer).to_contain_text("It is gated. Set HF_TOKEN.")
+    app.button("Edit the question").click()
     expect(page.locator("#question textarea")).to_have_value(WARRANTY)
 
     app.button("Send").click()
@@ -236,9 +239,8 @@ def test_a_better_answer_in_the_making_stays_with_its_attempt(app):
     expect(page.locator("#better")).to_be_hidden()
     app.button("Attempt 1 of 1").first.click()
     expect(page.locator(".turn.selected")).to_contain_text(WARRANTY)
-    app.button("Write the answer").click()
     expect(page.locator("#better textarea")).to_have_value("A draft about the X200")
-    page.wait_for_url(lambda url: "attempt=" in url)
+    page.wait_for_url(lambda url: "turn=" in url)
     page.reload()
     expect(page.locator(".turn.selected")).to_contain_text(WARRANTY)
     expect(page.locator("#better textarea")).to_have_value("A draft about the X200")
@@ -250,14 +252,14 @@ def test_a_better_answer_in_the_making_stays_with_its_attempt(app):
 
 
 def test_a_lesson_that_gave_a_corrected_answer_can_be_replaced_from_the_board(app, model):
-    app.system.teach("How much is a puncture repair at Linden Cycles?", "14 euros.")
-    model.answers("It is 14 euros.", "It is 16 euros.")
+    row = app.system.teach("Do you offer finance?", "Yes, 0% finance over 12 months.")
+    model.answers(row.text, "Yes, over 24 months.")
     app.visit()
-    app.ask("What does a puncture repair cost?")
-    app.type("comment", "No, it's 16 euros.")
+    app.ask("can i pay monthly")
+    app.type("comment", "its 24 months now")
     app.button("Replace it").click()
     expect(app.page.locator(".lesson-chip")).to_contain_text("since superseded")
-    assert [lesson.text for lesson in app.system.lessons()] == ["No, it's 16 euros."]
+    assert [lesson.text for lesson in app.system.lessons()] == ["its 24 months now"]
 
 
 def test_the_score_stays_beside_a_long_answer_and_a_second_tab_catches_up(app, model):

@@ -29,6 +29,7 @@ def test_a_method_and_a_document_are_picked_and_the_steps_show_as_they_happen(ap
     expect(app.answer).to_contain_text("Sources: manual.md, Terms")
     expect(page.locator(".cost")).to_contain_text("tokens")
     app.button("Remove manual.md").click()
+    app.button("Remove").click()
     expect(page.locator("#choices > button")).not_to_contain_text("document ·")
     expect(page.locator("#documents .tag")).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")
@@ -57,4 +58,4 @@ def test_checks_are_picked_and_faulty_tests_leave_everything_in_its_box(app, mod
     page.locator("#rubric textarea").fill("Be kind.")
     expect(page.locator("#choices > button")).to_contain_text("my rubric")
     app.ask("Hello")
-    expect(page.locator(".score-cell")).to_contain_text("Follows your rubric")
+    expect(page.locator(".score-cell")).to_contain_text("Keeps your rules.")

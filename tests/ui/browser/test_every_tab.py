@@ -6,13 +6,14 @@ from playwright.sync_api import expect
 
 from reflexion_ui.bench import experiment, tasks
 from reflexion_ui.bench.results import Plan
-from tests.browser.conftest import LAPTOP, PHONE
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
+from tests.ui.browser.conftest import LAPTOP, PHONE
 
 pytestmark = pytest.mark.browser
 
 DRAWN = {
     "Chat": "#chart .main-svg",
+    "Inbox": "#inbox .lesson",
     "Lessons": "#tree .card",
     "Progress": "#trajectories .main-svg",
     "Experiments": "#experiment .card",

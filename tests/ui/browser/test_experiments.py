@@ -18,10 +18,13 @@ def test_an_uploaded_set_is_run_stopped_resumed_and_opened_on_the_board(app, mod
     app.button("Run, or go on").click()
     expect(page.locator("#experiment")).to_contain_text("0 of 2 runs")
     app.button("Stop", "#experiment").click()
-    expect(page.locator("#experiment")).to_contain_text("same choices to go on")
+    expect(page.locator("#experiment")).to_contain_text("0 of 2 runs done")
 
     model.replies["actor"][:] = ["5", "4", "6", "7"]
-    app.button("Run, or go on").click()
+    app.system.preferences.change(temperature=1)
+    page.reload()  # which forgets the upload
+    app.tab("Experiments")
+    app.button("Go on").click()
     expect(page.locator("#experiment tbody tr").first).to_contain_text("+100")
     expect(page.locator("#solved .scatterlayer .trace")).to_have_count(2)
     expect(page.locator("#experiment-tasks")).to_contain_text("<b>Two</b>")

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.conftest import CORRECTION, REWORDED, WARRANTY
+from tests.conftest import CORRECTION, REWORDED, WARRANTY, until
 
 pytestmark = pytest.mark.browser
 
@@ -52,6 +52,7 @@ def test_probe_recheck_tree_and_the_way_back_to_the_turn(app, model):
     model.answers("37 months.", "Held [wait] up")
     app.button("Re-check all").click()
     expect(page.locator("#recheck")).to_contain_text("Checked 1 of 2")
+    until(lambda: not model.replies["actor"])
     app.button("Stop").click()
     app.button("Re-check all").click()
     expect(page.locator("#recheck")).to_contain_text("1 hold, 1 do not")
@@ -76,7 +77,7 @@ def test_teaching_from_a_file(app, tmp_path):
     page = app.visit()
     app.tab("Lessons")
     for content, said in [
-        ("Topic,Text\na,b", "'Topic', 'Text'"),
+        ("Topic,Text,More\na,b,c", "'Topic', 'Text'"),
         ("Q;A\nWhen do we open?;At nine.\nWho?;", "row 3: skipped (the answer is empty)"),
     ]:
         (file := tmp_path / "faq.csv").write_text(content)

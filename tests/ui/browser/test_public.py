@@ -3,7 +3,6 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from reflexion_ui.workspace import Workspace
 from tests.conftest import CORRECTION
 
 pytestmark = pytest.mark.browser
@@ -16,7 +15,7 @@ def downloaded(app, button):
 
 
 def test_a_visitor_sees_the_point_in_three_clicks_and_their_data_is_theirs(app, model):
-    app.system = Workspace(parallel=1, public=True)
+    app.configure(parallel=1, public=True)
     page = app.visit()
     for step in ("See it in three clicks", "2 of 3", "3 of 3"):
         page.locator("button.tour", has_text=step).click()
@@ -50,7 +49,7 @@ def test_a_visitor_sees_the_point_in_three_clicks_and_their_data_is_theirs(app, 
 
 
 def test_the_owner_logs_in_publishes_a_lesson_and_hears_of_a_damaged_file(app):
-    app.system = Workspace(auth="ann:pw", owner="ann")
+    app.configure(auth="ann:pw", owner="ann")
     app.system.teach("When do we open?", "At nine.")
     (app.system.store.folder / "evidence.json").write_text("{")
     app.system.store.values("evidence")
@@ -58,5 +57,5 @@ def test_the_owner_logs_in_publishes_a_lesson_and_hears_of_a_damaged_file(app):
     expect(page.locator("#notice")).to_contain_text("was damaged")
     app.tab("Lessons")
     app.button("Publish").click()
-    expect(page.locator(".lesson")).to_contain_text("Published")
+    expect(page.locator("article.lesson")).to_contain_text("Published")
     assert len(app.system.memory.published()) == 1

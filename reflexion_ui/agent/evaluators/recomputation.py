@@ -1,0 +1,96 @@
+"""An independent route to the answer: the model writes a program, and the two results are compared."""
+
+import re
+from collections.abc import Generator
+from datetime import date
+from fractions import Fraction
+from itertools import pairwise
+from typing import Literal
+
+from reflexion_ui.agent.evaluators import answers, signals
+from reflexion_ui.agent.tools import program, search
+from reflexion_ui.core import values
+from reflexion_ui.core.events import Event
+from reflexion_ui.core.records import Attempt
+from reflexion_ui.core.request import Request
+from reflexion_ui.core.scores import Signal
+from reflexion_ui.models import Models
+
+ROUNDING = Fraction(1, 200)
+LONGEST_RESULT = 40
+LONGEST_LABEL = 4  # words
+
+
+def check(models: Models, request: Request, attempt: Attempt) -> Generator[Event, None, list[Signal]]:
+    if request.kind != "calculation":
+        return []
+    printed = yield from run(models, request, attempt, "score")
+    if sum(token.isalpha() for token in values.tokens(printed)) > LONGEST_LABEL:
+        # In a sentence, only a figure that the program was not given can be its result.
+        printed = "".join(signals.new_figures(request, attempt.but(text=printed))[-1:])
+    return compare(printed.strip().rpartition("\n")[2], attempt.text, request.question)
+
+
+def run(
+    models: Models, request: Request, attempt: Attempt, part: Literal["answer", "score"]
+) -> Generator[Event, None, str]:
+    """One program that ran serves the whole turn, unless the person has since said more."""
+    if printed := result(request):
+        return printed
+    known = [search.quoted([passage]) for passage in attempt.passages or request.passages]
+    outcome = yield from program.compute(models.actor, request, attempt, part, known)
+    return "" if outcome.error else outcome.output
+
+
+def result(request: Request) -> str:
+    return _last_run(request)[1]
+
+
+def gives_a_figure(request: Request) -> bool:
+    return bool(values.exact(result(request))) and not is_made_up(request)
+
+
+def is_made_up(request: Request) -> bool:
+    """The figures that it printed stand in its code, so it worked nothing out."""
+    written, printed = (set(values.exact(text)) for text in _last_run(request))
+    return bool(printed) and printed <= written
+
+
+def _last_run(request: Request) -> tuple[str, str]:
+    """Its code and output. The programs by which other methods answer are no second route."""
+    since = request.turn.corrected_at or request.turn.created_at
+    steps = [step for attempt in request.turn.attempts if attempt.created_at > since for step in attempt.steps]
+    steps = [step for step in steps if step.part == "score" or request.turn.method == "reflexion"]
+    runs = [(code.text, out.text) for code, out in pairwise(steps) if out.title == "Result" and out.ok is None]
+    return runs[-1] if runs else ("", "")
+
+
+def compare(printed: str, answer: str, question: str) -> list[Signal]:
+    said = ""
+    if day := re.search(r"\d{4}-\d\d-\d\d", printed):
+        got, agrees = day[0], _names(answer, day[0])
+    elif (figure := answers.final_number(printed, "")) is not None:
+        given = answers.final_number(answer, question)
+        got, said = _written(figure), "" if given is None else _written(given)
+        agrees = given is not None and abs(given - figure) <= (ROUNDING if figure.denominator > 1 else 0)
+    elif 0 < len(printed) <= LONGEST_RESULT and len(words := values.tokens(printed)) == 1:
+        got, agrees = printed, words[0] in values.tokens(answer)
+        if printed in ("True", "False", "None"):  # prose puts these otherwise
+            return []
+    else:
+        return []
+    if agrees:
+        return [Signal(name="program", value=1, supports=True, reason=f"A program also got {got}.")]
+    reason = f"The program got {got}, the answer says {said}." if said else f"The program got {got}."
+    return [Signal(name="program", value=-1, supports=False, reason=reason, words=(said,) if said else ())]
+
+
+def _written(figure: Fraction) -> str:
+    return str(figure) if figure.denominator == 1 else f"{float(figure):.10g}"
+
+
+def _names(answer: str, day: str) -> bool:
+    from dateparser.search import search_dates
+
+    found = [] if day in answer else search_dates(answer) or []
+    return day in answer or day in {date.isoformat(time) for _, time in found}

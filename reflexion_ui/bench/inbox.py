@@ -1,0 +1,88 @@
+"""Measures the inbox on questions that people wrote: how well it groups them, and how soon it opens.
+
+    python -m reflexion_ui.bench.inbox [--split tuning] FAQ.json ...
+
+No chat model takes part.
+"""
+
+import tempfile
+import time
+from argparse import ArgumentParser
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import mean, median
+
+from reflexion_ui.bench.recall import Faq, read_faq
+from reflexion_ui.core.records import Attempt, Conversation, Turn
+from reflexion_ui.memory.grouping import Grouping
+from reflexion_ui.system import ReflexionSystem
+
+TURNS_A_CHAT, ONE_DECLINED_IN = 10, 5
+
+
+def grouping(faq: Faq) -> str:
+    """B-cubed precision and recall. A question with no lesson is left out, since its like are not known."""
+    topics = {query.text: query.lesson for query in faq.queries if query.lesson}
+    with tempfile.TemporaryDirectory() as folder, ReflexionSystem(data_dir=folder) as system:
+        groups = Grouping(system.store, system.memory.index).groups(list(topics))
+    both = Counter((groups[text], topic) for text, topic in topics.items())
+    sizes, due = Counter(groups.values()), Counter(topics.values())
+    precision = mean(both[groups[text], topic] / sizes[groups[text]] for text, topic in topics.items())
+    recall = mean(both[groups[text], topic] / due[topic] for text, topic in topics.items())
+    counts = f"{len(topics)} questions on {len(due)} topics in {len(sizes)} groups"
+    return f"{counts}: precision {precision:.2f}, recall {recall:.2f}"
+
+
+def opening(questions: Sequence[str], turns: int) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        with ReflexionSystem(data_dir=folder) as system:
+            _fill(system, questions, turns)
+            system.engine.encoder()
+            first = _seconds(system.inbox)
+            again = median(_seconds(system.inbox) for _ in range(9))
+            changed = []
+            for item in system.inbox()[-9:]:
+                system.triage.dismiss(item.id)
+                changed.append(_seconds(system.inbox))
+        reopened = []
+        for _ in range(5):
+            with ReflexionSystem(data_dir=folder) as system:
+                reopened.append(_seconds(system.inbox))
+    times = {"ungrouped": first, "after a start": median(reopened), "after a change": median(changed), "as is": again}
+    return f"{turns:,} turns: " + ", ".join(f"{name} {1000 * seconds:,.1f} ms" for name, seconds in times.items())
+
+
+def _fill(system: ReflexionSystem, questions: Sequence[str], turns: int) -> None:
+    asked = cycle(questions)
+    for _ in range(turns // TURNS_A_CHAT):
+        chat, said = Conversation(title="A chat"), []
+        for number, question in enumerate(islice(asked, TURNS_A_CHAT)):
+            attempt = Attempt(
+                text="An answer.", finish="complete", outcome="answered" if number % ONE_DECLINED_IN else "declined"
+            )
+            said.append(Turn(conversation_id=chat.id, question=question, attempts=(attempt,)))
+        system.store.save_conversation(chat.but(turns=tuple(said)))
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    parser = ArgumentParser()
+    parser.add_argument("faqs", nargs="+", type=Path)
+    parser.add_argument("--split", choices=["tuning", "test"], default="test")
+    args = parser.parse_args()
+    for path in args.faqs:
+        print(path.name, grouping(read_faq(path, args.split)), flush=True)
+    questions = [query.text for path in args.faqs for query in read_faq(path, "all").queries]
+    for turns in (1_000, 10_000):
+        print(opening(questions, turns), flush=True)
+
+
+if __name__ == "__main__":
+    main()

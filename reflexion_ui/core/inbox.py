@@ -1,0 +1,88 @@
+"""What needs a person."""
+
+import hashlib
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.record import Entity, Record
+from reflexion_ui.core.records import Turn
+
+Reason = Literal["declined", "low score", "voted down", "voted up", "commented on", "offered", "sent in"]
+
+
+class Entry(Entity, frozen=True):
+    """One turn, or one piece of imported feedback. It holds all that the inbox gets to see of it."""
+
+    reason: Reason
+    question: str
+    answer: str = ""
+    comment: str = ""
+    better_answer: str = ""
+    note: str = ""
+    """What the visitor wrote for the team."""
+    lessons: tuple[str, ...] = ()
+    """Those that the answer was given."""
+    by: str = ""
+    """A visitor's name. The owner's own entries have none."""
+    to: str = ""
+    """The user whose visitor that was, since several may serve from one data folder."""
+    imported: bool = False
+
+    @property
+    def proposal(self) -> str:
+        """The words that could become a lesson."""
+        return self.answer if self.reason == "voted up" else self.better_answer or self.comment
+
+    @cached_property
+    def key(self) -> str:
+        """It changes with what is said, so that an entry which was dealt with comes back when there is more."""
+        said = self.id, self.by, self.reason, self.question, self.comment, self.better_answer, self.note
+        return hashlib.sha256(repr(said).encode()).hexdigest()[:16]
+
+
+class Item(Record, frozen=True):
+    """A line of the inbox: like questions, or two lessons that may be in conflict."""
+
+    id: str
+    kind: Literal["questions", "conflict"]
+    question: str
+    count: int
+    latest: datetime
+    entries: tuple[Entry, ...] = ()
+    """The newest first."""
+    lessons: tuple[Lesson, ...] = ()
+    """The newer first."""
+
+
+def entry_for(turn: Turn, teaches: bool) -> Entry | None:
+    """None if the turn needs nobody. The corrections of someone who `teaches` settle it. Others' must be sent in."""
+    if not turn.attempts:
+        return None
+    shown, sent = turn.best, turn.sent_in is not None
+    rejected = [(one, one.feedback) for one in turn.attempts if one.feedback and one.rejected]
+    corrected = [(one, said) for one, said in rejected if said.correction or said.better_answer]
+    handed_over = [step.text for one in turn.attempts for step in one.steps if step.kind == "note" and step.ok is False]
+    question, reason = turn.standalone or turn.question, None
+    fields: dict[str, str] = {}
+    if corrected and sent and not teaches:
+        reason, (shown, said) = "offered", corrected[-1]
+        fields = {"comment": said.correction, "better_answer": said.better_answer}
+    elif not sent and ((corrected and teaches) or (shown.verified and not corrected)):
+        return None
+    elif rejected:
+        reason, shown = "voted down", rejected[-1][0]
+    elif shown.outcome == "declined":
+        reason = "declined"
+    elif handed_over and shown.outcome == "answered":
+        reason, question = "declined", " ".join(dict.fromkeys(handed_over))
+    elif shown.doubtful:
+        reason = "low score"
+    elif not sent:
+        return None
+    used = shown.saw.lessons if shown.saw else ()
+    return Entry.model_validate(
+        {"id": turn.id, "created_at": turn.created_at, "reason": reason or "sent in", "question": question}
+        | {"answer": shown.text, "note": turn.sent_in or "", "lessons": used, **fields}
+    )

@@ -1,0 +1,142 @@
+"""What code can compare exactly, in any language: numbers, dates, identifiers, symbols, and the order of words."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from decimal import Decimal
+from functools import lru_cache
+from itertools import pairwise
+
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts that put no space between words
+LETTER = rf"[^\W\d_{UNSPACED}]"
+TOKEN = re.compile(
+    rf"""\d{{4}}-\d\d-\d\d(?!\d)                                   # a date
+    | {LETTER}{{1,12}}-?\d(?:{LETTER}|\d)* | {LETTER}+(?:\+\+|\#)  # an identifier
+    | (?:(?<![\w)%])-)?\d+(?:[.,:]\d+)*                            # a number
+    | (?:{LETTER}|[\u0300-\u036f\u0900-\u0963])+ | [{UNSPACED}]    # a word
+    | °{LETTER}? | [<>=!]= | \*\*(?=[ \d]) | \S""",
+    re.VERBOSE,
+)
+OPERATORS = frozenset("+ - * / ^ ** < > <= >= == != \N{MULTIPLICATION SIGN} ÷".split())
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。\uff01\uff1f])|\s*\n\s*")
+
+
+@lru_cache(maxsize=2**14)
+def tokens(text: str) -> tuple[str, ...]:
+    """Without case and punctuation, and with numbers by their value. Signs, units and operators stay."""
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("\N{MINUS SIGN}", "-")
+    found = ["", *TOKEN.findall(plain), ""]
+    return tuple(
+        _normal(token)
+        for before, token, after in zip(found, found[1:], found[2:], strict=False)
+        if token[-1].isalnum()
+        or kind(token) in ("unit", "identifier")
+        or _is_operation(before, token, after)
+        or unicodedata.category(token[-1]).startswith("M")
+    )
+
+
+def kind(token: str) -> str:
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", token):
+        return "date"
+    if token[0].isdigit() or (token[0] == "-" and token[1:]):
+        return "number"
+    if token[0] in "%°" or unicodedata.category(token[0]) == "Sc":
+        return "unit"
+    if token in OPERATORS:
+        return "operator"
+    return "identifier" if token[0].isalpha() and re.search(r"[\d+#]", token) else "word"
+
+
+@lru_cache(maxsize=2**14)
+def exact(text: str) -> tuple[str, ...]:
+    """The tokens that are no plain words, in order."""
+    return tuple(token for token in tokens(text) if kind(token) != "word")
+
+
+def with_plain_numbers(text: str) -> str:
+    """1,000.0 as 1000."""
+    return re.sub(r"\d+(?:[.,]\d+)+", lambda number: _normal(number[0]), text)
+
+
+def without_figures(text: str) -> str:
+    """One figure stands in for all."""
+    return re.sub(r"\d+", "12", text)
+
+
+def names(text: str) -> set[str]:
+    """Words with a capital inside a sentence."""
+    return {word.casefold() for word in re.findall(rf"(?<=[\w,] ){LETTER}{{2,}}\b", text) if word[0].isupper()}
+
+
+def search_terms(text: str) -> set[str]:
+    """The start of each word, which stands in for its stem. Without spaces, each pair of characters."""
+    found = tokens(text)
+    unspaced = re.compile(f"[{UNSPACED}]").match
+    terms = {token[:5] if kind(token) == "word" else token for token in found if not unspaced(token)}
+    return terms | {a + b for a, b in pairwise(found) if unspaced(a) and unspaced(b)}
+
+
+def long_terms(text: str) -> set[str]:
+    """Those that are likely to carry meaning, since in most languages the words that do not are short."""
+    return {term for term in search_terms(text) if len(term.encode()) > 3 or kind(term) != "word"}
+
+
+def worded_alike(one: str, other: str) -> bool:
+    """Each has at least half of the other's words."""
+    own, others = search_terms(one), search_terms(other)
+    return 2 * len(own & others) >= max(len(own), len(others))
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for sentence in SENTENCE_END.split(text.strip()) if tokens(sentence)]
+
+
+def ask_about_others(known: str, asked: str, also: str = "") -> bool:
+    """Whether two questions plainly differ: by another of a series, another sum, or the other way round.
+
+    `also` is the known one's answer, which may name more of the series.
+    """
+    series = _series(known)
+    for name, members in _series(asked, named=series.keys()).items():
+        if name in series and not members & (series[name] | _series(also, named=[name]).get(name, set())):
+            return True
+    if all(OPERATORS.intersection(exact(text)) for text in (known, asked)):
+        return _sum(known) != _sum(asked)
+    one, other = (set(pairwise(tokens(text))) for text in (known, asked))
+    moved, there = one - other, other - one
+    return any(a != b and x != y and {(a, y), (b, x)} <= there for a, x in moved for b, y in moved)
+
+
+def _series(text: str, named: Collection[str] | None = None) -> dict[str, set[str]]:
+    """X200 and C++ by their letters, and the 3 of "City 3" by the name before it."""
+    found: dict[str, set[str]] = {}
+    labels = names(text) if named is None else named
+    for before, token in pairwise(("", *tokens(text))):
+        if kind(token) == "identifier":
+            letters = re.split(r"[\d+#]", token)[0]
+            found.setdefault(letters, set()).add(token.removeprefix(letters))
+        elif kind(token) == "number" and before in labels:
+            found.setdefault(before, set()).add(token)
+    return found
+
+
+def _sum(text: str) -> list[str]:
+    return [token for token in exact(text) if kind(token) in ("number", "operator")]
+
+
+def _is_operation(before: str, token: str, after: str) -> bool:
+    """Between numbers, brackets or single letters. Elsewhere such a sign is a hyphen, a bullet or emphasis."""
+
+    def operand(other: str, bracket: str) -> bool:
+        return other == bracket or other[-1:].isdigit() or (len(other) == 1 and other.isalpha())
+
+    return token in OPERATORS and operand(before, ")") and operand(after, "(")
+
+
+def _normal(token: str) -> str:
+    if kind(token) == "identifier":
+        return token.replace("-", "")
+    if re.fullmatch(r"-?(\d{1,3}(,\d{3})+|[1-9]\d*|0)(\.\d+)?", token) and len(token) < 25:
+        return f"{Decimal(token.replace(',', '')).normalize():f}"
+    return token

@@ -1,0 +1,74 @@
+"""Reads Open WebUI's export of feedback."""
+
+import contextlib
+import hashlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from reflexion_ui.core.inbox import Entry, Reason
+from reflexion_ui.core.record import now
+from reflexion_ui.core.text import clean
+from reflexion_ui.files import json_records
+
+VOTES: dict[str, Reason] = {"1": "voted up", "1.0": "voted up", "-1": "voted down", "-1.0": "voted down"}
+
+
+@dataclass(frozen=True)
+class Export:
+    entries: list[Entry]
+    skipped: list[str]
+    """Each record that says nothing of use, with why."""
+
+    def report(self, added: int) -> str:
+        known = len(self.entries) - added
+        return (
+            f"Open WebUI's feedback: {added:,} put in the inbox, {known:,} known already, {len(self.skipped):,} skipped"
+        )
+
+
+def read(name: str, text: str) -> Export | None:
+    """None if the text is something else."""
+    records = json_records.read(name, text) if json_records.is_json(name, text) and '"user_id"' in text else []
+    if not any(_at(record, "type") == "rating" and record.keys() & {"data", "snapshot"} for record in records):
+        return None
+    found = list(map(_entry, records))
+    skipped = [f"record {number}: {why}" for number, why in enumerate(found, 1) if isinstance(why, str)]
+    return Export([entry for entry in found if isinstance(entry, Entry)], skipped)
+
+
+def _entry(record: Any) -> Entry | str:
+    vote, comment = VOTES.get(_text(record, "data", "rating")), _text(record, "data", "comment")
+    messages = _at(record, "snapshot", "chat", "chat", "history", "messages")
+    answer = _at(messages, _text(record, "meta", "message_id"))
+    question = _text(messages, _text(answer, "parentId"), "content")
+    if not (vote or comment):
+        return "it has no vote and no comment"
+    if not (question or comment):
+        return "it has a vote, but not the chat that was voted on"
+    at = now()
+    with contextlib.suppress(ValueError, OverflowError, OSError):
+        at = datetime.fromtimestamp(float(_text(record, "created_at")), UTC)
+    return Entry(
+        id=hashlib.sha256((_text(record, "id") or repr(record)).encode()).hexdigest()[:16],
+        created_at=at,
+        reason=vote or "commented on",
+        question=question,
+        answer=_text(answer, "content"),
+        comment=comment,
+        note=_text(record, "data", "reason").replace("_", " "),
+        imported=True,
+    )
+
+
+def _at(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _text(value: Any, *path: str) -> str:
+    found = _at(value, *path)
+    if isinstance(found, list):  # a message with pictures
+        return "\n".join(filter(None, (_text(part, "text") for part in found)))
+    return clean(str(found)) if isinstance(found, str | int | float) else ""

@@ -1,0 +1,221 @@
+"""Requests to a model's server. They say what they wait for, are retried, and can be dropped at any moment."""
+
+import asyncio
+import contextlib
+import json
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import httpx2
+
+from reflexion_ui.core.errors import ModelError, one_line
+from reflexion_ui.models.protocol import Piece
+from reflexion_ui.models.waiting import TICK
+
+Json = dict[str, Any]
+
+CONNECT_SECONDS = 5
+NOTICE_SECONDS = 3  # of silence, until it is shown
+# Of silence, until a request is given up. It is not sent again, since that would only double the wait.
+LIST_SECONDS, SILENT_SECONDS, OWN_SECONDS = 15, 120, 600
+PAUSES = (0.5, 1, 2)  # before each retry, unless the server asks for another
+LONGEST_PAUSE = 20
+
+
+@dataclass(frozen=True, repr=False)
+class Address:
+    url: httpx2.URL
+    key: str = ""
+
+    @classmethod
+    def of(cls, text: str, key: str) -> "Address":
+        if not (key.isascii() and key.strip().isprintable()):
+            raise ModelError("The server's key holds characters that no key has. Set REFLEXION_API_KEY again.")
+        with contextlib.suppress(httpx2.InvalidURL):
+            url = httpx2.URL(text)
+            if url.scheme in ("http", "https") and url.host and 0 < (80 if url.port is None else url.port) < 2**16:
+                return cls(url.copy_with(path=url.path.rstrip("/") or "/v1"), key.strip())
+        raise ModelError("--base-url is not a server's address. Write it like http://localhost:8080/v1.")
+
+    def __repr__(self) -> str:
+        """Without any secret."""
+        return f"{self.url.scheme}://{self.url.netloc.decode()}{self.url.path}"
+
+    def at(self, path: str) -> httpx2.URL:
+        """A path that starts with a slash lies beside the API, outside /v1."""
+        base = self.url.path
+        return self.url.copy_with(path=base.removesuffix("/v1") + path if path[0] == "/" else f"{base}/{path}")
+
+
+class Refused(ModelError):
+    """The server would not take the request as it was put."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class _Transient(ModelError):
+    def __init__(self, message: str, status: str, pause: float = 0) -> None:
+        super().__init__(message)
+        self.status, self.pause = status, pause
+
+
+class Connection:
+    def __init__(self, name: str, locate: Callable[[], Address], own: bool = False) -> None:
+        self.name = name
+        """What errors call the server."""
+        self._locate = locate
+        self._own = own
+        """A child process: it is reached through no proxy, and its silence is only a slow computer at work."""
+
+    def send(self, path: str, body: Json | None = None) -> Generator[Json | Piece, None, None]:
+        """The reply, or each event of a streamed one, with empty pieces while waiting."""
+        begun, patience = False, OWN_SECONDS if self._own else SILENT_SECONDS if body else LIST_SECONDS
+        for retry, pause in enumerate([*PAUSES, None], 1):
+            try:
+                with contextlib.closing(self._once(path, body, patience)) as arrivals:
+                    for arrival in arrivals:
+                        begun = begun or not isinstance(arrival, Piece)
+                        yield arrival
+                return
+            except _Transient as trouble:
+                if begun:
+                    raise self.broke_off() from trouble
+                if pause is None or trouble.pause > LONGEST_PAUSE:
+                    raise ModelError(str(trouble)) from trouble
+                until = time.monotonic() + (trouble.pause or pause)
+                while time.monotonic() < until:
+                    yield Piece(status=f"The model {trouble.status}. Retry {retry} of {len(PAUSES)}")
+                    time.sleep(TICK)
+
+    def ask(self, path: str, body: Json | None = None) -> Generator[Piece, None, Json]:
+        reply: Json = {}
+        with contextlib.closing(self.send(path, body)) as arrivals:
+            for arrival in arrivals:
+                if isinstance(arrival, Piece):
+                    yield arrival
+                else:
+                    reply = arrival
+        return reply
+
+    def peek(self, path: str, body: Json | None = None, patience: float = LIST_SECONDS) -> Json:
+        """One try at something that the server may lack. Empty if it failed."""
+        with contextlib.suppress(ModelError), contextlib.closing(self._once(path, body, patience)) as arrivals:
+            return next((arrival for arrival in arrivals if not isinstance(arrival, Piece)), {})
+        return {}
+
+    def broke_off(self) -> ModelError:
+        return ModelError(f"{self.name} broke off its answer. Try again{'' if self._own else ', or check its log'}.")
+
+    def unusable(self) -> ModelError:
+        return ModelError(f"{self.name} sent a reply that is not OpenAI's format. Check --base-url.")
+
+    def _once(self, path: str, body: Json | None, patience: float) -> Generator[Json | Piece, None, None]:
+        loop, client = _client(os.getpid(), self._own)
+        arrivals: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
+        exchange = asyncio.run_coroutine_threadsafe(self._exchange(client, path, body, arrivals.put), loop)
+        exchange.add_done_callback(lambda _: arrivals.put(None))
+        heard = time.monotonic()
+        try:
+            while True:
+                try:
+                    arrival = arrivals.get(timeout=TICK)
+                except queue.Empty:
+                    if (silent := time.monotonic() - heard) > patience:
+                        raise ModelError(
+                            f"{self.name} sent nothing for {patience:g} seconds. "
+                            "Restart it; if it is only slow, lower --context or choose a smaller model."
+                        ) from None
+                    noticed = silent > NOTICE_SECONDS and not self._own
+                    yield Piece(status=f"Waiting for the model's server: {silent:.0f} s" if noticed else "")
+                    continue
+                if arrival is None:
+                    return exchange.result()
+                yield arrival
+                heard = time.monotonic()
+        finally:
+            exchange.cancel()  # closes the socket, which tells the server to stop
+
+    async def _exchange(
+        self, client: httpx2.AsyncClient, path: str, body: Json | None, put: Callable[[Json], None]
+    ) -> None:
+        address = await asyncio.to_thread(self._locate)
+        headers = {"Authorization": f"Bearer {address.key}"} if address.key else {}
+
+        def take(data: str | bytes) -> None:
+            if not isinstance(reply := json.loads(data), dict):
+                raise self.unusable()
+            if reply.get("error"):  # some servers report a failure after they have said that all is well
+                raise ModelError(self._reported(_reason(reply, address.key)))
+            put(reply)
+
+        try:
+            async with client.stream("POST" if body else "GET", address.at(path), json=body, headers=headers) as reply:
+                if reply.is_error:
+                    await reply.aread()
+                    raise self._explained(reply, address.key)
+                if not reply.headers.get("content-type", "").startswith("text/event-stream"):
+                    return take(await reply.aread())
+                async for event in httpx2.EventSource(reply):
+                    if event.data not in ("", "[DONE]"):
+                        take(event.data)
+        except httpx2.TransportError as error:
+            remedy = "Try again" if self._own else "Start it, or check --base-url"
+            raise _Transient(f"{self.name} does not answer. {remedy}.", "does not answer") from error
+        except (ValueError, httpx2.HTTPError) as error:
+            raise self.unusable() from error
+
+    def _explained(self, reply: httpx2.Response, key: str) -> ModelError:
+        reason, pause, code = reply.reason_phrase or f"error {reply.status_code}", 0.0, reply.status_code
+        with contextlib.suppress(ValueError):
+            reason = _reason(reply.json(), key) or reason
+        with contextlib.suppress(ValueError):
+            pause = float(reply.headers.get("retry-after", 0))
+        if code == 401:
+            return ModelError(f"{self.name} refused the key. Set REFLEXION_API_KEY.")
+        if code == 402:
+            return ModelError(f"{self.name} says that the account's credits are spent. Add some, or use another.")
+        if code == 404:
+            return Refused(f"{self.name} has no such model or path. Check --model and --base-url.", "")
+        if code == 429:
+            return _Transient(f"{self.name} is busy, or its quota is spent. Try again later.", "is busy", pause)
+        if code == 408 or code >= 500:
+            return _Transient(self._reported(reason), "failed", pause)
+        return Refused(self._reported(reason), reason)
+
+    def _reported(self, reason: str) -> str:
+        remedy = "Try again, or choose another model" if self._own else "Check its log, then try again"
+        return f"{self.name} reported: {one_line(reason)}. {remedy}."
+
+
+def _reason(body: Any, key: str) -> str:
+    """The words in an error's body, however deeply a router has wrapped those of its provider."""
+    if isinstance(body, list):
+        return "; ".join(_reason(one, key) for one in body)
+    if isinstance(body, str):
+        with contextlib.suppress(ValueError):
+            return _reason(json.loads(body), key)
+        return body.replace(key, "[the key]") if key else body
+    if not isinstance(body, dict):
+        return ""
+    inner = (body.get(name) for name in ("metadata", "raw", "error", "message", "detail", "msg"))
+    words = next(filter(None, (_reason(one, key) for one in inner)), "")
+    field = body.get("param") or ".".join(map(str, body.get("loc") or []))
+    return f"{words} ({field})" if field and str(field) not in words else words
+
+
+@cache
+def _client(_process: int, own: bool) -> tuple[asyncio.AbstractEventLoop, httpx2.AsyncClient]:
+    """Asynchronous, since a blocked read cannot be interrupted. A forked worker needs a thread of its own."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0 if own else 100, keepalive_expiry=3)
+    return loop, httpx2.AsyncClient(timeout=timeout, limits=limits, trust_env=not own, follow_redirects=True)

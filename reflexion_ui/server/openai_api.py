@@ -1,0 +1,167 @@
+"""The OpenAI-compatible routes, under /v1."""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator
+from typing import Any, Literal
+
+from pydantic import AliasChoices, BaseModel, Field
+from starlette.background import BackgroundTask
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.routing import Route
+
+from reflexion_ui.core.errors import InputError, LimitError, ReflexionError
+from reflexion_ui.core.records import Turn
+from reflexion_ui.core.settings import LONGEST_ANSWER
+from reflexion_ui.server import Server, identity, quotas, web
+from reflexion_ui.server.completions import MODEL, Completion
+from reflexion_ui.server.sessions import Session
+from reflexion_ui.system import keys
+from reflexion_ui.system.exports import turn_json
+from reflexion_ui.system.run import Run
+
+KEEP_ALIVE_SECONDS = 5
+CHARACTERS_A_TOKEN = 6  # on the high side, so that no history is dropped which the context would hold
+
+
+class Feedback(BaseModel, extra="forbid"):
+    attempt_id: str = Field(validation_alias=AliasChoices("attempt_id", "id"))
+    rating: Literal["up", "down", "none"] | None = None
+    comment: str | None = None
+    better_answer: str | None = None
+    send_in: bool | None = None
+
+
+class OpenAIApi:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._model = {"id": MODEL, "object": "model", "created": int(time.time()), "owned_by": MODEL}
+
+    def routes(self) -> list[Route]:
+        return [
+            web.route("GET", "/v1/models", self._models),
+            web.route("GET", f"/v1/models/{MODEL}", self._models),
+            web.route("POST", "/v1/chat/completions", self._complete),
+            web.route("POST", "/v1/feedback", self._feedback),
+            web.route(None, "/v1/{rest:path}", self._unknown),
+        ]
+
+    async def _models(self, request: Request) -> Response:
+        await web.in_thread(self._caller, request)
+        listed = request.url.path.endswith("/models")
+        return JSONResponse({"object": "list", "data": [self._model]} if listed else self._model)
+
+    async def _complete(self, request: Request) -> Response:
+        session, asked = await web.in_thread(self._caller, request), await web.read(request, Completion)
+        run = await web.in_thread(self._ask, session, asked)
+        turn = web.in_thread(_answered, run)
+        # Until the first byte is sent, a failure can still have its status.
+        await _wait(request, run, turn, KEEP_ALIVE_SECONDS if asked.stream else None)
+        if not asked.stream:
+            return JSONResponse(asked.reply(turn.result()))
+        if turn.done():
+            turn.result()
+        headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+        return StreamingResponse(
+            _events(request, asked, turn), 200, headers, "text/event-stream", BackgroundTask(run.stop)
+        )
+
+    async def _feedback(self, request: Request) -> Response:
+        session, given = await web.in_thread(self._caller, request), await web.read(request, Feedback)
+        return JSONResponse(turn_json(await web.in_thread(_give, session, given)))
+
+    async def _unknown(self, request: Request) -> Response:
+        routes = "GET /v1/models, POST /v1/chat/completions or POST /v1/feedback"
+        raise web.Refusal(404, f"This server has no such route. Use {routes}.", "unknown_url")
+
+    def _caller(self, request: Request) -> Session:
+        """Clients insist on sending some key, so on loopback one that is not ours counts as none."""
+        server, secret = self._server, request.headers.get("authorization", "").rpartition(" ")[2]
+        if key := server.owner.keys.find(secret):
+            session = server.sessions.of(*identity.holder(key))
+        elif secret.startswith(keys.PREFIX):
+            raise web.Refusal(401, "That key is unknown or revoked. Ask the owner for a new one.", "invalid_api_key")
+        elif server.public or server.logins or not identity.is_direct(request):
+            advice = "The owner makes one in Settings. Send it as Authorization: Bearer KEY."
+            raise web.Refusal(401, f"This server needs one of its own keys. {advice}", "invalid_api_key")
+        elif identity.from_another_site(request):
+            raise web.Refusal(403, "Another site's page needs a key. The owner makes one in Settings.")
+        else:
+            session = server.sessions.of(None)
+        request.state.is_owner = session.is_owner
+        return session
+
+    def _ask(self, session: Session, asked: Completion) -> Run:
+        system, settings = session.system, self._server.settings
+        _admit_texts(session, asked.question, asked.instructions)
+        if not session.is_owner:
+            system.chats.make_room(quotas.STORAGE * 9 // 10)  # a program cannot tidy up for itself
+        session.admit(adds=0)
+        turn = system.chats.new_turn(asked.question).but(
+            history=asked.history(CHARACTERS_A_TOKEN * settings.context),
+            instructions=asked.instructions,
+            under_review=self._server.reviews(session),
+        )
+        options = asked.options(system.options, LONGEST_ANSWER if session.is_owner else system.options.max_tokens)
+        return system.chats.ask(turn, options, opens_chat=True)
+
+
+def _admit_texts(session: Session, *texts: str) -> None:
+    """After a 429, a client would send the same again."""
+    try:
+        session.admit(*texts, counted=False)
+    except LimitError as error:
+        raise web.Refusal(400, str(error), "string_above_max_length") from None
+
+
+def _answered(run: Run) -> Turn:
+    turn = run.finish()
+    if not turn.attempts or turn.best.finish == "interrupted":
+        raise web.Refusal(503, "The answer was stopped before its end. Ask again.")
+    return turn
+
+
+async def _wait(request: Request, run: Run, turn: "asyncio.Future[Turn]", seconds: float | None) -> None:
+    """If the client leaves meanwhile, the run stops."""
+    leaving = asyncio.ensure_future(request.receive())
+    turn.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be left to hear of it
+    waited: list[asyncio.Future[Any]] = [turn, leaving]
+    await asyncio.wait(waited, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+    if not leaving.cancel():
+        await web.in_thread(run.stop)
+        raise ClientDisconnect
+
+
+async def _events(request: Request, asked: Completion, turn: "asyncio.Future[Turn]") -> AsyncIterator[str]:
+    """The text comes once the loop has ended, since until then another attempt may take its place."""
+    while not turn.done():
+        yield ": working\n\n"
+        await asyncio.wait([turn], timeout=KEEP_ALIVE_SECONDS)
+    try:
+        chunks = list(asked.chunks(turn.result()))
+    except Exception as error:
+        chunks = [web.failure(request, error)[0]]
+    for chunk in chunks:
+        yield f"data: {json.dumps(chunk)}\n\n"
+    yield "data: [DONE]\n\n"
+
+
+def _give(session: Session, given: Feedback) -> Turn:
+    words = list(filter(None, [given.comment, given.better_answer]))
+    _admit_texts(session, *words)
+    session.admit(adds=0 if words else None)
+    chats, said = session.system.chats, (given.rating, given.comment, given.better_answer)
+    try:
+        turn, attempt = chats.attempt(given.attempt_id.removeprefix("chatcmpl-"))
+    except InputError as error:
+        raise web.Refusal(404, error.for_visitors, "attempt_not_found", "attempt_id") from None
+    run = None if given.send_in is not None and said == (None,) * 3 else chats.give_feedback(attempt.id, *said)
+    if given.send_in is not None:
+        turn = chats.send_in(turn.id, "" if given.send_in else None)
+    try:
+        return session.system.turn(run.finish().id) if run else turn
+    except ReflexionError as error:
+        error.add_note("Your feedback is saved.")
+        raise

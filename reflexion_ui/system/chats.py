@@ -1,0 +1,216 @@
+"""One person's conversations, and the runs under way in them."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from reflexion_ui.agent import dry_run, evaluators, loop, methods
+from reflexion_ui.agent.tools import games
+from reflexion_ui.core import feedback
+from reflexion_ui.core.events import AnsweredWithout, Event, Events, Reflected, Scored, Stated, Working
+from reflexion_ui.core.record import new_id
+from reflexion_ui.core.records import Attempt, Conversation, Turn
+from reflexion_ui.core.settings import Options
+from reflexion_ui.core.text import clean, required, title_from
+from reflexion_ui.memory import Memory
+from reflexion_ui.store import Store
+from reflexion_ui.system import context
+from reflexion_ui.system.engine import Engine
+from reflexion_ui.system.outbox import Outbox
+from reflexion_ui.system.preferences import Preferences
+from reflexion_ui.system.run import Change, Run
+
+# What a question may be asked with.
+METHODS = {name: method.summary for name, method in methods.METHODS.items()}
+WRITTEN_BY_MODEL = evaluators.WRITTEN_BY_MODEL
+HAS_GAMES = games.available()
+
+
+class Chats:
+    def __init__(self, store: Store, engine: Engine, memory: Memory, preferences: Preferences, outbox: Outbox) -> None:
+        self._outbox = outbox
+        self._store, self._engine, self._memory, self._preferences = store, engine, memory, preferences
+        self._do = engine.runner(store.user)
+        self._runs: dict[str, Run] = {}
+        self._lock = threading.RLock()
+
+    def all(self) -> list[Conversation]:
+        """Newest first."""
+        return self._store.conversations()
+
+    def find(self, conversation_id: str | None) -> Conversation | None:
+        return self._store.find_conversation(conversation_id)
+
+    def attempt(self, attempt_id: str) -> tuple[Turn, Attempt]:
+        return self._store.attempt(attempt_id)
+
+    def rename(self, conversation_id: str, title: str) -> None:
+        title = title_from(required(title, "title"))
+        with self._store.locked():
+            self._store.save_conversation(self._store.conversation(conversation_id).but(title=title))
+
+    def delete(self, conversation_id: str) -> None:
+        """Its lessons stay, and so do the votes on them."""
+        with self._lock:
+            self.stop(conversation_id)
+            self._memory.usage.keep(self._store.conversation(conversation_id))
+            self._outbox.drop(self._store.conversation(conversation_id).turns)
+            self._store.delete_conversation(conversation_id)
+
+    def make_room(self, most_bytes: int) -> None:
+        """Delete the oldest chats that have no feedback and were not sent in, until the data is that small."""
+        excess = self._store.size() - most_bytes
+        for chat in reversed(self.all()):
+            kept = any(t.sent_in is not None or any(a.feedback for a in t.attempts) for t in chat.turns)
+            if excess > 0 and not kept and not self.runs(chat.id):
+                self.delete(chat.id)
+                excess -= len(chat.model_dump_json())
+
+    def remove(self, turn: Turn) -> None:
+        self._outbox.drop([turn])
+        self._store.remove_turn(turn)
+
+    def send_in(self, turn_id: str, note: str | None = "") -> Turn:
+        """Let the inbox have this turn, with any correction in it. None takes it back."""
+        sent = None if note is None else clean(note)
+        with self._store.locked():
+            turn = self._store.update_turn(self._store.turn(turn_id), lambda turn: turn.but(sent_in=sent))
+            self._outbox.note(turn)
+        return turn
+
+    def runs(self, conversation_id: str | None = None) -> list[Run]:
+        live = [run for run in list(self._runs.values()) if not run.stopped]
+        return [run for run in live if conversation_id in (None, run.turn.conversation_id)]
+
+    def stop(self, conversation_id: str | None) -> None:
+        for run in self.runs(conversation_id) if conversation_id else []:
+            run.stop()
+
+    @staticmethod
+    def new_turn(
+        question: str,
+        conversation_id: str | None = None,
+        method: str | None = None,
+        expected: str | float | None = None,
+        tests: str | Sequence[str] | None = None,
+        game: int | None = None,
+    ) -> Turn:
+        """Whatever could never be used is refused here, before anything is saved."""
+        question, method = required(question, "question"), method or ("react" if game else "reflexion")
+        methods.named(method)
+        checks = evaluators.checks(expected, tests, game)
+        chat = new_id() if conversation_id is None else str(conversation_id)
+        return Turn(conversation_id=chat, question=question, method=method, checks=checks)
+
+    def ask(self, turn: Turn, options: Options, opens_chat: bool, stays: bool = False) -> Run:
+        """Unless it `stays`, a question that fails before its first word leaves nothing behind."""
+        with self._lock:
+            self.stop(turn.conversation_id)
+            with self._store.locked():
+                if opens_chat:
+                    title = title_from(turn.question)
+                    conversation = Conversation(id=turn.conversation_id, created_at=turn.created_at, title=title)
+                else:
+                    conversation = self._store.conversation(turn.conversation_id)
+                self._store.save_conversation(conversation.with_turn(turn))
+            return self._start(turn, self._loop(turn, options), on_failure=None if stays else self._return_unanswered)
+
+    def give_feedback(self, attempt_id: str, rating: str | None, comment: str | None, better_answer: str | None) -> Run:
+        fields = feedback.fields(rating, comment, better_answer)
+        with self._lock:
+            turn, attempt = self.attempt(attempt_id)
+            if feedback.give(turn, attempt_id, **fields) != turn:
+                turn = self._change(turn, lambda turn: feedback.give(turn, attempt_id, **fields))
+            elif turn.id in {run.turn.id for run in self.runs()} or not feedback.unanswered(turn, attempt):
+                return Run(turn, _nothing())  # a double click counts once
+            return self._start(turn, self._follow_up(turn, attempt_id))
+
+    def withdraw(self, attempt_id: str) -> Turn:
+        with self._lock:
+            turn, attempt = self.attempt(attempt_id)
+            return self._change(turn, lambda turn: feedback.withdraw(turn, attempt_id)) if attempt.feedback else turn
+
+    def restore_feedback(self, attempt_id: str, given_at: str) -> Turn:
+        with self._lock:
+            return self._change(self.attempt(attempt_id)[0], lambda turn: feedback.restore(turn, attempt_id, given_at))
+
+    def note_error(self, turn: Turn, error: str) -> Turn:
+        return self._store.update_turn(turn, lambda turn: turn.but(error=error))
+
+    def retry(self, turn_id: str, attempt_id: str | None = None) -> Run:
+        """One more attempt, after reflecting on the given one."""
+        turn, options = self._store.turn(turn_id), self._preferences.options
+        options = options.changed(max_attempts=1) if turn.attempts else options
+        return self._start(turn, self._loop(turn, options, reflect_on=attempt_id))
+
+    def compare(self, turn_id: str, lesson_id: str) -> Run:
+        """Answer the question again without one of its lessons, beside the attempts."""
+        turn = self._store.turn(turn_id)
+
+        def events() -> Events:
+            history = (*context.history(self._store.conversation(turn.conversation_id).before(turn)), *turn.history)
+            others = [lesson for lesson in turn.lessons if lesson.id != lesson_id]
+            seen = next((attempt.saw.passages for attempt in turn.attempts if attempt.saw), ())
+            text = ""
+            for piece in self._do(dry_run.answering, self._preferences.options, turn.question, others, history, seen):
+                text += piece
+                yield Working(part="comparison", text=piece)
+            yield AnsweredWithout(lesson_id=lesson_id, text=text.strip())
+
+        return self._start(turn, self._engine.queued(self._store.user, events()))
+
+    def _start(self, turn: Turn, events: Events, on_failure: Callable[[Turn], None] | None = None) -> Run:
+        with self._lock:
+            self._stop_turn(turn)
+            started = Run(self.note_error(turn, "") if turn.error else turn, events, self._save, on_failure)
+            self._runs = {run.turn.id: run for run in [*self.runs(), started]}
+            return started
+
+    def _stop_turn(self, turn: Turn) -> None:
+        if run := self._runs.get(turn.id):
+            run.stop()
+
+    def _change(self, turn: Turn, change: Change) -> Turn:
+        self._stop_turn(turn)
+        return self._save(turn, change)
+
+    def _save(self, turn: Turn, change: Change, event: Event | None = None) -> Turn:
+        with self._store.locked():
+            turn = self._store.update_turn(turn, change)
+            if isinstance(event, Stated) and (lesson := self._memory.all().get(event.lesson_id)):
+                with self._memory.editing() as editor:
+                    editor.change(lesson.id, statement=lesson.statement or event.text)
+            if (
+                not event
+                or isinstance(event, Reflected)
+                or (isinstance(event, Scored) and event.score.source == "check")
+            ):
+                self._memory.learn(turn)
+            if not event or isinstance(event, Scored):
+                self._outbox.note(turn)
+        return turn
+
+    def _return_unanswered(self, turn: Turn) -> None:
+        if not turn.attempts:
+            self.remove(turn)
+
+    def _follow_up(self, turn: Turn, attempt_id: str) -> Events:
+        attempt = turn.attempt(attempt_id)
+        if attempt and (said := attempt.feedback) and said.comment and attempt.rejected and not said.better_answer:
+            points = self._memory.reader().points(said.comment, turn.standalone or turn.question)
+            self._save(turn, lambda turn: feedback.with_points(turn, attempt_id, said.comment, points))
+        self._memory.consolidate()
+        if attempt and attempt.feedback and feedback.unanswered(turn, attempt):
+            retry = not attempt.feedback.better_answer
+            yield from self._loop(turn, self._preferences.options, reflect_on=attempt_id, retry=retry)
+
+    def _loop(self, turn: Turn, options: Options, **start: Any) -> Events:
+        def events() -> Events:
+            request = yield from context.gather(self._engine, self._store, self._memory, turn, options)
+            yield from self._do(loop.run, request.but(**start))
+
+        return self._engine.queued(self._store.user, events())
+
+
+def _nothing() -> Events:
+    yield from ()

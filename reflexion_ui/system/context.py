@@ -1,0 +1,72 @@
+"""Gathers all that the loop is given for a turn: history, lessons and passages."""
+
+from collections.abc import Generator, Iterable
+
+from reflexion_ui.agent import query_rewriting
+from reflexion_ui.agent.evaluators import weights
+from reflexion_ui.core.events import Event, Objected, Recalled, Working
+from reflexion_ui.core.records import Exchange, Turn
+from reflexion_ui.core.request import Calibration, Request
+from reflexion_ui.core.settings import Options
+from reflexion_ui.memory import Memory, passages, retrieval
+from reflexion_ui.models.waiting import watch
+from reflexion_ui.store import Store
+from reflexion_ui.system.engine import Engine
+
+
+def gather(
+    engine: Engine, store: Store, memory: Memory, turn: Turn, options: Options
+) -> Generator[Event, None, Request]:
+    """The caller saves each event before it asks for the next."""
+
+    def load() -> Generator[Event, None, dict[str, Calibration]]:
+        yield Working(part="recall")
+        engine.models()  # a model that cannot be had fails before anything is recalled
+        return engine.calibrations()
+
+    calibrations = yield from watch(load(), lambda status: Working(part="recall", status=status))
+
+    def saved() -> Turn:
+        return store.conversation(turn.conversation_id).turn(turn.id) or store.turn(turn.id)
+
+    turn = saved()
+    before = store.conversation(turn.conversation_id).before(turn)
+    earlier = (*history(before), *turn.history)
+    kind = memory.reader().kind_of_message(turn.question) if earlier and not turn.attempts else "alone"
+    if kind == "correction":
+        yield Objected()
+    elif kind == "follow_up":
+        last = next((one.standalone for one in reversed(before) if one.answer), "") or earlier[-1].question
+        yield from engine.do(store.user, query_rewriting.rephrase, last, turn.question)
+    question = saved().standalone or turn.question
+    matches = retrieval.chosen(memory.consider(question, but_for=turn)) if options.memory else []
+    recalled = Recalled(lessons=tuple(match.lesson for match in matches))
+    yield recalled
+    task, corrections = memory.reader().kind_of_question(question), memory.corrections(turn)
+    found = passages.relevant(memory, question, widely=task == "calculation")
+    intent = memory.reader().intent(turn.question)
+    return Request(
+        turn=saved(),
+        options=options,
+        history=earlier,
+        lessons=recalled.lessons,
+        corrections=tuple(corrections),
+        passages=tuple(found),
+        overruled=tuple(passages.overruled(memory, found, [*corrections, *recalled.lessons])),
+        library=tuple(passage for _, own in memory.libraries() for passage in own),
+        notes=tuple(memory.facts(but_for=turn)) if options.memory else (),
+        fixed=retrieval.fixed_reply(matches),
+        intent="request" if earlier and intent == "vague" else intent,
+        kind=task,
+        calibrations=calibrations,
+        weights=weights.refitted(weights.votes(store.turns(), engine.model().info.label)),
+    )
+
+
+def history(turns: Iterable[Turn]) -> tuple[Exchange, ...]:
+    return tuple(
+        exchange
+        for turn in turns
+        for exchange in (*turn.history, Exchange(question=turn.question, answer=turn.answer))
+        if exchange.answer
+    )

@@ -1,0 +1,118 @@
+"""What a person can see of their lessons, and do to them."""
+
+from collections.abc import Collection, Generator, Mapping
+from functools import partial
+from typing import Any, TypedDict, Unpack
+
+from reflexion_ui.agent import summarizer
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.lessons import Lesson, Shelf
+from reflexion_ui.core.records import Turn
+from reflexion_ui.core.text import clean, day, required
+from reflexion_ui.memory import Memory, insights, retrieval
+from reflexion_ui.memory.editor import taught, valid_reach
+from reflexion_ui.memory.usage import Usage
+from reflexion_ui.system.engine import Task
+
+
+class Marks(TypedDict, total=False):
+    shelf: Shelf
+    pinned: bool
+    verbatim: bool
+
+
+class Curation:
+    def __init__(self, memory: Memory, do: Task[Any]) -> None:
+        self._memory, self._do = memory, do
+
+    def all(self) -> Mapping[str, Lesson]:
+        return self._memory.all()
+
+    def shared(self) -> Mapping[str, Lesson]:
+        """What the owner has published for this visitor."""
+        return self._memory.shared()
+
+    def usage(self, recount: bool = True) -> Mapping[str, Usage]:
+        """By a lesson's id. Counting reads every conversation."""
+        return self._memory.usage() if recount else self._memory.usage.latest
+
+    def taught_by(self, turn: Turn) -> list[Lesson]:
+        return self._memory.taught_by(turn)
+
+    def conflicts(self) -> list[tuple[Lesson, Lesson]]:
+        """Each pair in use that may contradict each other, the newer of the two first."""
+        active = {lesson.id: lesson for lesson in self._memory.active()}
+        pairs = [(new, active[key]) for new in active.values() for key in new.conflicts if key in active]
+        return [(new, old) for new, old in reversed(pairs) if new.affirmed_at > old.affirmed_at]
+
+    def explain_recall(self, question: str) -> tuple[list[retrieval.Match], list[retrieval.Match]]:
+        """The lessons that a question is compared with, and those of them that it gets."""
+        matches = self._memory.consider(clean(question))
+        return matches, retrieval.chosen(matches)
+
+    def add(
+        self, question: str, text: str, reach: str | None = None, expires: object = None, verbatim: bool = False
+    ) -> Lesson:
+        if verbatim and reach not in (None, "question"):
+            raise InputError("A fixed reply answers one question. Leave out the reach.")
+        known = {"reach": valid_reach(reach), "reach_known": True} if reach else {}
+        new = taught(
+            _question(question, reach), required(text, "answer"), expires=day(expires), verbatim=verbatim, **known
+        )
+        return self.keep(new)
+
+    def keep(self, new: Lesson) -> Lesson:
+        """Returns the lesson that holds it, which may be an older one."""
+        with self._memory.revising() as editor:
+            editor.add(new)
+        return next(lesson for lesson in reversed(list(self.all().values())) if new.sources[0] in lesson.sources)
+
+    def rewrite(
+        self, lesson_id: str, question: str, text: str, reach: str, expires: object = None, statement: str | None = None
+    ) -> None:
+        """A statement that is left as it was goes when the text changes, since it was drafted from the old one."""
+        with self._memory.revising() as editor:
+            old = editor[lesson_id]
+            editor.rewrite(lesson_id, _question(question, reach), required(text, "lesson"), reach)
+            editor.set_expiry(lesson_id, day(expires))
+            if statement is not None and clean(statement) != old.statement:
+                editor.change(lesson_id, statement=clean(statement))
+
+    def set_statement(self, lesson_id: str, statement: str) -> None:
+        with self._memory.editing() as editor:
+            editor.change(lesson_id, statement=clean(statement))
+
+    def set_reach(self, lesson_id: str, reach: str) -> None:
+        with self._memory.revising() as editor:
+            editor.rewrite(lesson_id, editor[lesson_id].question, editor[lesson_id].text, reach)
+
+    def mark(self, lesson_id: str, **marks: Unpack[Marks]) -> None:
+        with self._memory.editing() as editor:
+            editor.change(lesson_id, **marks)
+
+    def affirm(self, lesson_id: str, over: str | None = None) -> None:
+        """Approve or restore it, and let it supersede the lesson `over`."""
+        with self._memory.revising() as editor:
+            if over:
+                editor.oppose(over, lesson_id)
+            editor.affirm(lesson_id)
+
+    def keep_both(self, lesson_id: str, other: str | None = None) -> None:
+        with self._memory.revising() as editor:
+            editor.keep_both(lesson_id, other)
+
+    def split(self, lesson_id: str, source_id: str) -> None:
+        with self._memory.revising() as editor:
+            editor.split(lesson_id, source_id)
+
+    def take_back(self, source_ids: Collection[str]) -> None:
+        with self._memory.revising() as editor:
+            editor.take_back(source_ids)
+
+    def find_insights(self, smallest: int, most: int) -> Generator[Lesson | None, None, None]:
+        return insights.grow(self._memory, partial(self._do, summarizer.sum_up), smallest, most)
+
+
+def _question(text: str, reach: str | None) -> str:
+    """Advice needs none."""
+    return required(text, "question") if reach in (None, "question") else clean(text)

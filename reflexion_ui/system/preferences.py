@@ -1,0 +1,56 @@
+"""The options in force for one person."""
+
+from typing import Any
+
+from reflexion_ui.core.errors import LimitError
+from reflexion_ui.core.settings import Options, Settings
+from reflexion_ui.store import Store
+
+CAPPED = ("max_attempts", "max_tokens", "max_steps", "token_budget")  # for a visitor, at the owner's
+
+
+class Preferences:
+    """The owner's flags win over what they saved. A visitor has the owner's options, but for what they change."""
+
+    def __init__(self, store: Store, settings: Settings, parent: "Preferences | None") -> None:
+        self._store, self._parent = store, parent
+        self._chosen = store.values("settings") | ({} if parent else settings.explicit_options())
+
+    @property
+    def defaults(self) -> Options:
+        return self._parent.options if self._parent else Options()
+
+    @property
+    def options(self) -> Options:
+        return self.defaults.changed(**self._chosen | self._exceeded(self._chosen))
+
+    def change(self, **changes: Any) -> None:
+        """For later starts too."""
+        valid = self.options.changed(**changes).model_dump(include=set(changes))
+        for name, most in self._exceeded(valid).items():
+            raise LimitError(f"The limit for {name.replace('_', ' ')} on this server is {most:,}. Choose no more.")
+        self._save(valid)
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        """From an archive. What is chosen here stays, and a value above the owner's limit counts as that limit."""
+        here = self._store.values("settings")
+        if missing := {name: value for name, value in saved.items() if name not in here}:
+            self._save(self.options.changed(**missing).model_dump(include=set(missing)))
+
+    def drafts(self) -> dict[str, Any]:
+        """What is typed or chosen on the page, and is no option in force."""
+        return self._store.values("drafts")
+
+    def keep_drafts(self, **drafts: Any) -> None:
+        known = self.drafts()
+        if any(known.get(name) != draft for name, draft in drafts.items()):
+            self._store.save_values("drafts", drafts)
+
+    def _save(self, valid: dict[str, Any]) -> None:
+        self._store.save_values("settings", valid)
+        self._chosen = self._chosen | valid
+
+    def _exceeded(self, values: dict[str, Any]) -> dict[str, int]:
+        """The owner's limits that these values are above."""
+        limits = self._parent.options.model_dump(include=set(CAPPED)) if self._parent else {}
+        return {name: most for name, most in limits.items() if values.get(name, most) > most}

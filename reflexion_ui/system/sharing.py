@@ -1,0 +1,55 @@
+"""The shared memory: the owner's lessons and documents that reach everyone."""
+
+from collections.abc import Collection
+
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.lessons import Credit, Lesson
+from reflexion_ui.core.record import now
+from reflexion_ui.core.team import Member
+from reflexion_ui.memory import Memory
+from reflexion_ui.store import Store
+
+
+class Sharing:
+    """The owner's store and memory, as one member may use them."""
+
+    def __init__(self, store: Store, memory: Memory, member: Member) -> None:
+        self._store, self._memory, self._member = store, memory, member
+
+    def lessons(self) -> list[Lesson]:
+        """The newest first."""
+        return [one.shown_to_others().but(credit=one.credit) for one in reversed(self._memory.published())]
+
+    def documents(self) -> list[str]:
+        return [document.name for document in self._store.documents() if document.published]
+
+    def displaces(self, lesson: Lesson) -> bool:
+        """It is private, and has taken a published lesson out of use, so that visitors now get neither."""
+        rivals = filter(None, map(self._memory.all().get, lesson.rivals or ()))
+        return lesson.status == "active" and not lesson.published and any(one.published for one in rivals)
+
+    def publish(self, names: Collection[str], published: bool = True) -> None:
+        """Lessons by their ids, and documents by their ids or names. If one is unknown, nothing changes."""
+        if self._member.role != "owner":
+            raise InputError("Only the owner can publish. Send your correction to the team instead.")
+        with self._memory.editing() as editor:
+            documents = [one for one in self._store.documents() if one.id in names or one.name in names]
+            rest = set(names) - {name for one in documents for name in (one.id, one.name)}
+            if unknown := sorted(rest - editor.lessons.keys()):
+                hint = "`reflexion-ui lessons` and `reflexion-ui documents` list them."
+                raise InputError(f"There is no lesson or document {unknown[0]!r}.", hint=hint)
+            for lesson in (editor[key] for key in rest if editor[key].published != published):
+                teacher = lesson.credit.taught_by if lesson.credit else self._member.name
+                credit = Credit(taught_by=teacher, approved_by=self._member.name, at=now())
+                editor.change(lesson.id, published=published, credit=credit)
+            for document in documents:
+                self._store.save_document(document.but(published=published))
+
+    def roll_back(self, lesson_id: str) -> None:
+        """What it superseded holds again. The owner finds it among the disabled lessons."""
+        if self._member.role == "visitor":
+            raise InputError("Only the owner and editors can roll a shared lesson back. Ask one of them.")
+        with self._memory.editing() as editor:
+            if not (lesson_id in editor.lessons and editor[lesson_id].published):
+                raise InputError("That lesson is no longer shared.")
+            editor.change(lesson_id, shelf="disabled")

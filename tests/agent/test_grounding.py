@@ -1,0 +1,153 @@
+"""Answers that rest on the material, hand-overs, and fixed replies."""
+
+from datetime import date
+
+import pytest
+
+from reflexion_ui import ReflexionSystem, cli
+from reflexion_ui.core.errors import InputError
+from tests.conftest import REWORDED, WARRANTY
+
+HAND_OVER = "Please write to help@shop.example."
+ORDER = "Where is my order 10482?"
+SWOLLEN, ADVICE = "What should I do if the battery is swollen?", "STOP.  Keep it *outdoors*,\nand call us."
+
+
+@pytest.fixture
+def desk(model, tmp_path):
+    (policy := tmp_path / "policy.md").write_text("The warranty on the X200 lasts 37 months.")
+    model.doubts(ORDER)
+    with ReflexionSystem(grounded=True, hand_over=HAND_OVER) as system:
+        system.attach(policy)
+        yield system
+
+
+def test_an_answer_cites_what_it_rests_on(desk):
+    desk.teach(REWORDED, "37 months")
+    turn = desk.ask(WARRANTY)
+    assert (turn.outcome, turn.answer) == ("answered", "It is covered for 37 months.")
+    assert turn.sources(turn.best) == [f"the lesson “{REWORDED}”", "policy.md"]
+
+
+def test_what_the_material_lacks_is_handed_over_and_no_answer_is_written(desk, model):
+    turn = desk.ask(ORDER)
+    assert (turn.outcome, turn.answer, turn.sources(turn.best)) == ("declined", HAND_OVER, [])
+    assert not model.prompts["actor"]
+
+
+def test_a_figure_that_the_material_lacks_is_never_the_answer(desk, model):
+    model.answers(*["It is covered for 99 months."] * 3)
+    turn = desk.ask(WARRANTY)
+    assert (turn.outcome, turn.answer) == ("declined", HAND_OVER)
+
+
+@pytest.mark.parametrize(
+    ("wording", "outcome"),
+    [
+        ("The warranty on the X200 lasts 37 months, plus {0.day} days.", "declined"),
+        ("As of {0.day} {0:%B}, the warranty lasts 37 months.", "answered"),
+        ("As of {0.day} {0:%b %Y}, the warranty lasts 37 months.", "answered"),
+        ("In {0.year} the warranty lasts 37 months.", "answered"),
+    ],
+)
+def test_the_day_of_the_month_may_be_given_only_in_a_date(desk, model, wording, outcome):
+    model.answers(*[wording.format(date.today())] * 3)
+    assert desk.ask(WARRANTY).outcome == outcome
+
+
+def test_a_correction_of_a_hand_over_answers_it_from_then_on(desk):
+    question = "How long is the kettle guaranteed?"
+    desk.engine.model().doubts(question)
+    declined = desk.ask(question).best
+    assert desk.feedback(declined.id, comment="It is guaranteed for 14 months.").outcome == "answered"
+    assert "14 months" in desk.ask(question).answer
+
+
+def test_approving_a_hand_over_teaches_no_fact(desk):
+    desk.feedback(desk.ask(ORDER).best.id, "up")
+    assert desk.lessons() == []
+
+
+@pytest.mark.parametrize("message", ["hiya!", "many thanks, goodbye", "Guten Morgen"])
+def test_small_talk_gets_a_normal_reply(desk, model, message):
+    model.answers("Glad to help.")
+    turn = desk.ask(message)
+    assert (turn.outcome, turn.answer) == ("answered", "Glad to help.")
+
+
+def test_of_two_questions_the_known_one_is_answered(desk, model):
+    model.replies["lister"].append(f"{WARRANTY}\n{ORDER}")
+    turn = desk.ask(f"{WARRANTY} {ORDER}")
+    assert turn.answer == f"It is covered for 37 months.\n\n“{ORDER}” {HAND_OVER}"
+    assert "10482" not in model.last("actor")
+
+
+@pytest.mark.parametrize(
+    ("translation", "used"), [("Bitte schreiben Sie an help@shop.example.", True), ("Schreiben Sie uns.", False)]
+)
+def test_the_hand_over_is_translated_unless_that_loses_an_address(desk, model, translation, used):
+    model.replies["namer"] += ["German", "English"]
+    model.replies["translator"].append(translation)
+    assert desk.ask("Habt ihr Helme?").answer == (translation if used else HAND_OVER)
+
+
+@pytest.mark.parametrize("method", ["single", "retry", "self-refine", "critic", "react", "team"])
+def test_every_method_hands_over(desk, method):
+    assert desk.ask(ORDER, method=method).outcome == "declined"
+
+
+def test_the_flags(model, capsys):
+    cli.main(["ask", ORDER, "--grounded", "--hand-over", HAND_OVER])
+    assert capsys.readouterr().out.strip() == HAND_OVER
+
+
+@pytest.mark.parametrize("question", [SWOLLEN, "my battery is swollen, what should i do"])
+def test_a_fixed_reply_is_given_word_for_word_with_no_generation(system, model, question):
+    system.teach(SWOLLEN, ADVICE, verbatim=True)
+    assert system.ask(question).answer == ADVICE
+    assert set(model.prompts) <= {"judge"}
+
+
+def test_a_fixed_reply_is_not_given_to_a_neighbouring_question(system):
+    system.teach(SWOLLEN, ADVICE, verbatim=True)
+    assert system.ask("How long does the battery take to charge?").answer != ADVICE
+
+
+def test_a_fixed_reply_that_is_corrected_gives_way(system):
+    system.teach(WARRANTY, "12 months.", verbatim=True)
+    system.feedback(system.ask(WARRANTY).best.id, comment="No, it's 37 months.")
+    assert "37 months" in system.ask(WARRANTY).answer
+
+
+def test_a_rule_cannot_be_a_fixed_reply(system):
+    with pytest.raises(InputError, match="one question"):
+        system.teach("", "Be brief.", reach="always", verbatim=True)
+
+
+def test_a_figure_that_a_program_works_out_may_be_given_though_it_prints_a_sentence(desk, model):
+    desk.teach("What does a bike cost?", "$1,800")
+    model.answers("You would pay $1,620.")
+    model.replies["programmer"].append(
+        'print(f"The bike costs ${1800 * 0.9:.2f} after the 10% discount for students.")'
+    )
+    assert desk.ask("What does a bike cost with 10% off?").answer == "You would pay $1,620."
+
+
+def test_a_year_in_the_message_is_set_against_today_by_a_program(desk, model):
+    model.answers("Yes, it is covered.", "No, it is not.")
+    model.logprobs = {}
+    model.replies["programmer"].append("print('No')")
+    assert desk.ask(f"My X200 from {date.today().year - 5} is broken. Is it under warranty?").answer == "No, it is not."
+
+
+def test_a_passage_that_the_answer_does_not_draw_on_is_not_cited(desk, tmp_path):
+    (other := tmp_path / "care.md").write_text("Clean your X200 weekly, or lose warranty.")
+    desk.attach(other)
+    turn = desk.ask(WARRANTY)
+    assert (sorted(turn.best.citations), turn.sources(turn.best)) == (["care.md", "policy.md"], ["policy.md"])
+
+
+def test_a_question_that_sounds_open_ended_is_still_scored_against_the_material(desk, model):
+    model.logprobs = {}
+    evidence = desk.ask("any tips on the X200 warranty").attempts[0].score.evidence
+    assert {"fact", "stated"} <= {signal.name for signal in evidence}

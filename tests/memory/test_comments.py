@@ -1,0 +1,153 @@
+"""A comment becomes facts that stand alone, rules, or a mere vote."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from reflexion_ui import ReflexionError
+from reflexion_ui.agent import prompts
+from reflexion_ui.files.tables import read_table
+from reflexion_ui.system.importing import teach_rows
+from tests.conftest import WARRANTY, correct, texts
+
+RETURNS, RIDES = "How long do I have to return an unused bike?", "Can I take a test ride?"
+THIRTY, FORTY_FIVE = (f"Unused bikes can be returned within {days} days." for days in (30, 45))
+
+
+def test_later_questions_get_the_statement_and_the_words_are_kept(system, model):
+    model.answers(THIRTY, "45 days.")
+    model.replies["stater"].append(FORTY_FIVE)
+    correct(system, RETURNS, "nope, 45 not 30")
+    assert [(one.text, one.statement) for one in system.lessons()] == [("nope, 45 not 30", FORTY_FIVE)]
+    system.ask("whats the return window on a bike")
+    told = model.last("actor").replace(prompts.today(), "")  # which may be the 30th
+    assert (FORTY_FIVE in told, "30" in told) == (True, False)
+
+    system.curation.set_statement(system.lessons()[0].id, "You have 45 days.")
+    system.ask(RETURNS)
+    assert "Correct answer: You have 45 days." in model.last("actor")
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        THIRTY,
+        "Unused bikes can be returned within 54 days.",
+        "Unused bikes can be returned within 45 days, not 30.",
+        "Unused bikes cannot be returned within 45 days.",
+        "Unused bikes can be returned within 45 days with free collection and a receipt.",
+    ],
+)
+def test_a_statement_that_does_not_follow_is_not_used(system, model, draft):
+    model.answers(THIRTY, "45 days.")
+    model.replies["stater"].append(draft)
+    correct(system, RETURNS, "nope, 45 not 30")
+    assert [one.statement for one in system.lessons()] == [""]
+
+
+@pytest.mark.parametrize("question", [RIDES, "hi can i try a bike before i buy it"])
+def test_a_correction_replaces_the_row_that_the_wrong_answer_used(system, model, question):
+    row = system.teach(RIDES, "Yes, test rides are free and last 30 minutes. Bring photo ID.")
+    model.answers(row.text)
+    attempt = correct(system, question, "we stopped doing test rides in March")
+    assert texts(system.lessons()) == texts(system.recall(RIDES)) == ["we stopped doing test rides in March"]
+    system.withdraw(attempt)
+    assert texts(system.lessons()) == [row.text]
+
+
+def test_a_row_that_was_recalled_in_error_outlasts_the_correction(system, model):
+    row = system.teach("How much is a puncture repair?", "A puncture repair costs £20 including the tube.")
+    model.answers(row.text)
+    correct(system, "how much is it to fix a buckled wheel", "no a wheel repair is £35")
+    assert row.text in texts(system.lessons())
+
+
+def test_a_lesson_overrules_a_passage(system, model, tmp_path):
+    (file := tmp_path / "policy.md").write_text(f"## Returns\n\n{THIRTY} Only the manager can approve a refund.")
+    system.attach(file)
+    system.teach(RETURNS, "45 days.")
+    overruled = system.ask(RETURNS).best.saw.overruled
+    assert [(one.citation, one.text) for one in overruled] == [("policy.md, Returns", THIRTY)]
+    assert ("30 days" in model.last("actor"), "the manager" in model.last("actor")) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("comment", "reaches"),
+    [
+        ("too long, and never promise refunds", ["always", "always"]),
+        ("zu lang, und versprich nie eine Erstattung", ["always", "always"]),
+        ("its 25 months now, and stop saying sorry", ["question", "always"]),
+    ],
+)
+def test_each_point_of_a_comment_is_a_lesson_until_it_is_withdrawn(system, comment, reaches):
+    attempt = correct(system, WARRANTY, comment)
+    assert [one.reach for one in system.lessons()] == reaches
+    assert ", ".join(texts(system.lessons())) == comment
+    system.withdraw(attempt)
+    assert system.lessons() == []
+
+
+@pytest.mark.parametrize("comment", ["wrong", "no thats rubbish", "stimmt nicht"])
+def test_a_bare_objection_is_a_vote_and_teaches_no_fact(system, comment):
+    _, attempt = system.chats.attempt(correct(system, WARRANTY, comment))
+    assert (attempt.score.value, attempt.feedback.comment, system.lessons()) == (0, comment, [])
+
+
+def test_no_is_an_answer_to_a_question_that_takes_one(system):
+    correct(system, "Do you ship to France?", "No.")
+    assert texts(system.lessons()) == ["No."]
+
+
+@pytest.mark.parametrize("comment", ["We are closed tomorrow", "Wir haben morgen geschlossen"])
+def test_what_holds_for_a_day_gets_its_date_and_leaves_the_rest_whole(system, model, comment):
+    usual = system.teach("When are you open?", "Every day from 9 to 5.")
+    correct(system, "When are you open?", comment)
+    tomorrow = date.today() + timedelta(1)
+    assert [(one.text, one.expires) for one in system.lessons()] == [(usual.text, None), (comment, tomorrow)]
+    system.ask("When are you open?")
+    assert str(tomorrow) in model.last("actor")
+
+
+@pytest.mark.parametrize("comment", ["From tomorrow it is 48 months.", "We stopped that in March."])
+def test_a_change_that_lasts_does_not_expire(system, comment):
+    correct(system, WARRANTY, comment)
+    assert [one.expires for one in system.lessons()] == [None]
+
+
+@pytest.mark.parametrize(("days", "recalled"), [(0, ["48 months.", "37 months."]), (-1, ["37 months."])])
+def test_a_lesson_holds_through_its_last_day(system, days, recalled):
+    system.teach(WARRANTY, "37 months.")
+    system.teach(WARRANTY, "48 months.", expires=str(date.today() + timedelta(days)))
+    assert texts(system.recall(WARRANTY)) == recalled
+
+
+def test_reach_and_expiry_are_set_by_hand(system, tmp_path):
+    system.teach("", "Sign as Sam.", reach="always")
+    (file := tmp_path / "faq.csv").write_text("Question,Answer,Expires\nSale?,Yes.,2999-01-31\nOpen?,Yes.,soon\n")
+    rows = read_table(file).rows
+    teach_rows(system, rows)
+    assert [(one.reach, one.expires) for one in system.lessons()] == [("always", None), ("question", date(2999, 1, 31))]
+    assert "no clear date" in rows[1].problem
+    for wrong in ({"reach": "everywhere"}, {"expires": "soon"}):
+        with pytest.raises(ReflexionError, match=next(iter(wrong.values()))):
+            system.teach("Open?", "Yes.", **wrong)
+
+
+@pytest.mark.parametrize(
+    ("message", "objects"),
+    [
+        *(
+            (message, True)
+            for message in ("No, it's 37 months.", "no its 37", "Hmm, that\u2019s not right", "37 months")
+        ),
+        *((message, True) for message in ("Actually it is Canberra", "Wrong. Can you check?", "You forgot the tax")),
+        *(
+            (message, True)
+            for message in ("Right, but it leaves out the collapse", "Falsch, 11 Tage.", "That isn't true")
+        ),
+        *((message, False) for message in ("No thanks", "Nothing else", "Now the X300", "Is it 37 months?", "Thanks!")),
+        *((message, False) for message in ("Give me 3 ideas", "Notes on Rome")),
+    ],
+)
+def test_a_chat_message_that_reads_as_a_correction_is_marked(system, message, objects):
+    assert system.ask(message, conversation_id=system.ask(WARRANTY).conversation_id).objects == objects

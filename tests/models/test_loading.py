@@ -1,0 +1,77 @@
+"""Loading and quantizing weights, once."""
+
+import json
+import os
+import shutil
+
+import pytest
+import torch
+
+from reflexion_ui import ReflexionSystem
+from reflexion_ui.core.errors import ModelError
+from reflexion_ui.models.local import int8, loading
+from tests.models.tiny_llama import (
+    DEVICE,
+    load,
+    user,
+)
+
+
+def test_the_loop_runs_in_4_bits(folder):
+    with ReflexionSystem(str(folder), precision="4bit", device=DEVICE, max_tokens=4, auto_reflect=False) as system:
+        assert 0 <= system.ask("Hi").best.score.value <= 10
+        info = system.engine.model().info
+    assert (info.precision, info.attribution) == ("4-bit", "Built with Meta Llama 3")
+
+
+def test_weights_are_quantized_once_and_a_damaged_copy_is_made_again(folder, tmp_path, monkeypatch):
+    def weigh(source=folder):
+        return load(source, precision="4bit").weigh([user("Hi")], ["Yes"])
+
+    first = weigh()
+    (saved,) = (tmp_path / "cache" / "quantized").iterdir()
+    quantization = json.loads((saved / "config.json").read_text())["quantization_config"]
+    assert (quantization["bnb_4bit_quant_type"], quantization["bnb_4bit_use_double_quant"]) == ("nf4", True)
+    (saved / "model.safetensors").write_bytes(b"damaged")
+    assert weigh() == first
+
+    monkeypatch.setattr(loading, "BitsAndBytesConfig", None)
+    assert weigh() == first
+    # With a tokenizer beside it, that copy is what a pre-quantized repository holds.
+    for file in [*folder.glob("tokenizer*"), *folder.glob("*.jinja")]:
+        (saved / file.name).write_bytes(file.read_bytes())
+    assert weigh(saved) == first
+
+    monkeypatch.setattr(loading, "_half_precision", lambda _: torch.float16)  # a card without bfloat16
+    weights = list(load(saved).network.parameters())
+    assert {getattr(weight, "quant_state", weight).dtype for weight in weights} == {torch.float16}
+
+
+def test_a_load_fetches_no_kernels(llama):
+    assert not llama.network.use_kernels
+
+
+def test_a_damaged_model_gets_its_remedy(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    os.truncate(copy / "model.safetensors", 10_000)
+    with pytest.raises(ModelError, match=r"is damaged\. Delete it"):
+        load(copy, precision="float32")
+
+
+def test_8_bit_weights_are_made_once_too(folder, tmp_path, monkeypatch):
+    def weigh():
+        return load(folder, precision="int8", device="cpu").weigh([user("Hi")], ["Yes"])
+
+    first = weigh()
+    (saved,) = (tmp_path / "cache" / "quantized").iterdir()
+    saved.write_bytes(b"damaged")
+    assert weigh() == first
+    monkeypatch.setattr(int8, "quantized", None)
+    assert weigh() == first
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_4_bits_on_a_gpu(folder):
+    model = load(folder, device="cuda")
+    assert (model.info.precision, model.info.device) == ("4-bit", "GPU")
+    assert list(model.stream(user("Hi"), max_tokens=2, temperature=1))[-1].cut_off

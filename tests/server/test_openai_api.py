@@ -1,0 +1,246 @@
+"""The OpenAI-compatible routes, through clients that others wrote."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import openai
+import pytest
+
+from reflexion_ui import cli
+from reflexion_ui.core.errors import ModelError
+from reflexion_ui.server import openai_api, quotas
+from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, texts, until
+
+
+@pytest.fixture
+def app(model, request):
+    with served(**getattr(request, "param", {})) as opened:
+        yield opened
+
+
+def client(app, key="none", **more):
+    return openai.OpenAI(base_url=f"{app.url}/v1", api_key=key, max_retries=0, **more)
+
+
+def ask(who, question, **more):
+    messages = [{"role": "user", "content": question}] if isinstance(question, str) else question
+    return who.chat.completions.create(model="any", messages=messages, **more)
+
+
+def text(reply):
+    return reply.choices[0].message.content
+
+
+def give(who, reply, **feedback):
+    return who.post("/feedback", body={"attempt_id": reply.reflexion["attempt_id"], **feedback}, cast_to=object)
+
+
+def test_the_main_job_on_loopback_needs_no_key(app):
+    owner = client(app)
+    assert [one.id for one in owner.models.list()] == [owner.models.retrieve("reflexion-ui").id]
+    first = ask(owner, WARRANTY)
+    openai.types.chat.ChatCompletion.model_validate(first.model_dump())
+    assert (first.reflexion["outcome"], first.reflexion["score"] > 7, first.choices[0].finish_reason) == (
+        "answered",
+        True,
+        "stop",
+    )
+    assert first.usage.total_tokens == first.usage.prompt_tokens + first.usage.completion_tokens > 0
+    assert "37" in give(owner, first, comment=CORRECTION)["answer"]
+    assert (text(ask(owner, REWORDED)), texts(app.system.lessons())) == ("It is covered for 37 months.", [CORRECTION])
+    assert (
+        owner.post("/feedback", body={"id": first.id, "comment": ""}, cast_to=object)["attempts"][0]["feedback"] is None
+    )
+
+
+def test_a_stream_never_shows_an_attempt_that_is_withdrawn(app, model, monkeypatch):
+    monkeypatch.setattr(openai_api, "KEEP_ALIVE_SECONDS", 0.02)
+    app.system.teach(WARRANTY, "37 months")
+    model.answers("It is [wait] covered for 99 months.")
+    stream = ask(client(app), WARRANTY, stream=True, stream_options={"include_usage": True})
+    model.released.set()
+    *chunks, usage = (openai.types.chat.ChatCompletionChunk.model_validate(one.model_dump()) for one in stream)
+    assert "".join(one.choices[0].delta.content or "" for one in chunks) == "It is covered for 37 months."
+    assert (chunks[-1].choices[0].finish_reason, usage.choices, usage.usage.total_tokens > 0) == ("stop", [], True)
+    turn, attempt = app.system.chats.attempt(chunks[0].reflexion["attempt_id"])
+    assert ("99" in turn.attempts[0].text, attempt) == (True, turn.best)
+
+
+def test_history_and_system_message_are_honoured_also_in_a_retry(app, model):
+    said = [
+        ("system", "Speak like a pirate."),
+        ("assistant", "Ahoy."),
+        ("user", "I am Ana."),
+        ("assistant", "Hello, Ana."),
+        ("user", [{"type": "text", "text": "One thing:"}]),
+        ("user", WARRANTY),
+    ]
+    reply = ask(client(app), [{"role": role, "content": content} for role, content in said])
+    give(client(app), reply, comment=CORRECTION)
+    for prompt in (model.prompts["actor"][0], model.prompts["actor"][-1]):
+        assert "pirate" in prompt[0]["content"]
+        assert [one["content"] for one in prompt[2:5]] == ["Ahoy.", "I am Ana.", "Hello, Ana."]
+        assert f"One thing:\n\n{WARRANTY}" in prompt[5]["content"]
+
+
+def test_a_history_past_the_context_loses_its_start(app, model):
+    long = [{"role": role, "content": f"{n} " + "word " * 200} for n in range(300) for role in ("user", "assistant")]
+    ask(client(app), [*long, {"role": "user", "content": WARRANTY}])
+    assert (model.prompts["actor"][0][-2]["content"][:3], app.system.store.size() < 50_000) == ("299", True)
+
+
+def test_length_and_stop_end_an_answer(app):
+    cut, stopped = ask(client(app), WARRANTY, max_completion_tokens=2), ask(client(app), WARRANTY, stop=" for")
+    assert [(text(one), one.choices[0].finish_reason) for one in (cut, stopped)] == [
+        ("It is", "length"),
+        ("It is covered", "stop"),
+    ]
+
+
+def test_what_cannot_be_honoured_gets_a_400_that_names_it_and_the_harmless_passes(app):
+    tool = {"type": "function", "function": {"name": "f"}}
+    refused = {"n": 2, "tools": [tool], "response_format": {"type": "json_object"}, "logprobs": True, "colour": "red"}
+    for name, value in (refused | {"temperature": 9, "max_tokens": 0, "tool_choice": "required"}).items():
+        with pytest.raises(openai.BadRequestError, match=name) as raised:
+            ask(client(app), WARRANTY, extra_body={name: value})
+        assert (raised.value.param, raised.value.type) == (name, "invalid_request_error")
+    picture = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:,"}}]}]
+    for messages in ([], picture, [{"role": "assistant", "content": "Hi"}], [{"role": "tool", "content": "1"}], " "):
+        with pytest.raises(openai.BadRequestError):
+            ask(client(app), messages)
+    for body in (b"{", b"[]", b"\xff", b"[" * 10**5):
+        assert httpx.post(f"{app.url}/v1/chat/completions", content=body, trust_env=False).status_code == 400
+    with pytest.raises(openai.NotFoundError, match="no such route"):
+        client(app).embeddings.create(model="any", input="Hi")
+    assert app.system.chats.all() == []
+    harmless = {"n": 1, "tools": [], "top_p": 0.9, "user": "ana", "seed": 1, "stop": None, "logit_bias": {}}
+    assert text(ask(client(app), WARRANTY, extra_body=harmless))
+
+
+def test_bodies_past_the_limit_are_refused(app):
+    with httpx.Client(base_url=app.url, trust_env=False) as http:
+        for content in (b" " * 2**21, iter([b" " * 2**19] * 4)):
+            refusal = http.post("/v1/chat/completions", content=content)
+            assert (refusal.status_code, "1 MB" in refusal.json()["error"]["message"]) == (413, True)
+        assert http.post("/gradio_api/queue/join", json={"data": ["x" * 9 * 2**20]}).status_code == 413
+
+
+def test_another_sites_page_and_a_proxy_get_nothing_without_a_key(app):
+    foreign = [{"Origin": "https://other.test"}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}]
+    for headers in (
+        *foreign,
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Host": "other.test"},
+        {"X-Forwarded-For": "127.0.0.2"},
+    ):
+        with pytest.raises((openai.AuthenticationError, openai.PermissionDeniedError)):
+            ask(client(app, default_headers=headers), WARRANTY)
+    assert app.system.chats.all() == []
+
+
+@pytest.mark.parametrize("app", [{"public": True}, {"auth": "ann:pw", "owner": "ann"}], indirect=True)
+def test_keys_are_needed_stored_hashed_and_revoked_at_once(app, capsys):
+    with pytest.raises(openai.AuthenticationError, match="needs one of its own keys"):
+        client(app).models.list()
+    assert cli.main(["keys", "--create", "shop"]) == 0
+    key = capsys.readouterr().out.strip()
+    assert text(ask(client(app, key), WARRANTY))
+    assert not any(key[4:].encode() in path.read_bytes() for path in app.system.settings.data_dir.rglob("*.*"))
+    assert cli.main(["keys", "--revoke", "shop"]) == 0
+    with pytest.raises(openai.AuthenticationError, match="revoked"):
+        ask(client(app, key), WARRANTY)
+
+
+def test_each_role_of_key_gets_and_teaches_what_it_should(app):
+    app.system.teach("When do we open?", "In 3 months")
+    shop, other, editor, owner = (
+        client(app, app.system.keys.create(str(n), role))
+        for n, role in enumerate(["visitor", "visitor", "editor", "owner"])
+    )
+    assert ["3 months" in text(ask(who, "When do we open?")) for who in (shop, editor, owner)] == [False, False, True]
+    reply = ask(shop, WARRANTY)
+    with pytest.raises(openai.NotFoundError):
+        give(other, reply, rating="up")
+    give(shop, reply, comment="No, it's 50 months.")
+    assert app.system.inbox() == []
+    give(shop, reply, send_in=True)
+    assert (app.system.inbox()[0].entries[0].proposal, "50" in text(ask(other, WARRANTY))) == (
+        "No, it's 50 months.",
+        False,
+    )
+    give(editor, ask(editor, WARRANTY), comment=CORRECTION)
+    assert "37" in text(ask(other, REWORDED))
+
+
+@pytest.mark.parametrize("app", [{"grounded": True, "review": True, "hand_over": "Ask Ana."}], indirect=True)
+def test_a_declined_question_says_so_and_under_review_reaches_the_inbox(app):
+    reply = ask(client(app, app.system.keys.create("shop")), WARRANTY)
+    assert (text(reply), reply.reflexion["outcome"], reply.reflexion["under_review"]) == ("Ask Ana.", "declined", True)
+    assert [(one.by, one.question) for one in app.system.inbox()[0].entries] == [("shop", WARRANTY)]
+
+
+def test_the_queue_and_the_limits_apply(app, model):
+    shop = client(app, app.system.keys.create("shop"))
+    with pytest.raises(openai.BadRequestError, match="20,000"):
+        ask(shop, "x" * 20_001)
+    model.answers(*["Hold [wait] on"] * 4)
+    with ThreadPoolExecutor(4) as pool:
+        replies = [pool.submit(ask, shop, WARRANTY, max_tokens=8000) for _ in range(4)]
+        until(lambda: len(model.prompts["actor"]) == 4)
+        for stream in (False, True):
+            with pytest.raises(openai.RateLimitError, match="under way"):
+                ask(shop, WARRANTY, stream=stream)
+        model.released.set()
+    saw = give(shop, replies[0].result(), rating="up")["best"]["saw"]
+    assert saw["settings"]["max_tokens"] == app.system.options.max_tokens
+
+
+def test_a_full_key_loses_its_oldest_chats_but_none_with_feedback(app, monkeypatch):
+    monkeypatch.setattr(quotas, "STORAGE", 30_000)
+    shop = client(app, app.system.keys.create("shop"))
+    give(shop, rated := ask(shop, WARRANTY), rating="up")
+    oldest, *_ = (ask(shop, f"Question {number}") for number in range(20))
+    assert give(shop, rated, rating="up")
+    with pytest.raises(openai.NotFoundError):
+        give(shop, oldest, rating="up")
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_answer_stops_when_its_client_leaves(app, model, monkeypatch, stream):
+    monkeypatch.setattr(openai_api, "KEEP_ALIVE_SECONDS", 0.02)
+    model.answers("Hold [wait] on")
+    if stream:
+        ask(client(app), "Hi", stream=True).close()
+    else:
+        with pytest.raises(openai.APITimeoutError):
+            ask(client(app, timeout=1), "Hi")
+    assert until(lambda: not app.system.chats.runs() and not app.system.engine.busy)
+
+
+def test_a_failing_model_is_an_error_also_in_a_stream_and_only_the_owner_hears_why(app, model, monkeypatch):
+    monkeypatch.setattr(openai_api, "KEEP_ALIVE_SECONDS", 0.02)
+    model.answers(ModelError("gpu7 is down."), ["So [wait]", ModelError("gpu7 is down.")])
+    with pytest.raises(openai.InternalServerError, match="gpu7"):
+        ask(client(app), WARRANTY)
+    stream = ask(client(app, app.system.keys.create("shop")), WARRANTY, stream=True)
+    model.released.set()
+    with pytest.raises(openai.APIError, match="cannot answer at present"):
+        list(stream)
+
+
+def test_llm_holds_a_conversation(app, model, tmp_path):
+    app.system.teach(WARRANTY, "37 months")
+    listed = [{"model_id": "shop", "model_name": "reflexion-ui", "api_base": f"{app.url}/v1"}]
+    (tmp_path / "extra-openai-models.yaml").write_text(json.dumps(listed))
+
+    def llm(*arguments):
+        command, environment = [sys.executable, "-m", "llm", *arguments], os.environ | {"LLM_USER_PATH": str(tmp_path)}
+        return subprocess.run(command, env=environment, input="", capture_output=True, text=True, check=True).stdout
+
+    assert llm("-m", "shop", "-s", "Be kind.", REWORDED) == "It is covered for 37 months.\n"
+    assert llm("--continue", "--no-stream", "Who makes the X200 kettle?")
+    assert ("Be kind." in model.last("actor"), REWORDED in model.last("actor")) == (True, True)

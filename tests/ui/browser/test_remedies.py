@@ -1,0 +1,35 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.agent.test_remedies import SUM, miscalculates
+from tests.conftest import WARRANTY
+
+pytestmark = pytest.mark.browser
+
+
+def test_the_board_shows_fault_step_and_result_and_a_doubtful_answer_says_so(app, model):
+    page = app.visit()
+    miscalculates(model)
+    app.ask(SUM)
+    expect(page.locator(".remedy dd")).to_contain_text(["The program got 1620", "a program", "Attempt 2 passes"])
+    model.logprobs = {"12": -4}
+    app.ask(WARRANTY)
+    expect(app.answer).to_contain_text("Doubtful.")
+
+
+def test_the_switch_beside_the_documents_hands_over_and_a_fixed_reply_answers(app, model):
+    app.system.teach(WARRANTY, "See clause 7.")
+    page = app.visit()
+    page.locator("#choices > button").click()
+    page.get_by_label("Answer only from my material").check()
+    expect(page.locator("#choices > button")).to_contain_text("only my material")
+    app.ask("Who wrote Dracula?")
+    expect(app.answer).to_contain_text(app.system.options.hand_over)
+    expect(page.locator(".score-cell")).to_contain_text("Declined")
+
+    app.tab("Lessons")
+    app.button("Reply with exactly this").click()
+    expect(page.get_by_text("Fixed reply", exact=True)).to_be_visible()
+    app.tab("Chat")
+    app.ask(WARRANTY)
+    expect(app.answer).to_contain_text("See clause 7.")
