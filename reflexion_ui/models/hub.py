@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-from huggingface_hub import constants
+from huggingface_hub import RepoFile, constants
 from huggingface_hub import errors as hub_errors
+from huggingface_hub.file_download import repo_folder_name
+from huggingface_hub.utils import filter_repo_objects  # type: ignore[attr-defined]
 from tqdm.auto import tqdm
 
 from reflexion_ui.core.errors import ModelError
@@ -27,6 +29,7 @@ TRANSFORMERS_FILES: Patterns = {
 }
 GGUF_REPOSITORY = re.compile(r"(?P<name>[\w.-]+/[\w.-]+)(:(?P<quantization>[\w-]+)|(?<=-gguf))", re.IGNORECASE)
 USUAL_QUANTIZATION = "Q4_K_M"  # llama.cpp's and Ollama's default too
+SHARD = re.compile(r"-\d+-of-(\d+)\.\w+$")
 
 
 def is_repository(name: str) -> bool:
@@ -62,13 +65,28 @@ def fetch(name: str, report: Report, most_bytes: float = math.inf) -> Path:
         _check_size(name, (file.stat().st_size for file in files), most_bytes)
         return path
     report(f"Downloading {name}", None)
-    repository, patterns = _source(name)
     with _explained(name):
-        bar = _progress_bar(name, report)
-        planned = huggingface_hub.snapshot_download(repository, dry_run=True, tqdm_class=bar, **patterns)
-        _check_size(name, (file.file_size or 0 for file in planned), most_bytes)
-        _check_disk(name, sum(file.file_size or 0 for file in planned if file.will_download))
-        return _within(Path(huggingface_hub.snapshot_download(repository, tqdm_class=bar, **patterns)), name)
+        return _within(_download(name, report, most_bytes), name)
+
+
+def _download(name: str, report: Report, most_bytes: float) -> Path:
+    """File by file, as transformers does: `snapshot_download` lists a commit's files, which some mirrors cannot."""
+    repository, patterns = _source(name)
+    api = huggingface_hub.HfApi()
+    commit = api.resolve_revision(repository).resolved
+    folder = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=repository, repo_type="model"), "snapshots", commit)
+    listed = (entry for entry in api.list_repo_tree(repository, recursive=True) if isinstance(entry, RepoFile))
+    files = list(filter_repo_objects(listed, key=lambda file: file.path, **patterns))
+    _check_size(name, (file.size for file in files), most_bytes)
+    missing = [file for file in files if not (folder / file.path).exists()]
+    done, total = 0, sum(file.size for file in missing)
+    _check_disk(name, total)
+    # Weights come last, so a folder that has them all is whole.
+    for file in sorted(missing, key=lambda file: file.path.endswith((".safetensors", ".gguf"))):
+        bar = _progress_bar(name, report, done, total)
+        huggingface_hub.hf_hub_download(repository, file.path, revision=commit, tqdm_class=bar)
+        done += file.size
+    return folder
 
 
 def _source(name: str) -> tuple[str, Patterns]:
@@ -86,15 +104,20 @@ def _within(folder: Path, name: str) -> Path:
     if is_repository(name):
         patterns = _source(name)[1]["allow_patterns"]
         files = sorted(file for pattern in patterns for file in folder.rglob(pattern) if "mmproj" not in file.name)
-        if not files:
+        if not _are_whole(files):
             raise ModelError(f"{name} has no GGUF file of that quantization. Its page on the Hub lists those it has.")
         return files[0]
-    if not (folder / "config.json").exists() or not any(folder.glob("*.safetensors")):
+    if not (folder / "config.json").exists() or not _are_whole(list(folder.glob("*.safetensors"))):
         raise ModelError(
             f"{name} lacks config.json or safetensors weights. "
             "Choose a model in transformers' format, a .gguf file, or a repository with its quantization, like :Q4_0."
         )
     return folder
+
+
+def _are_whole(weights: list[Path]) -> bool:
+    """There is a file, and as many shards as their names tell of."""
+    return len(weights) >= min((int(count) for file in weights for count in SHARD.findall(file.name)), default=1)
 
 
 def _shards(file: Path) -> list[Path]:
@@ -148,14 +171,14 @@ def _explain(error: BaseException, name: str) -> str:
     return f"{name} is not on disk and the Hub cannot be reached. Check the network, or give a model's path."
 
 
-def _progress_bar(name: str, report: Report) -> type[tqdm]:
+def _progress_bar(name: str, report: Report, before: int, total: int) -> type[tqdm]:
     class Bar(tqdm):
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             super().__init__(*args, **{**kwargs, "file": io.StringIO(), "disable": False})
 
         def display(self, *args: Any, **kwargs: Any) -> None:
-            if self.unit == "B" and self.total and self.n:
-                done, total = self.n / 1e6, self.total / 1e6
-                report(f"Downloading {name}: {done:,.0f} of {total:,.0f} MB", min(done / total, 1))
+            if self.n:
+                done = min(before + self.n, total)
+                report(f"Downloading {name}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB", done / total)
 
     return Bar

@@ -21,6 +21,8 @@ from tests import gguf_file
 
 COMMIT = "c" * 40
 FILES = ["m-Q4_K_M.gguf", "m-q4_0.gguf", "m-Q4_0_8_8.gguf", "mmproj-Q4_0.gguf", "big/m-F16-00001-of-00002.gguf"]
+SHARDS = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"]
+ENCODER = ["1_Pooling/config.json", "config.json", *SHARDS, "tokenizer.json"]
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -32,8 +34,12 @@ class Hub(BaseHTTPRequestHandler):
             status, code = (403, "GatedRepo") if "gated" in name else (404, "RepoNotFound")
             return self.send(status, b"{}", {"X-Error-Code": code})
         if rest[:1] == ["resolve"]:
-            body = files["/".join(rest[2:])]
+            if (file := "/".join(rest[2:])) in self.server.withheld:
+                return self.send(403, b"{}", {})
+            body = files[file]
             return self.send(200, body, {"X-Repo-Commit": COMMIT, "ETag": hashlib.sha1(body).hexdigest()})
+        if rest == ["tree", COMMIT]:  # as on mirrors that list a branch's files, but not a commit's
+            return self.send(404, b"{}", {})
         tree = [
             {"type": "file", "path": file, "size": len(body), "oid": hashlib.sha1(body).hexdigest()}
             for file, body in files.items()
@@ -65,7 +71,7 @@ def served(monkeypatch, tmp_path):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.asked = []
+        server.asked, server.withheld = [], []
         server.repositories = {"a/m-GGUF": {name: name.encode() for name in [*FILES, "big/m-F16-00002-of-00002.gguf"]}}
         point_at(server.server_port, monkeypatch)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -87,6 +93,30 @@ def test_only_the_named_quantization_is_fetched_and_only_once(served, tmp_path, 
     assert not served.asked
 
 
+@pytest.mark.parametrize("withheld", ENCODER)
+def test_a_download_that_broke_off_is_not_taken_for_the_model_and_is_finished_later(served, withheld):
+    served.repositories["a/b"] = {name: name.encode() for name in [*ENCODER, "onnx/config.json", "pytorch_model.bin"]}
+    served.withheld = [withheld]
+    with pytest.raises(ModelError, match="refused"):
+        hub.fetch("a/b", print)
+    assert hub.on_disk("a/b") is None
+    served.withheld = []
+    folder = hub.fetch("a/b", print)
+    assert sorted(file.read_text() for file in folder.rglob("*.*")) == ENCODER
+    assert hub.on_disk("a/b") == folder
+
+
+def test_half_a_gguf_is_not_on_disk_and_only_the_rest_needs_room(served, monkeypatch):
+    served.withheld = [rest := "big/m-F16-00002-of-00002.gguf"]
+    with pytest.raises(ModelError, match="refused"):
+        hub.fetch("a/m-GGUF:F16", print)
+    assert hub.on_disk("a/m-GGUF:F16") is None
+    served.withheld, shares = [], []
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=len(rest)))
+    assert hub.fetch("a/m-GGUF:F16", lambda _, share: shares.append(share)).read_text() == FILES[4]
+    assert shares[-1] == 1
+
+
 @pytest.mark.parametrize(
     ("name", "remedy"),
     [
@@ -94,9 +124,11 @@ def test_only_the_named_quantization_is_fetched_and_only_once(served, tmp_path, 
         ("a/gated:Q4_0", "Ask for access at https://huggingface.co/a/gated,"),
         ("a/missing", "Check the spelling"),
         ("a/m-GGUF:Q9", "no GGUF file of that quantization"),
+        ("a/pickled", "safetensors weights"),
     ],
 )
 def test_a_refused_model_gets_its_remedy(served, name, remedy):
+    served.repositories["a/pickled"] = {"config.json": b"{}", "pytorch_model.bin": b"weights"}
     with pytest.raises(ModelError, match=f"{name}.*{remedy}"):
         hub.fetch(name, print)
 
