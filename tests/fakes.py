@@ -8,7 +8,6 @@ import threading
 import zlib
 from collections import defaultdict
 from dataclasses import replace
-from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -20,7 +19,9 @@ ROLES = {
     "You grade": "judge",
     "You reflect": "reflector",
     "You rewrite": "rephraser",
-    "You state": "stater",
+    "You say whether a saved": "checker",
+    "You say whether a reply": "comparer",
+    "You say whether a later": "linker",
     "You sum up": "summarizer",
     "You solve a problem": "programmer",
     "You work in steps": "thinker",
@@ -38,6 +39,7 @@ ROLES = {
     "You are a reasoner": "reasoner",
     "You are a reviewer": "reviewer",
 }
+VERDICTS = ("checker", "comparer", "linker")
 GOOD, BAD = 3.0, -3.0
 
 
@@ -63,6 +65,8 @@ class ScriptedModel:
         self.logprobs = None
         """If set, each word is written with a log-probability: the one given here, or else nearly 0."""
         self.picks = []
+        self.verdicts = {}
+        """Its Yes or No, by its role and a text in the prompt. Failing that it compares figures, or says neither."""
         self.gives_probabilities = True
         self.released = threading.Event()
 
@@ -111,11 +115,24 @@ class ScriptedModel:
         if not self.gives_probabilities:
             return None
         role = role_of(prompts[0])
+        if role in VERDICTS:
+            self.prompts[role] += prompts
+            verdict = self._verdict(role, prompts[0])
+            return None if verdict is None else [[2 * GOOD if verdict else 2 * BAD, 0]]
         self.prompts[role] += prompts
         if role != "judge":
             pick = self.picks.pop(0) if self.picks else choices[-1].strip()
             return [[GOOD if choice.strip() == pick else BAD for choice in choices]]
         return [[self._opinion(text_of(prompt)), 0] for prompt in prompts]
+
+    def _verdict(self, role, prompt):
+        asked = prompt[-1]["content"]
+        if scripted := [verdict for (own, text), verdict in self.verdicts.items() if own == role and text in asked]:
+            return scripted[-1]
+        if role != "comparer":
+            return None
+        given, right, reply = (set(re.findall(r"\d+", line)) for line in asked.splitlines()[:3])
+        return bool((right - given) & reply) if right - given and reply - given else None
 
     def _opinion(self, asked):
         """A key of `log_odds` is an answer or a question, or that with a word from one criterion."""
@@ -129,6 +146,8 @@ class ScriptedModel:
         if role == "actor":
             figures = re.findall(r"\d+ months", prompt[-1]["content"])
             return f"It is covered for {figures[-1] if figures else '12 months'}."
+        if role in VERDICTS:
+            return {True: "Yes", False: "No", None: "?"}[self._verdict(role, prompt)]
         return {"reflector": "I guessed. I will use what I was told.", "summarizer": "Warranties differ."}.get(
             role, "?"
         )
@@ -139,12 +158,12 @@ class RememberingEncoder:
 
     def __init__(self, encoder):
         self.name = encoder.name
-        self.embed, self.relate = (partial(self._remembered, work, {}) for work in (encoder.embed, encoder.relate))
+        self._encoder, self._known = encoder, {}
 
-    def _remembered(self, work, known, inputs):
-        if new := [one for one in inputs if one not in known]:
-            known.update(zip(new, work(new), strict=True))
-        return np.stack([known[one] for one in inputs])
+    def embed(self, texts):
+        if new := [one for one in texts if one not in self._known]:
+            self._known.update(zip(new, self._encoder.embed(new), strict=True))
+        return np.stack([self._known[one] for one in texts])
 
 
 class FakeServer(ThreadingHTTPServer):
@@ -211,6 +230,3 @@ class WordEncoder:
             for word in re.findall(r"\w+", text.lower()):
                 row[zlib.crc32(word.encode()) % 64] += 1
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
-
-    def relate(self, pairs):
-        return np.array([[0.01, 0.98] if one == other else [0.98, 0.01] for one, other in pairs])

@@ -10,7 +10,7 @@ from reflexion_ui import ReflexionSystem, cli
 from reflexion_ui.agent.methods import METHODS
 
 CHOICES = "conversation_id method max_attempts expected tests documents game"
-FEEDBACK = "attempt_id rating comment better_answer"
+FEEDBACK = "attempt_id rating comment better_answer not_for"
 ARGUMENTS = {
     "ask": "question choices",
     "ask_stream": f"question {CHOICES}",
@@ -23,7 +23,7 @@ ARGUMENTS = {
     "forget": "lesson_id",
     "inbox": "",
     "lessons": "",
-    "recall": "question",
+    "recall": "question check",
     "recheck": "model",
     "summary": "",
     "teach": "question answer reach expires verbatim",

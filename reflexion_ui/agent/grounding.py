@@ -9,8 +9,8 @@ from reflexion_ui.core import values
 from reflexion_ui.core.events import Event, Events, Stepped, Working
 from reflexion_ui.core.records import Attempt, Step
 from reflexion_ui.core.request import Informed, Request, Scope
+from reflexion_ui.core.text import same_question
 from reflexion_ui.models import Models, Prompt
-from reflexion_ui.models.sameness import identical
 
 MOST_QUESTIONS = 4
 RECENT_YEARS = 10
@@ -29,13 +29,17 @@ def examine(models: Models, request: Request, attempt: Attempt) -> Events:
         return
     shown = Working(attempt_id=attempt.id, part="step", title="Looking it up")
     taught = any(one.is_fact for one in request.corrections) or any(
-        identical(one.question, request.question) for one in request.facts
+        same_question(one.question, request.question) for one in request.facts
     )
     questions = [] if taught else (yield from _questions(models, request, shown))
     known: dict[str, float] = {}
     for question in questions if len(questions) > 1 else [request.question]:
-        found = material.SURELY if taught else _states(models, request, question)
-        if found < 0 and len(questions) == 1 and not identical(questions[0], question):
+        found = (
+            material.SURELY
+            if taught or (request.vouched and len(questions) <= 1)
+            else _states(models, request, question)
+        )
+        if found < 0 and len(questions) == 1 and not same_question(questions[0], question):
             found = max(found, _states(models, request, questions[0]))  # typos and preambles put a model off
         if found < 0 and (again := (yield from material.search_again(models, request, question, shown))):
             request, found = material.widened(request, question, again[0]), again[1]

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from reflexion_ui.agent import generation, grounding, methods, statements
+from reflexion_ui.agent import generation, grounding, methods, relevance
 from reflexion_ui.agent.actors import fixed, given, hand_over
 from reflexion_ui.agent.evaluators import judge
 from reflexion_ui.core.events import Event, Events, Recalled, Spent, Stage, Started, Working, apply
@@ -15,7 +15,7 @@ from reflexion_ui.models.meter import Meter, Metered
 def run(models: Models, request: Request) -> Events:
     method, options = methods.of(request.turn), request.options
     meter = Meter(max(options.token_budget, options.max_tokens), request.seed)
-    models = Models(Metered(models.actor, meter), Metered(models.judge, meter), models.sameness)
+    models = Models(Metered(models.actor, meter), Metered(models.judge, meter))
     saw = Seen(model=models.actor.info.label, settings=options.model_dump(exclude={"roles"}))
 
     def applied(event: Event) -> Event:
@@ -26,11 +26,14 @@ def run(models: Models, request: Request) -> Events:
         request = request.but(turn=apply(request.turn, event))
         return event
 
+    def watched(work: Events, shown: Working) -> Events:
+        for event in generation.watched(work, shown):
+            yield applied(event)
+
     def do(attempt_id: str, stage: Stage, *parts: methods.Part) -> Events:
         for part in parts:
             work = part(models, request, request.turn[attempt_id])
-            for event in generation.watched(work, Working(attempt_id=attempt_id, part=stage)):
-                yield applied(event)
+            yield from watched(work, Working(attempt_id=attempt_id, part=stage))
         yield Spent(attempt_id=attempt_id, cost=meter.take())
 
     def start(after: Attempt | None, *parts: methods.Part) -> Events:
@@ -38,9 +41,10 @@ def run(models: Models, request: Request) -> Events:
         yield applied(Started(attempt=attempt))
         yield from do(attempt.id, "answer", *parts)
 
+    yield from watched(relevance.check(models, request), Working(part="recall"))
     last, older = request.turn.attempt(request.reflect_on), {attempt.id for attempt in request.turn.attempts}
     if last and last.text and not last.reflection:
-        yield from do(last.id, "reflection", method.reflector)
+        yield from do(last.id, "reflection", relevance.review, method.reflector)
     if (lesson := request.fixed) and not last:
         yield from start(None, lambda _, request, attempt: fixed.reply(lesson, request, attempt))
         return
@@ -68,8 +72,6 @@ def run(models: Models, request: Request) -> Events:
             yield from start(last, hand_over.decline)
         elif request.scope.unknown and best.id not in older:
             yield from do(best.id, "score", hand_over.decline_the_rest)
-    if request.reflect_on and request.corrections:  # last, since only later questions need it
-        yield from do(request.reflect_on, "lesson", statements.draft)
 
 
 def _act(method: methods.Method, models: Models, request: Request, attempt: Attempt) -> Events:

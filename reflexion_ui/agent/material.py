@@ -10,8 +10,8 @@ from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.events import Event, Working
 from reflexion_ui.core.records import Attempt, Seen
 from reflexion_ui.core.request import Request
+from reflexion_ui.core.text import same_question
 from reflexion_ui.models import Models
-from reflexion_ui.models.sameness import identical
 
 SURELY = 2
 LONGEST_QUESTION = 600  # characters that are reworded
@@ -31,7 +31,7 @@ def about(request: Request, question: str) -> tuple[Request, Attempt]:
 
 def states(models: Models, request: Request, question: str) -> float | None:
     """From -2 to 2. None if there is no material, or if this model cannot tell."""
-    if any(identical(one.question, question) for one in request.facts):
+    if any(same_question(one.question, question) for one in request.facts):
         return SURELY
     criterion = "covered" if signals.can_judge(request, "covered") else "stated"
     return signals.stated(models, *about(request, question), criterion)

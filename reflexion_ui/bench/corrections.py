@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from reflexion_ui.agent import dry_run, statements
+from reflexion_ui.agent import dry_run
 from reflexion_ui.bench.cases import Case, mentions
 from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.statistics import share
-from reflexion_ui.core.events import Answered, Event, Recalled, Reflected, Stated
+from reflexion_ui.core.events import Answered, Event, Recalled, Reflected
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.settings import Settings
-from reflexion_ui.memory.editor import taught
+from reflexion_ui.memory.editor import taught, valid_reach
 from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.system.run import Run
 
@@ -37,7 +37,7 @@ def scratch_system(settings: Settings, others: Sequence[Case]) -> Iterator[Refle
         given |= {"max_tokens": ANSWER_TOKENS} | settings.model_dump(include=settings.model_fields_set & {"max_tokens"})
         with ReflexionSystem(**given) as system:
             waiting = list(others)
-            while waiting and (short := OTHER_LESSONS - len(system.lessons())):  # some merge, or supersede others
+            while waiting and (short := OTHER_LESSONS - len(system.lessons())):  # some supersede others
                 with system.memory.editing() as editor:
                     for other in waiting[:short]:
                         editor.add(taught(other.question, other.expect))
@@ -54,10 +54,6 @@ def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence
         turn = _until(system.ask_stream(case.question), Answered).turn
         run = system.feedback_stream(turn.best.id, comment=case.comment)
         turn = _until(run, Reflected if REFLECTION in conditions else Recalled).turn
-        for lesson in system.memory.corrections(turn):
-            for event in system.engine.do(system.settings.user, statements.state, lesson):
-                if isinstance(event, Stated):
-                    system.curation.set_statement(lesson.id, event.text)
         return next(iter(system.memory.taught_by(turn)), Lesson(question=case.question))
 
     lessons = _each(correct, cases, jobs, "correcting")
@@ -86,7 +82,6 @@ def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence
         own = [lesson.id in {other.id for other in found} for found in recalled[number]]
         return vars(case) | {
             "reflection": lesson.reflection,
-            "statement": lesson.statement,
             "recalled": own,
             "answers": answers,
         }
@@ -119,7 +114,10 @@ def measure_applying(system: ReflexionSystem, rows: Sequence[dict[str, Any]]) ->
     """Recall alone, for questions that use a lesson without repeating its question."""
     with system.memory.editing() as editor:
         ids = [
-            {editor.add(taught(one["question"], "", comment=one["comment"])).sources[-1].id for one in row["lessons"]}
+            {
+                editor.add(_commented(one["question"], one["comment"], one.get("reach"))).sources[-1].id
+                for one in row["lessons"]
+            }
             for row in rows
         ]
 
@@ -134,6 +132,11 @@ def measure_applying(system: ReflexionSystem, rows: Sequence[dict[str, Any]]) ->
         }
         for row, own in zip(rows, ids, strict=True)
     ]
+
+
+def _commented(question: str, comment: str, reach: str | None = None) -> Lesson:
+    known = {"reach": valid_reach(reach), "reach_known": True} if reach else {}
+    return taught(question, "", comment=comment, **known)
 
 
 def report_applying(results: Sequence[Result]) -> str:

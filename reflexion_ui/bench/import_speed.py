@@ -35,10 +35,10 @@ def catalogue(count: int) -> list[tuple[str, str]]:
 def main(counts: list[int]) -> None:
     for count in counts:
         with tempfile.TemporaryDirectory() as folder, ReflexionSystem(data_dir=folder) as system:
-            system.memory.index()  # loads the encoders
+            system.memory.index()  # loads the embedder
             start = time.perf_counter()
             teach_rows(system, [Row("", *row) for row in catalogue(count)])
-            print(f"{count} rows: {time.perf_counter() - start:.0f} s, {count - len(system.lessons())} out of use")
+            print(f"{count} rows: {time.perf_counter() - start:.1f} s, {count - len(system.lessons())} out of use")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def fill(system: ReflexionSystem, facts: Iterable[tuple[str, str]] = ()) -> None
     products = ((f"What is the {aspect} the X{n}?", str(n % 97)) for n in itertools.count(100) for aspect in REWORDED)
     with system.memory.editing() as editor:
         for fact in itertools.islice(itertools.chain(facts, products), LESSONS):
-            editor.add(taught(*fact, rivals=()))
+            editor.add(taught(*fact, compared=True))
     for number in range(CONVERSATIONS):
         attempt = Attempt(text="An answer.", finish="complete")
         turn = Turn(conversation_id=new_id(), question=f"Question {number}", attempts=(attempt,))

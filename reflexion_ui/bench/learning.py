@@ -14,6 +14,7 @@ from reflexion_ui.bench.recall import Entry, Faq, Query, rows_of
 from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.statistics import share
 from reflexion_ui.core import words
+from reflexion_ui.core.events import Working
 from reflexion_ui.core.record import Record
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.system import ReflexionSystem
@@ -52,8 +53,10 @@ class Assistant:
         return turn.answer if turn.outcome == "answered" else None
 
     def correct(self, question: str, answer: str) -> None:
-        # The lesson is on disk by now. The reflection that would follow is only for the person to read.
-        self._system.feedback_stream(self._attempts[question], better_answer=answer).stop()
+        run = self._system.feedback_stream(self._attempts[question], better_answer=answer)
+        for event in run:
+            if isinstance(event, Working) and event.part == "reflection" and event.text:
+                run.stop()  # the reflection is only for the person to read
         self._system.memory.consolidate()
 
 

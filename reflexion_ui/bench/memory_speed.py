@@ -15,7 +15,6 @@ import numpy as np
 
 from reflexion_ui.bench import large_memory
 from reflexion_ui.bench.cases import read_cases
-from reflexion_ui.memory import retrieval
 from reflexion_ui.system import ReflexionSystem
 
 
@@ -36,13 +35,7 @@ def main(halluedit: Path) -> None:
 
     with tempfile.TemporaryDirectory() as folder, ReflexionSystem(data_dir=folder) as system:
         large_memory.fill(system, [(case.question, case.expect) for case in cases])
-        index, lessons = system.memory.index(), system.lessons()
-
-        def candidates(question: str) -> object:
-            return retrieval.candidates(index, question, index.encoder.embed([question])[0], lessons)
-
-        timed("candidates", [(candidates, question) for question in questions])
-        timed("whole recall", [(system.recall, question) for question in questions])
+        timed("recall, without the check", [(system.recall, question, False) for question in questions])
         timed("saved vote", [(system.feedback_stream, turn.best.id, "up") for turn in system.store.turns()[::10]])
         timed("opening", [(lambda: ReflexionSystem(data_dir=folder),)])
 

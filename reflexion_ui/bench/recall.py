@@ -1,4 +1,4 @@
-"""Does memory hold on people's words? It teaches a FAQ and asks its queries. No chat model takes part."""
+"""Does memory hold on people's words? It teaches a FAQ and asks its queries."""
 
 import re
 import tempfile
@@ -9,15 +9,15 @@ import numpy as np
 from pydantic import ValidationError
 
 from reflexion_ui.bench.cases import Split
+from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.statistics import share
 from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.record import Record
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.core.text import same_question
 from reflexion_ui.files import read_text
-from reflexion_ui.files.tables import Row
 from reflexion_ui.memory.editor import taught
 from reflexion_ui.system import ReflexionSystem
-from reflexion_ui.system.importing import teach_rows
 
 
 class Entry(Record, frozen=True):
@@ -51,22 +51,25 @@ def rows_of(split: Split) -> slice:
     return {"all": slice(None), "tuning": slice(0, None, 2), "test": slice(1, None, 2)}[split]
 
 
-def measure(settings: Settings, faq: Faq) -> Iterator[str]:
-    """The lines of the report."""
+def measure(settings: Settings, faq: Faq, check: bool = False) -> Iterator[str]:
+    """The lines of the report. The chat model takes part only with `check`."""
     with (
         tempfile.TemporaryDirectory() as folder,
         ReflexionSystem.of(settings.model_copy(update={"data_dir": Path(folder)})) as system,
     ):
-        teach_rows(system, [Row(entry.id, entry.question, entry.answer) for entry in faq.lessons])
+        if check:
+            yield f"Checked by {keep_replies(system).info.label}."
+        for entry in faq.lessons:  # one by one, since rows of one file are never listed against each other
+            system.teach(entry.question, entry.answer)
         yield f"Of {len(faq.lessons)} rows, {len(faq.lessons) - len(system.lessons())} were put out of use."
         yield f"Pairs of rows listed as possible conflicts: {len(system.curation.conflicts())}."
-        yield from _recall(system, faq)
+        yield from _recall(system, faq, check)
         yield from _contradictions(system, faq)
 
 
-def _recall(system: ReflexionSystem, faq: Faq) -> Iterator[str]:
+def _recall(system: ReflexionSystem, faq: Faq, check: bool) -> Iterator[str]:
     entries = {entry.id: entry.question for entry in faq.lessons}
-    found = [[lesson.question for lesson in system.recall(query.text)] for query in faq.queries]
+    found = [[lesson.question for lesson in system.recall(query.text, check)] for query in faq.queries]
     answerable = np.array([query.lesson is not None for query in faq.queries])
     right = np.array([entries.get(q.lesson or "") in recalled for q, recalled in zip(faq.queries, found, strict=True)])
     strays = np.array(list(map(bool, found)))[~answerable]
@@ -91,7 +94,8 @@ def _contradictions(system: ReflexionSystem, faq: Faq) -> Iterator[str]:
     for query in faq.queries:
         if entry := entries.get(query.lesson or ""):
             new = taught(query.text, re.sub(r"\d+", lambda figure: str(int(figure[0]) + 1), entry.answer, count=1))
-            ((_, related),) = system.memory.compare([new])
-            caught.append(any(old.question == entry.question and found != "repeats" for old, found in related))
+            ((_, winner),) = system.memory.outright_winners([new])
+            listed = winner is not None and system.memory.all()[winner].question == entry.question
+            caught.append(listed or same_question(query.text, entry.question))
     if caught:
         yield f"A reworded contradiction was superseded or listed in {share(caught)}."

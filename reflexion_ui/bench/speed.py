@@ -200,7 +200,7 @@ def _overhead(system: ReflexionSystem, model: Model) -> str:
     large_memory.fill(system)
     timed = _use(system, model)
     encoder, index = system.engine.encoder(), system.memory.index()
-    timing: Any = SimpleNamespace(embed=timed.timing(encoder.embed), relate=timed.timing(encoder.relate))
+    timing: Any = SimpleNamespace(embed=timed.timing(encoder.embed))
     index.encoder = timing
     questions, start = large_memory.questions(3), time.perf_counter()
     for question in questions:

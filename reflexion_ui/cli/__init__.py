@@ -93,6 +93,7 @@ def parser() -> Parser:
     feedback.add_argument("--rating", choices=["up", "down", "none"])
     feedback.add_argument("--comment", help="what was wrong or missing")
     feedback.add_argument("--better-answer", help="the answer as it should be")
+    feedback.add_argument("--not-for", metavar="LESSON", help="the id of a lesson that is not for this question")
     feedback.add_argument("--withdraw", action="store_true", help="take back the feedback and what it taught")
 
     command("lessons", "list the active lessons").add_argument("--forget", metavar="ID", help="delete one first")
@@ -151,6 +152,7 @@ def _benchmarks(bench: Parser, settings: Parser) -> None:
     cases.add_argument("--no-baselines", action="store_true", help="run only this memory, against none")
 
     faq = benchmark("recall", "whether people's questions find the lessons of a FAQ")
+    faq.add_argument("--check", action="store_true", help="let the chat model check each candidate")
     learning = benchmark("learning", "how answers improve as a person corrects them, from an empty memory")
     learning.add_argument("--plot", type=Path, default=Path("learning.html"), help="(default: learning.html)")
     for one in (faq, learning):

@@ -62,7 +62,7 @@ def _learning(settings: Settings, args: Namespace) -> None:
 
 
 def _recall(settings: Settings, args: Namespace) -> None:
-    for line in recall.measure(settings, recall.read_faq(args.file, args.split)):
+    for line in recall.measure(settings, recall.read_faq(args.file, args.split), args.check):
         print(line, flush=True)
 
 

@@ -36,8 +36,8 @@ def ask(settings: Settings, args: Namespace) -> None:
 
 
 def feedback(settings: Settings, args: Namespace) -> None:
-    given = (args.rating, args.comment, args.better_answer)
-    if args.withdraw and given != (None, None, None):
+    given = (args.rating, args.comment, args.better_answer, args.not_for)
+    if args.withdraw and given != (None,) * 4:
         raise InputError("--withdraw takes back all the feedback. Give it alone.")
     with output.system(settings) as system:
         try:

@@ -55,7 +55,7 @@ def follow(run: Run) -> Turn:
         if isinstance(event, Recalled):
             new, told = [one for one in event.lessons if one.id not in told], told | {one.id for one in event.lessons}
             for lesson in new:
-                _aside(f"Lesson: {lesson.question} {lesson.text}")
+                _aside(f"Lesson {lesson.id}: {lesson.question} {lesson.text}")
         elif isinstance(event, Working) and event.part != "step":
             _aside(event.text, end="")
         elif isinstance(event, Stepped):

@@ -16,7 +16,7 @@ class Event(Record, frozen=True):
 
 
 Events = Generator[Event, None, None]
-Stage = Literal["line", "recall", "step", "answer", "score", "reflection", "lesson", "comparison"]
+Stage = Literal["line", "recall", "step", "answer", "score", "reflection", "comparison"]
 
 
 class Recalled(Event, frozen=True):
@@ -95,11 +95,20 @@ class AnsweredWithout(Event, frozen=True):
     text: str
 
 
-class Stated(Event, frozen=True):
-    """A correction has been put so that it stands alone."""
+class Understood(AttemptEvent, frozen=True):
+    """How the comment on this attempt was read."""
 
-    lesson_id: str
-    text: str
+    feedback_given_at: datetime
+    points: tuple[str, ...]
+    forgets: bool
+
+
+class Reviewed(AttemptEvent, frozen=True):
+    """What a correction of this attempt means for the lessons that the attempt rested on."""
+
+    feedback_given_at: datetime
+    amends: dict[str, tuple[str, ...]]
+    strays: tuple[str, ...]
 
 
 class Finished(Event, frozen=True):
@@ -148,4 +157,8 @@ def _changed(attempt: Attempt, event: AttemptEvent) -> Attempt:
         case Reflected() if attempt.feedback and attempt.feedback.given_at == event.feedback_given_at:
             feedback = attempt.feedback.but(reflection=event.text, remedy=event.remedy)
             return attempt.but(feedback=feedback, at_fault=event.at_fault)
-    return attempt  # a reflection on feedback that has since changed
+        case Understood() if attempt.feedback and attempt.feedback.given_at == event.feedback_given_at:
+            return attempt.but(feedback=attempt.feedback.but(points=event.points, forgets=event.forgets))
+        case Reviewed() if attempt.feedback and attempt.feedback.given_at == event.feedback_given_at:
+            return attempt.but(feedback=attempt.feedback.but(amends=event.amends, strays=event.strays))
+    return attempt  # it is about feedback that has since changed

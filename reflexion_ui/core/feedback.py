@@ -3,6 +3,7 @@
 from typing import Any
 
 from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.record import now
 from reflexion_ui.core.records import Attempt, Feedback, Turn
 from reflexion_ui.core.text import clean
 
@@ -15,8 +16,6 @@ def fields(rating: str | None, comment: str | None, better_answer: str | None) -
     given: dict[str, Any] = {name: clean(text) for name, text in texts.items() if text is not None}
     if rating:
         given["rating"] = None if rating == "none" else rating
-    if not given:
-        raise InputError("The feedback is empty. Give a rating, a comment or a better answer.")
     return given
 
 
@@ -40,6 +39,8 @@ def give(turn: Turn, attempt_id: str, **fields: Any) -> Turn:
     if _drops_words(old, new):
         set_aside += (old,)
     turn = turn.with_attempt(attempt.but(feedback=new if any(new.content) else None, set_aside=set_aside))
+    if attempt.rejected and not turn[attempt_id].rejected:
+        turn = _unscore_retries(turn, attempt_id)
     if new.better_answer == old.better_answer:
         return turn
     for rewrite in rewrites(turn, attempt):
@@ -52,6 +53,14 @@ def give(turn: Turn, attempt_id: str, **fields: Any) -> Turn:
     return turn
 
 
+def refuse(turn: Turn, attempt_id: str, lesson_id: str) -> Turn:
+    """The person says that a lesson which the attempt was given is not for this question."""
+    attempt = turn[attempt_id]
+    if not (attempt.saw and lesson_id in attempt.saw.lessons):
+        raise InputError(f"That answer did not use a lesson {lesson_id!r}. Name one of its turn's lessons.")
+    return turn.with_attempt(attempt.but(not_for={lesson_id: now()} | attempt.not_for))
+
+
 def restore(turn: Turn, attempt_id: str, given_at: str) -> Turn:
     """Put back words that were set aside, with the reflection that they had."""
     for old in turn[attempt_id].set_aside:
@@ -61,16 +70,10 @@ def restore(turn: Turn, attempt_id: str, given_at: str) -> Turn:
     return turn
 
 
-def with_points(turn: Turn, attempt_id: str, comment: str, points: tuple[str, ...]) -> Turn:
-    """Unless the comment has since changed."""
-    attempt = turn.attempt(attempt_id)
-    if not (attempt and attempt.feedback and attempt.feedback.comment == comment):
-        return turn
-    return turn.with_attempt(attempt.but(feedback=attempt.feedback.but(points=points)))
-
-
 def withdraw(turn: Turn, attempt_id: str) -> Turn:
     attempt = turn.attempt(attempt_id)
+    if attempt and attempt.not_for:
+        turn = turn.with_attempt(attempt.but(not_for={}))
     if attempt and attempt.author == "person":
         if attempt.rejected:  # back to how the person wrote it
             return give(turn, attempt_id, rating="up", comment="", better_answer="")
@@ -82,7 +85,7 @@ def withdraw(turn: Turn, attempt_id: str) -> Turn:
 def unanswered(turn: Turn, attempt: Attempt) -> bool:
     """The attempt was rejected, and the reflection or retry that this calls for never came."""
     feedback = attempt.feedback
-    if not feedback or feedback.approves:
+    if not feedback or feedback.approves or feedback.forgets:
         return False
     if feedback.better_answer:
         return not feedback.reflection
@@ -92,6 +95,19 @@ def unanswered(turn: Turn, attempt: Attempt) -> bool:
 def rewrites(turn: Turn, attempt: Attempt) -> list[Attempt]:
     """The person's own attempts that replace this one."""
     return [other for other in turn.attempts if other.author == "person" and other.follows == attempt.id]
+
+
+def _unscore_retries(turn: Turn, attempt_id: str) -> Turn:
+    """Drops the scores that held its retries to a rejection, and the reflections on those scores."""
+    for retry in [other for other in turn.attempts if other.follows == attempt_id]:
+        kept = tuple(score for score in retry.scores if all(one.name != "correction" for one in score.evidence))
+        if kept != retry.scores:
+            turn = turn.with_attempt(
+                retry.but(scores=kept, ignores_correction=False, own_reflection="", own_remedy=None)
+            )
+        if not retry.rejected:
+            turn = _unscore_retries(turn, retry.id)
+    return turn
 
 
 def _drops_words(old: Feedback, new: Feedback) -> bool:

@@ -1,4 +1,4 @@
-"""A lesson, and the occasions on which it was taught."""
+"""A lesson, the occasions on which it was taught, and the questions that it is for."""
 
 import hashlib
 from datetime import date, datetime
@@ -38,23 +38,39 @@ class Credit(Record, frozen=True):
     at: datetime
 
 
-class Lesson(Entity, frozen=True):
+class Wording(Entity, frozen=True):
+    """A question for which a person has confirmed, or refused, a lesson."""
+
+    lesson_id: str
+    question: str
+    confirms: bool = True
+    source_id: str = ""
+    """The turn whose feedback gave it, or the source of a lesson that was taught in the inbox."""
+    removed: bool = False
+    """The person struck it out. It is kept, so that its feedback does not bring it back."""
+
+
+class Lesson(Entity, frozen=True, extra="allow"):
+    """A stored field that is not declared here is kept as it is."""
+
     question: str
     comment: str = ""
     answer: str = ""
     reflection: str = ""
     wrong_answer: str = ""
-    """The answer that was corrected. It tells what is new in a comment."""
+    """The answer that was corrected."""
     corrects: tuple[str, ...] = ()
     """The lessons which that answer was given."""
+    amends: tuple[str, ...] = ()
+    """Those that this one corrects. They are recalled together with this one, which is the later word."""
     claim: str | None = None
     """The comment without its opening verdict, and with any date spelt out. None until it has been read."""
-    effect: Literal["overrides", "adds"] | None = None
-    """What the comment does to that answer, where that is clear."""
     statement: str = ""
-    """The comment put so that it stands alone. A model drafts it, and the person may edit it."""
+    """What the person has written beside the comment, so that it can be understood alone."""
     expires: date | None = None
     """The last day on which it holds."""
+    expiry_edited: bool = False
+    """The person has set or cleared that day since, so no import changes it."""
     verbatim: bool = False
     """Where the match is sure, it is the reply, word for word."""
     step: NextStep | None = None
@@ -70,12 +86,12 @@ class Lesson(Entity, frozen=True):
     published: bool = False
     """The owner lets every visitor's questions recall it."""
     credit: Credit | None = None
-    rivals: tuple[str, ...] | None = None
-    """Lessons that answer the same question differently. None until it has been compared with the others."""
+    rivals: tuple[str, ...] = ()
+    """Lessons that answer the same question differently. Only the one that was affirmed last is in use."""
     conflicts: tuple[str, ...] = ()
     """Lessons that may do so. Both stay in use until the person chooses."""
-    reviewed: bool = False
-    """Its rivals and merges have met the present rule. Earlier versions made them on a guess."""
+    compared: bool = False
+    """Its rivals and conflicts have been looked for since it last changed."""
     compatible: tuple[str, ...] = ()
     """Lessons that the person has chosen to keep beside it. They are never compared again."""
     sums_up: dict[str, str] = Field(default_factory=dict)
@@ -93,8 +109,8 @@ class Lesson(Entity, frozen=True):
 
     @property
     def fact(self) -> str:
-        """What later questions are told."""
-        return self.statement or self.says
+        """What later questions are told: the person's own words, and then any statement."""
+        return f"{self.says} ({self.statement})" if self.statement else self.says
 
     @property
     def is_fact(self) -> bool:
@@ -114,9 +130,13 @@ class Lesson(Entity, frozen=True):
         return self.expires is not None and self.expires < date.today()
 
     @property
+    def in_use(self) -> bool:
+        return self.status == "active" and not self.lapsed
+
+    @property
     def edited(self) -> bool:
         """Its text is no longer any that it was taught in."""
-        return self.origin == "person" and all(source.text != self.text for source in self.sources)
+        return all(source.text != self.text for source in self.sources)
 
     @property
     def fingerprint(self) -> str:
@@ -129,13 +149,30 @@ class Lesson(Entity, frozen=True):
     def shown_to_others(self) -> Self:
         """Without the people, the conversations and the other lessons that it came from."""
         return self.but(
+            created_at=self.affirmed_at,
             sources=(),
             credit=None,
             wrong_answer="",
-            reflection=self.reflection * (self.text == self.reflection),
+            reflection=self.reflection if self.text == self.reflection else "",
             rivals=(),
             compatible=(),
             conflicts=(),
             corrects=(),
             sums_up={},
         )
+
+
+class Candidate(Record, frozen=True):
+    """A lesson that the vote has found for a question. The chat model has yet to check it."""
+
+    lesson: Lesson
+    asked: str
+    """The message, or of a long one the part that found the lesson."""
+    confirmed: bool = False
+    """It needs no check: the person gave it for this very question, or for all."""
+    close: bool = False
+    """It is near enough to stand where no model can check it."""
+    fixed: bool = False
+    """It is a fixed reply, and the message asks nothing else."""
+    linked: tuple[Lesson, ...] = ()
+    """Its amendments, and what it amends. They come along."""

@@ -26,6 +26,12 @@ class Feedback(Record, frozen=True):
     given_at: datetime = Field(default_factory=now)
     points: tuple[str, ...] | None = None
     """The comment's separate points, once it has been read. With none, it only says that the answer is wrong."""
+    forgets: bool = False
+    """The comment asks for a lesson to be forgotten."""
+    amends: dict[str, tuple[str, ...]] | None = None
+    """By the source that each point gave, the lessons that it amends. None until that has been checked."""
+    strays: tuple[str, ...] = ()
+    """The lessons that the answer rested on, and that do not answer the question."""
 
     @property
     def correction(self) -> str:
@@ -47,6 +53,8 @@ class Feedback(Record, frozen=True):
     def score(self) -> Score:
         if self.approves:
             return Score(value=10, source="human", reason="You approved it.")
+        if self.forgets:
+            return Score(value=None, source="human", reason="You asked for it to be forgotten.")
         if self.rating == "down" or self.points == ():
             return Score(value=0, source="human", reason="You voted it down.")
         return Score(value=None, source="human", reason="You corrected it.")
@@ -125,6 +133,8 @@ class Attempt(Entity, frozen=True):
     set_aside: tuple[Feedback, ...] = ()
     """The person's words that were taken back, or that a vote displaced. They teach nothing until restored."""
     feedback: Feedback | None = None
+    not_for: dict[str, datetime] = Field(default_factory=dict)
+    """The lessons of which the person said "Not for this question", each with when they did."""
     reasoning: str = ""
     """What a thinking model wrote before the answer. It is only ever shown: no prompt or export holds it."""
     confidence: Confidence | None = None
@@ -248,6 +258,11 @@ class Turn(Entity, frozen=True):
         return max((a.feedback.given_at for a in self.attempts if a.feedback and a.rejected), default=None)
 
     @property
+    def refused(self) -> set[str]:
+        """The lessons that the person said are not for this question."""
+        return {key for attempt in self.attempts for key in attempt.not_for}
+
+    @property
     def best(self) -> Attempt:
         """The attempt to show. A turn that was stopped before its first word has none."""
         standing = [a for a in self.attempts if not a.withdrawn]
@@ -257,6 +272,7 @@ class Turn(Entity, frozen=True):
             return verified[-1]
         since = self.corrected_at or self.created_at
         fresh = [a for a in standing if not a.rejected and a.created_at >= since]
+        fresh = [a for a in fresh if not (a.saw and self.refused.intersection(a.saw.lessons))]
         # A hand-over or a question back takes the place of the answers before it.
         fresh = fresh[max((at for at, one in enumerate(fresh) if one.outcome != "answered"), default=0) :]
         # `max` keeps the earliest on a tie.
@@ -277,6 +293,18 @@ class Turn(Entity, frozen=True):
     @property
     def cost(self) -> Cost:
         return sum((attempt.cost for attempt in self.attempts), Cost())
+
+    def given(self, attempt: Attempt) -> list[Lesson]:
+        """The lessons that were in its prompt."""
+        return [lesson for lesson in self.lessons if attempt.saw and lesson.id in attempt.saw.lessons]
+
+    def rests_on(self, attempt: Attempt) -> list[Lesson]:
+        """The lessons that it was given, but of several facts only those whose own words it draws on most."""
+        given, said = self.given(attempt), values.search_terms(attempt.text)
+        terms = {one.id: values.search_terms(one.fact) for one in given if one.reach == "question"}
+        common = set.intersection(*terms.values()) if terms else set()
+        drawn = {key: len(said & (own - common)) / (len(own - common) or 1) for key, own in terms.items()}
+        return [one for one in given if one.id not in drawn or 2 * drawn[one.id] >= max(drawn.values())]
 
     def sources(self, attempt: Attempt) -> list[str]:
         """Of the passages that it was given, and with `grounded` the lessons, those whose words it draws on."""

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from reflexion_ui.core.documents import Overruled, Passage
 from reflexion_ui.core.events import Event
-from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.lessons import Candidate, Lesson
 from reflexion_ui.core.record import Record
 from reflexion_ui.core.records import Attempt, Exchange, Turn
 from reflexion_ui.core.settings import Options
@@ -41,20 +41,26 @@ class Request(Record, frozen=True):
     turn: Turn
     options: Options
     history: tuple[Exchange, ...] = ()
+    candidates: tuple[Candidate, ...] = ()
+    """From other turns, the strongest first."""
     lessons: tuple[Lesson, ...] = ()
-    """Recalled from other turns, the strongest first."""
+    """Those of them that have passed the check."""
+    vouched: bool = False
+    """The person or the check has said that one of them answers the question."""
+    corrected: tuple[Candidate, ...] = ()
+    """The lessons that the answer which has just been corrected rested on."""
     corrections: tuple[Lesson, ...] = ()
     """Given in this turn, the newest first."""
     passages: tuple[Passage, ...] = ()
     """Those that bear on the question, the best first."""
     overruled: tuple[Overruled, ...] = ()
-    """Sentences of those passages, which the actor is not shown."""
+    """Sentences of those passages, which the actor is not shown. Before the check, each lesson's nearest."""
     library: tuple[Passage, ...] = ()
     """All that the search tool can find."""
     notes: tuple[Lesson, ...] = ()
     """All the facts that a second search can find."""
     fixed: Lesson | None = None
-    """A fixed reply that surely matches."""
+    """A fixed reply among them that surely matches."""
     kind: Kind = "fact"
     intent: Intent = "request"
     scope: Scope | None = None
@@ -83,6 +89,12 @@ class Request(Record, frozen=True):
     @property
     def facts(self) -> list[Lesson]:
         return [lesson for lesson in self.lessons if lesson.is_fact]
+
+    @property
+    def latest_facts(self) -> list[Lesson]:
+        """Those that no other amends."""
+        amended = {key for lesson in (*self.corrections, *self.lessons) for key in lesson.amends}
+        return [lesson for lesson in self.facts if lesson.id not in amended]
 
     @property
     def taught(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Text as it comes in from people."""
 
 from datetime import date, datetime
+from functools import lru_cache
 
 from reflexion_ui.core.errors import InputError, one_line
 
@@ -19,6 +20,17 @@ def required(text: object, name: str) -> str:
     if cleaned := clean(text):
         return cleaned
     raise InputError(f"The {name} is empty. Write one first.")
+
+
+@lru_cache(maxsize=2**15)
+def question_key(question: str) -> str:
+    """Equal for the very same question, however it is spaced or capitalised. A flag such as -D keeps its case."""
+    words = question.rstrip("?\N{FULLWIDTH QUESTION MARK} ").split()
+    return " ".join(word.casefold() if word[0].isalnum() else word for word in words)
+
+
+def same_question(one: str, other: str) -> bool:
+    return question_key(one) == question_key(other)
 
 
 def day(given: object) -> date | None:

@@ -1,4 +1,4 @@
-"""What code can compare exactly, in any language: numbers, dates, identifiers, symbols, and the order of words."""
+"""What code can compare exactly, in any language: numbers, dates, identifiers and symbols."""
 
 import re
 import unicodedata
@@ -54,9 +54,14 @@ def exact(text: str) -> tuple[str, ...]:
     return tuple(token for token in tokens(text) if kind(token) != "word")
 
 
-def with_plain_numbers(text: str) -> str:
-    """1,000.0 as 1000."""
-    return re.sub(r"\d+(?:[.,]\d+)+", lambda number: _normal(number[0]), text)
+def quantities(text: str) -> set[tuple[str, str]]:
+    """Each number with its currency, or else with the word after it."""
+    said = ("", *tokens(text), "")
+    return {
+        (token, before if before and kind(before) == "unit" else after)
+        for before, token, after in zip(said, said[1:], said[2:], strict=False)
+        if kind(token) == "number"
+    }
 
 
 def without_figures(text: str) -> str:
@@ -82,18 +87,12 @@ def long_terms(text: str) -> set[str]:
     return {term for term in search_terms(text) if len(term.encode()) > 3 or kind(term) != "word"}
 
 
-def worded_alike(one: str, other: str) -> bool:
-    """Each has at least half of the other's words."""
-    own, others = search_terms(one), search_terms(other)
-    return 2 * len(own & others) >= max(len(own), len(others))
-
-
 def sentences(text: str) -> list[str]:
     return [sentence for sentence in SENTENCE_END.split(text.strip()) if tokens(sentence)]
 
 
 def ask_about_others(known: str, asked: str, also: str = "") -> bool:
-    """Whether two questions plainly differ: by another of a series, another sum, or the other way round.
+    """Whether two questions plainly differ, by another of a series or by another sum.
 
     `also` is the known one's answer, which may name more of the series.
     """
@@ -101,11 +100,13 @@ def ask_about_others(known: str, asked: str, also: str = "") -> bool:
     for name, members in _series(asked, named=series.keys()).items():
         if name in series and not members & (series[name] | _series(also, named=[name]).get(name, set())):
             return True
-    if all(OPERATORS.intersection(exact(text)) for text in (known, asked)):
-        return _sum(known) != _sum(asked)
-    one, other = (set(pairwise(tokens(text))) for text in (known, asked))
-    moved, there = one - other, other - one
-    return any(a != b and x != y and {(a, y), (b, x)} <= there for a, x in moved for b, y in moved)
+    both_are_sums = all(OPERATORS.intersection(exact(text)) for text in (known, asked))
+    return both_are_sums and _sum(known) != _sum(asked)
+
+
+def identifiers(text: str) -> set[str]:
+    """What a question singles out by a name, a number or a code."""
+    return names(text) | set(exact(text))
 
 
 def _series(text: str, named: Collection[str] | None = None) -> dict[str, set[str]]:

@@ -2,24 +2,24 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 
 from reflexion_ui.core.documents import Passage
-from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.records import Turn
+from reflexion_ui.core.lessons import Candidate, Lesson
+from reflexion_ui.core.records import Attempt, Turn
 from reflexion_ui.core.team import Member
-from reflexion_ui.memory import conflicts, retrieval
+from reflexion_ui.core.text import question_key
+from reflexion_ui.memory import conflicts, retrieval, voting
 from reflexion_ui.memory.comments import Reader
-from reflexion_ui.memory.conflicts import Finding
 from reflexion_ui.memory.contributions import Contributions
 from reflexion_ui.memory.editor import LessonEditor
 from reflexion_ui.memory.index import Index
 from reflexion_ui.memory.learning import lessons_in
 from reflexion_ui.memory.retrieval import Match
 from reflexion_ui.memory.usage import Usage, UsageCounter
+from reflexion_ui.memory.voting import Ballot
+from reflexion_ui.memory.wordings import Wordings
 from reflexion_ui.models import Encoder
-from reflexion_ui.models.sameness import Sameness
 from reflexion_ui.store import Store
 
 MACHINE_MADE_CAP = 500
@@ -30,7 +30,6 @@ class Memory:
         self,
         store: Store,
         encoder: Callable[[], Encoder],
-        sameness: Callable[[], Sameness],
         busy: Callable[[], bool],
         owners: "Memory | None" = None,
         member: Member | None = None,
@@ -40,7 +39,7 @@ class Memory:
         self._index: Index | None = None
         self._reader: Reader | None = None
         self._opening, self._consolidating = threading.RLock(), threading.RLock()
-        self.sameness = sameness
+        self.wordings = Wordings(store)
         self.usage = UsageCounter(store)
         self._contributions = Contributions(store, member, owners.editing) if owners and member else None
 
@@ -89,48 +88,68 @@ class Memory:
         return self._store.lessons()
 
     def active(self) -> list[Lesson]:
-        return [lesson for lesson in self._store.lessons().values() if _in_use(lesson)]
+        return [lesson for lesson in self._store.lessons().values() if lesson.in_use]
 
     def mend(self) -> None:
         """A crash may have come between saving a turn and saving what it taught."""
         with self.editing() as editor:
-            editor.learn(self._store.turns())
+            editor.learn(turns := self._store.turns())
+            self.wordings.learn(turns)
 
     def learn(self, turn: Turn) -> None:
         with self.editing() as editor:
             editor.learn([turn])
             self._archive_weakest(editor)
+            self.wordings.learn([turn])
 
-    def recall(self, question: str) -> list[Lesson]:
-        return [match.lesson for match in retrieval.chosen(self.consider(question))]
+    def candidates(self, question: str, but_for: Turn | None = None) -> list[Candidate]:
+        return retrieval.shortlist(self.consider(question, but_for))
 
     def consider(self, question: str, but_for: Turn | None = None) -> list[Match]:
         """`but_for` leaves out what that turn taught, since it has those words at first hand."""
         self.consolidate()
-        stored = self.all()
-        own = {one.id for one in self.taught_by(but_for)} if but_for and but_for.attempts else set()
-        left_out = own | self._given().keys()
-        lessons = [one for one in stored.values() if _in_use(one) and one.id not in left_out]
-        matches = retrieval.consider(self.index, question, lessons, stored, self.usage)
+        taught = {one.id for one in self.taught_by(but_for)} if but_for and but_for.attempts else set()
+        left_out = taught | self._given().keys()
+        own = {one.id: one for one in self.active() if one.id not in left_out}
+        ballots = self._ballots(own.values())
         if not self._owners:
-            return matches
-        # A visitor's own word on a question stands above the owner's.
-        mine = [match.lesson for match in matches if match.relevant and match.lesson.origin == "person"]
-        shared = [
-            match
-            for match in self._owners.consider_published(question, but_for=self.shared_copies(own))
-            if not any(
-                one.reach == match.lesson.reach
-                and conflicts.relation(self.index(), self.sameness(), one, match.lesson) in ("repeats", "replaces")
-                for one in mine
-            )
+            return retrieval.consider(question, own, [(self.index, ballots)], self.usage)
+
+        self._owners.consolidate()
+        shared = self._shared_beside(self.shared_copies(taught))
+        wordings = self.wordings.by_lesson()
+        ballots += [one for key in wordings.keys() & shared.keys() for one in voting.given(shared[key], wordings[key])]
+        published = self._owners._ballots(one for one in self._owners.published() if one.id in shared)
+        shelves = [
+            (self.index, ballots),
+            (self._owners.index, [ballot._replace(lesson=shared[ballot.lesson.id]) for ballot in published]),
         ]
-        return retrieval.ranked([*matches, *shared])
+        return retrieval.consider(question, own | shared, shelves, self.usage)
+
+    def consider_published(self, question: str) -> list[Match]:
+        """As for a new visitor."""
+        self.consolidate()
+        lessons = {one.id: one for one in self.published()}
+        return retrieval.consider(question, lessons, [(self.index, self._ballots(lessons.values()))], dict)
+
+    def corrected(self, turn: Turn, attempt: Attempt, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Those of the candidates that a corrected answer rested on. Each is `close` if it wins the vote outright."""
+        rested_on = {lesson.id for lesson in turn.rests_on(attempt)}
+        question, found = turn.standalone or turn.question, []
+        for candidate in candidates:
+            for lesson in (one for one in (candidate.lesson, *candidate.linked) if one.id in rested_on):
+                confirmed = candidate.confirmed and lesson.is_fact
+                close = confirmed or conflicts.is_same_matter(self.index(), lesson, question)
+                found.append(Candidate(lesson=lesson, asked=candidate.asked, confirmed=confirmed, close=close))
+        return list({one.lesson.id: one for one in found}.values())
 
     def facts(self, but_for: Turn) -> list[Lesson]:
-        """All that are in use, the owner's published ones too."""
+        """All that this turn may search, the owner's published ones too."""
         own = {one.id for one in self.taught_by(but_for)} if but_for.attempts else set()
-        left_out = {*own, *self._given(), *self.shared_copies(own)}
+        key = question_key(but_for.standalone or but_for.question)
+        given = (one for own in self.wordings.by_lesson().values() for one in own)
+        refused = {one.lesson_id for one in given if not one.confirms and question_key(one.question) == key}
+        left_out = {*own, *refused, *self._given(), *self.shared_copies(own)}
         return [one for one in (*self.active(), *self.shared().values()) if one.is_fact and one.id not in left_out]
 
     def published(self) -> list[Lesson]:
@@ -146,13 +165,6 @@ class Memory:
         if not (self._owners and (sources := {given[key] for key in lesson_ids if key in given})):
             return set()
         return {one.id for one in self._owners.published() if any(source.id in sources for source in one.sources)}
-
-    def consider_published(self, question: str, but_for: Container[str] = ()) -> list[Match]:
-        self.consolidate()
-        stored = self.all()
-        lessons = [one for one in stored.values() if one.published and _in_use(one) and one.id not in but_for]
-        matches = retrieval.consider(self.index, question, lessons, stored, dict)
-        return [replace(match, lesson=match.lesson.shown_to_others()) for match in matches]
 
     def libraries(self) -> list[tuple[Callable[[], Index], list[Passage]]]:
         """The owner's published passages, and then the person's own, each with the index that has embedded them."""
@@ -172,9 +184,9 @@ class Memory:
         stored = {source.id: one for one in self.taught_by(turn) for source in one.sources} if rejected else {}
         standing = [
             kept.but(sources=given.sources, wrong_answer=given.wrong_answer)
-            if kept.edited or kept.text == given.text
-            else given.but(id=kept.id, reach=kept.reach, statement=kept.statement or kept.says)
-            for given in lessons_in(turn, stored)
+            if kept.edited or (kept.comment == given.comment and kept.text.startswith(given.text))
+            else given.but(id=kept.id, reach=kept.reach, claim=kept.claim, amends=kept.amends)
+            for given in lessons_in(turn)
             if given.origin == "person" and given.sources[0].attempt_id in rejected
             if (kept := stored.get(given.sources[0].id, given)).status == "active"
         ]
@@ -187,19 +199,57 @@ class Memory:
                 with self.editing() as editor:
                     for one in unread:
                         if one.id in editor.lessons and editor[one.id].fingerprint == one.fingerprint:
-                            editor.change(
-                                one.id, claim=one.claim, effect=one.effect, reach=one.reach, expires=one.expires
-                            )
-            if findings := list(self.compare([one for one in self.active() if one.rivals is None])):
+                            editor.change(one.id, claim=one.claim, reach=one.reach, expires=one.expires)
+            if new := [one for one in self.active() if not one.compared]:
+                winners = dict(self.outright_winners(new))
                 with self.editing() as editor:
-                    record(editor, findings)
+                    self.compare(editor, new, winners)
 
-    def compare(self, new: Sequence[Lesson]) -> Iterator[Finding]:
-        """Nothing is saved, so it can be stopped."""
-        if new:
-            stored = [old for old in self.all().values() if old.rivals is not None and not old.lapsed]
-            stored = [old for old in stored if old.status in ("active", "superseded")]
-            yield from conflicts.compare(self.index(), self.sameness(), new, stored)
+    def outright_winners(self, new: Sequence[Lesson], but_for: Container[str] = ()) -> Iterator[tuple[str, str | None]]:
+        """Each new lesson's id, with that of a stored one that it may contradict. Nothing is saved."""
+        ballots = self._ballots(one for one in self.active() if one.is_fact and one.id not in but_for)
+        for lesson, winner in conflicts.outright_winners(self.index(), new, ballots):
+            yield lesson.id, winner.id if winner else None
+
+    def compare(
+        self,
+        editor: LessonEditor,
+        new: Iterable[Lesson],
+        winners: Mapping[str, str | None],
+        but_for: Collection[str] = (),
+    ) -> None:
+        """Sets each new lesson against the others. None is listed as in conflict with those in `but_for`."""
+        unchanged = [
+            one.id for one in new if one.id in editor.lessons and editor[one.id].fingerprint == one.fingerprint
+        ]
+        for key in unchanged:
+            editor.compare(key)
+        for key in unchanged:
+            lesson = editor.change(key, compared=True)
+            doubted = [winners.get(key)]
+            if lesson.is_fact and (outdated := editor.outdated_by(key)):
+                others = {one.id: one for one in editor.lessons.values() if one.id not in but_for}
+                doubted += [one.id for one in conflicts.with_the_old_answer(self.index(), lesson, outdated, others)]
+            for other in doubted:
+                if other and other in editor.lessons:
+                    editor.doubt(key, other)
+
+    def _ballots(self, lessons: Iterable[Lesson]) -> list[Ballot]:
+        stored, wordings = self.all(), self.wordings.by_lesson()
+        return [ballot for lesson in lessons for ballot in voting.ballots_of(lesson, stored, wordings)]
+
+    def _shared_beside(self, left_out: Container[str]) -> dict[str, Lesson]:
+        """The owner's published lessons, but for those that this visitor's own have replaced."""
+        given = self._given()
+        own = [one for one in self.active() if one.origin == "person" and one.id not in given]
+        replaced = {key for one in own for key in one.rivals}
+        answered = {question_key(one.question) for one in own if one.is_fact and not (one.amends or one.expires)}
+        return {
+            key: one
+            for key, one in self.shared().items()
+            if key not in left_out and key not in replaced
+            if not (one.is_fact and question_key(one.question) in answered)
+        }
 
     def _given(self) -> Mapping[str, str]:
         """An editor recalls the shared copies of these, so that what others do to them holds for the editor too."""
@@ -220,26 +270,3 @@ class Memory:
 
             for lesson in sorted(made, key=strength)[:-MACHINE_MADE_CAP]:
                 editor.change(lesson.id, shelf="archived")
-
-
-def record(editor: LessonEditor, findings: Sequence[Finding]) -> None:
-    for lesson, related in findings:
-        current = editor.lessons.get(lesson.id)
-        if not current or current.fingerprint != lesson.fingerprint or current.rivals is not None:
-            continue  # someone was quicker
-        related = [(old, relation) for old, relation in related if old.id in editor.lessons]
-        editor.change(lesson.id, reach_known=True, rivals=(), reviewed=True)
-        if target := conflicts.merge_target(lesson, related):
-            editor.merge(lesson.id, into=target.id)
-        holder = editor[(target or lesson).id]
-        for old, relation in related:
-            if old.id in (holder.id, *holder.compatible) or (relation == "repeats" and target):
-                continue
-            if relation != "conflicts":
-                editor.oppose(holder.id, old.id)
-            elif old.id not in (holder.rivals or ()):
-                editor.link("conflicts", holder.id, old.id)
-
-
-def _in_use(lesson: Lesson) -> bool:
-    return lesson.status == "active" and not (lesson.expires and lesson.lapsed)

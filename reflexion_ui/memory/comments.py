@@ -18,7 +18,7 @@ from reflexion_ui.models import Encoder
 
 EXAMPLES = tomllib.loads((resources.files(__package__) / "examples.toml").read_text(encoding="utf-8"))
 RIDGE = 0.1
-SURE, CLEAR = 0.55, 0.65
+SURE = 0.55
 LIKELY = 0.45  # enough where a wrong guess only leads to an offer, or to a rephrasing
 MARGIN = 0.15  # a fact taken for a rule would reach questions that it has no business in
 SHORT = 8  # tokens; a longer comment says more than that the answer is wrong
@@ -58,7 +58,7 @@ class Reader:
     def kind_of_message(self, message: str) -> Literal["correction", "follow_up", "alone"]:
         """Of one that follows an answer."""
         scores = self.classify("message", message)
-        if scores["correction"] > max(LIKELY, scores["follow_up"]):
+        if scores["correction"] > max(LIKELY, scores["follow_up"]) or self.asks_to_forget(message):
             return "correction"
         leans = scores["follow_up"] > max(LIKELY, scores["alone"]) and len(values.tokens(message)) <= 2 * SHORT
         return "follow_up" if leans else "alone"
@@ -78,9 +78,12 @@ class Reader:
         scores = self.classify("intent", message)
         return next((one for one in get_args(Intent) if scores[one] >= SURE), "request")
 
+    def asks_to_forget(self, text: str) -> bool:
+        return len(values.tokens(text)) <= 2 * SHORT and self.classify("request", text)["forget"] >= SURE
+
     def points(self, comment: str, question: str) -> tuple[str, ...]:
-        """In the person's own words. There are none if it only says that the answer is wrong."""
-        if self._is_verdict(comment, question):
+        """In the person's own words. There are none if it only says that the answer is wrong, or to forget it."""
+        if self._is_verdict(comment, question) or self.asks_to_forget(comment):
             return ()
         opening = comment.removesuffix(self._claim(comment, question))
         clauses = CLAUSE.findall(comment.removeprefix(opening))
@@ -93,7 +96,7 @@ class Reader:
         return tuple(point.strip(" ,;\n") for point in (*[opening + rest] * bool(rest), *rules))
 
     def read(self, lesson: Lesson) -> Lesson:
-        """With its comment's claim and effect; and its reach and last day, unless the person has set those."""
+        """With its comment's claim; and its reach and last day, unless the person has set those."""
         claim = (
             "" if self._is_verdict(lesson.comment, lesson.question) else self._claim(lesson.comment, lesson.question)
         )
@@ -101,24 +104,19 @@ class Reader:
             return lesson.but(claim=claim)
         reach = lesson.reach if lesson.reach_known else self._reach(lesson.comment)
         dated, last_day = self._dated(claim, lesson.affirmed_at) if not lesson.reach_known else (claim, None)
-        return lesson.but(claim=dated, effect=self._effect(claim), reach=reach, expires=lesson.expires or last_day)
+        return lesson.but(claim=dated, reach=reach, expires=lesson.expires or last_day)
 
     def _is_verdict(self, text: str, question: str) -> bool:
         if len(values.tokens(text)) > SHORT or values.exact(text) or self.classify("comment", text)["verdict"] < SURE:
             return False
         may_answer = len(values.tokens(text)) <= 2 and self.classify("reply", text)["polar"] > 0.5
-        return not (may_answer and self.classify("question", question)["closed"] > 0.5)
+        opening = " ".join(question.split()[:2])  # of the whole, the embedder sees the topic and not the form
+        return not (may_answer and self.classify("question", opening)["closed"] > LIKELY)
 
     def _claim(self, comment: str, question: str) -> str:
         """Without the "No," that opens it. Away from the rejected answer, models take that for a denial."""
         first, *rest = CLAUSE.findall(comment)
         return "".join(rest) if rest and self._is_verdict(first.strip(" ,:;\n\uff0c"), question) else comment
-
-    def _effect(self, claim: str) -> Literal["overrides", "adds"] | None:
-        """A bare value overrides."""
-        bare = values.exact(claim) and values.long_terms(claim) <= set(values.exact(claim))
-        overrides = 1 if bare else self.classify("effect", claim)["overrides"]
-        return "overrides" if overrides >= CLEAR else "adds" if overrides <= 1 - CLEAR else None
 
     def _reach(self, comment: str) -> Reach:
         scores = self.classify("comment", comment)
@@ -140,9 +138,10 @@ class Reader:
         }
         for language in DATE_LANGUAGES:
             found = search_dates(claim, languages=[language], settings=settings) or []
-            # Short words and bare numbers pass for dates in one language or another.
             named = [
-                (time.date(), words) for words, time in found if _names_a_day(words) and time.date() >= today.date()
+                (time.date(), words)
+                for words, time in found
+                if _names_a_day(words, language) and time.date() >= today.date()
             ]
             if named:
                 day, words = max(named)
@@ -162,6 +161,13 @@ def _plain(text: str) -> str:
     return values.without_figures(text).strip(" ,;\n")
 
 
-def _names_a_day(words: str) -> bool:
+def _names_a_day(words: str, language: str) -> bool:
+    """Short words and bare numbers pass for dates in one language or another, and a time of day passes for today."""
+    from dateparser.date import DateDataParser
+
     said = values.tokens(words)
-    return any(len(one.encode()) > 3 and values.kind(one) != "number" for one in said) or len(said) > 1
+    if len(said) < 2 and not any(len(one.encode()) > 3 and values.kind(one) != "number" for one in said):
+        return False
+    parser = DateDataParser(languages=[language], settings={"RETURN_TIME_AS_PERIOD": True})
+    parts = map(parser.get_date_data, [words, *(one for one in said if len(one) > 2 and one.isalpha())])
+    return any(part.date_obj and part.period != "time" for part in parts)

@@ -39,7 +39,7 @@ class Contributions:
             for one in lessons.values()
             if one.origin == "person" and one.status in ("active", "superseded") and not one.sums_up
             # Until it has been compared, its comment may not have been read.
-            if one.id in given or (one.rivals is not None and one.affirmed_at >= datetime.fromisoformat(since))
+            if one.id in given or (one.compared and one.affirmed_at >= datetime.fromisoformat(since))
         }
         if not (due or given):
             return
@@ -47,10 +47,8 @@ class Contributions:
             editor.take_back(set(given.values()) - set(due.values()))
             holders = {source.id: one for one in editor.lessons.values() for source in one.sources}
             for key, source_id in due.items():
-                if not (holder := holders.get(source_id)):
-                    editor.add(self._copy(lessons[key], source_id))
-                elif not holder.statement and holder.text == lessons[key].text:  # it is drafted later
-                    editor.change(holder.id, statement=lessons[key].statement)
+                holder = holders.get(source_id) or editor.add(self._copy(lessons[key], source_id))
+                _follow(editor, holder.id, lessons[key])
         if due != given:
             self._store.save_values(FILE, {"given": due})
 
@@ -68,7 +66,21 @@ class Contributions:
             status="active",
             reflection="",
             pinned=False,
-            rivals=None,
+            rivals=(),
             conflicts=(),
             compatible=(),
+            compared=False,
         )
+
+
+def _follow(editor: LessonEditor, copy_id: str, own: Lesson) -> None:
+    """What an editor's lesson does to shared ones, its copy does for everyone. A later choice of the owner's stands."""
+    if not editor[copy_id].statement and editor[copy_id].text == own.text:
+        editor.change(copy_id, statement=own.statement)
+    editor.amend(copy_id, own.amends)
+    settled = {*editor[copy_id].rivals, *editor[copy_id].compatible}
+    for key in (key for key in (*own.rivals, *own.compatible) if key in editor.lessons and key not in settled):
+        if key in own.rivals:
+            editor.oppose(copy_id, key)
+        else:
+            editor.keep_both(copy_id, key)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, get_args
 
 from reflexion_ui.core import values
@@ -11,6 +11,7 @@ from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.lessons import Lesson, Reach, Source, Status
 from reflexion_ui.core.record import new_id, now
 from reflexion_ui.core.records import Turn
+from reflexion_ui.core.text import question_key
 from reflexion_ui.memory.learning import lessons_in
 
 
@@ -23,15 +24,6 @@ def valid_reach(reach: str) -> str:
     if reach not in get_args(Reach):
         raise InputError(f"The reach cannot be {reach!r}. Use question, kind or always.")
     return reach
-
-
-def wording(question: str, text: str) -> tuple[str, str]:
-    return _asked(question), " ".join(text.casefold().split()).rstrip(".")
-
-
-@lru_cache(maxsize=2**15)  # every vote looks at every lesson's question
-def _asked(question: str) -> str:
-    return " ".join(question.casefold().split()).rstrip("?")
 
 
 class LessonEditor:
@@ -52,35 +44,27 @@ class LessonEditor:
 
     def add(self, new: Lesson) -> Lesson:
         """The very same words only add a source to the lesson that has them."""
-        twin = self.twin(new)
+        twin = next((old for old in self._on(new.question) if (old.origin, old.text) == (new.origin, new.text)), None)
         if twin is None:
-            self._by_question[_asked(new.question)] += f" {new.id}"
-            return self.put(new.but(reviewed=True))
-        self._revive(twin.id)
-        if (
-            new.reach_known and new.reach != twin.reach
-        ) or new.expires != twin.expires:  # the newer word on these holds
-            self._compare_again(twin.id)
-            reach = new.reach if new.reach_known else twin.reach
-            self.change(twin.id, reach=reach, reach_known=new.reach_known, expires=new.expires, claim=None)
-        self._inherit_publication(twin.id, new)
+            self._by_question[question_key(new.question)] += f" {new.id}"
+            return self.put(new)
+        self.change(twin.id, shelf=None, compared=False)
+        if new.reach_known and new.reach != twin.reach:
+            self.change(twin.id, reach=new.reach, reach_known=True, claim=None)
+        if new.expires != twin.expires and not (twin.expiry_edited and (new.sources[0].imported or not new.expires)):
+            self.change(twin.id, expires=new.expires, claim=None)
+        if new.published and not twin.published:
+            self.change(twin.id, published=True, credit=new.credit)
         if new.verbatim:
             self.change(twin.id, verbatim=True, comment="", answer=new.answer)
+        self.amend(twin.id, new.amends)
         return self.change(twin.id, sources=twin.sources + new.sources, reflection=twin.reflection or new.reflection)
-
-    def twin(self, new: Lesson) -> Lesson | None:
-        said = wording(new.question, new.text)
-        same_question = (self.lessons[key] for key in self._by_question[said[0]].split() if key in self.lessons)
-        return next(
-            (old for old in same_question if old.origin == new.origin and wording(old.question, old.text) == said), None
-        )
 
     def learn(self, turns: Sequence[Turn]) -> None:
         """Make the lessons agree with these turns."""
         turn_ids = {turn.id for turn in turns}
         taught_here = [old for old in self.lessons.values() if any(s.turn_id in turn_ids for s in old.sources)]
-        known = {source.id for old in taught_here for source in old.sources}
-        due = {lesson.sources[0].id: lesson for turn in turns for lesson in lessons_in(turn, known)}
+        due = {lesson.sources[0].id: lesson for turn in turns for lesson in lessons_in(turn)}
         standing = {a.id: a.feedback.comment for turn in turns for a in turn.attempts if a.feedback and a.rejected}
         for lesson in taught_here:
             kept = tuple(source for source in lesson.sources if source.turn_id not in turn_ids or source.id in due)
@@ -91,6 +75,7 @@ class LessonEditor:
             reflection = next((other.reflection for other in current if other.reflection), lesson.reflection)
             role = next((other.role for other in current if other.reflection), lesson.role)
             self.change(lesson.id, reflection=reflection, role=role)
+            self.amend(lesson.id, [key for other in current for key in other.amends])
             self._keep_sources(lesson, kept)
         for lesson in due.values():
             self.add(lesson)
@@ -103,19 +88,45 @@ class LessonEditor:
             else:
                 self._drop(lesson.id)
 
-    def merge(self, new_id: str, into: str) -> None:
-        """The new one says all that the old one does."""
-        new, old = self.lessons.pop(new_id), self[into]
-        self._touched.add(new_id)
-        self.change(into, sources=old.sources + new.sources, reflection=old.reflection or new.reflection)
-        before, after = (values.long_terms(lesson.says) - values.long_terms(old.question) for lesson in (old, new))
-        self._inherit_publication(into, new)
-        its_own = old.edited or old.verbatim or (old.published and not new.published)  # private words stay private
-        if new.origin == old.origin and not its_own and len(after) > len(before):  # the fuller wording loses nothing
-            self.change(into, comment=new.comment, answer=new.answer, claim=new.claim, statement="")
+    def compare(self, lesson_id: str) -> None:
+        """Sets a fact against the others on its very question. The later supersedes the earlier, or amends it."""
+        lesson = self.change(lesson_id, compared=True)
+        for other in self._on(lesson.question) if lesson.is_fact else ():
+            if other.id == lesson_id or not other.is_fact or other.status not in ("active", "superseded"):
+                continue
+            earlier, later = sorted([lesson, other], key=_precedence)
+            if other.id in (*lesson.compatible, *lesson.rivals) or later.expires not in (None, earlier.expires):
+                continue  # what lapses stands beside what lasts, and leaves it whole
+            if earlier.origin != "person" or _is_a_new_answer(later, earlier):
+                self.oppose(later.id, earlier.id)
+            else:
+                self.amend(later.id, [earlier.id])
 
-    def split(self, lesson_id: str, source_id: str, for_good: bool = True) -> None:
-        """Undo a merge."""
+    def amend(self, lesson_id: str, earlier: Iterable[str]) -> None:
+        """Unless the person has decided otherwise."""
+        lesson = self[lesson_id]
+        settled = {lesson_id, *lesson.amends, *lesson.rivals, *lesson.compatible}
+        if new := [key for key in dict.fromkeys(earlier) if key not in settled]:
+            self.change(lesson_id, amends=(*lesson.amends, *new), compared=False)
+            for key in new:
+                self.unlink("conflicts", lesson_id, key)
+
+    def outdated_by(self, lesson_id: str) -> set[str]:
+        """The answers that it took the place of, by superseding or amending them, or by an edit."""
+        lesson = self[lesson_id]
+        earlier = [self.lessons[key] for key in (*lesson.rivals, *lesson.amends) if key in self.lessons]
+        own = [source.text for source in lesson.sources if source.text] if lesson.edited else []
+        return {*own, *(one.says for one in earlier if one.is_fact and one.origin == "person")} - {lesson.says}
+
+    def doubt(self, lesson_id: str, other: str) -> None:
+        """List the two as a possible conflict, unless it is known how they stand."""
+        lesson = self[lesson_id]
+        known = other in (*lesson.amends, *lesson.rivals, *lesson.compatible) or lesson_id in self[other].amends
+        if not known:
+            self.link("conflicts", lesson_id, other)
+
+    def split(self, lesson_id: str, source_id: str) -> None:
+        """Make a lesson of its own from a source that has other words."""
         lesson = self[lesson_id]
         for source in lesson.sources[1:]:
             if source.id == source_id and source.text:
@@ -123,55 +134,59 @@ class LessonEditor:
                 if lesson.text == source.text:
                     self._reword(lesson_id, lesson.sources[0].text or lesson.text)
                 own = Lesson(question=source.question, comment=source.text, reach=lesson.reach, sources=(source,))
-                self.put(own.but(reach_known=True, rivals=() if for_good else None))
-                if for_good:
-                    self.link("compatible", lesson_id, own.id)
+                self.put(own.but(reach_known=True))
+                self.link("compatible", lesson_id, own.id)
 
-    def oppose(self, one: str, other: str) -> None:
-        self.link("rivals", one, other)
-        self.unlink("conflicts", one, other)
+    def oppose(self, winner: str, loser: str) -> None:
+        """Only one of the two can be in use. The winner also takes the loser's place beside other lessons."""
+        old = self.lessons.get(loser)  # a shared lesson is not among a visitor's
+        for other in (loser, *(old.rivals if old else ())):
+            if other != winner and (other == loser or other not in self[winner].compatible):
+                for relation in ("conflicts", "amends", "compatible"):
+                    self.unlink(relation, winner, other)
+                self.link("rivals", winner, other)
+        self.amend(winner, old.amends if old else ())
 
     def rewrite(self, lesson_id: str, question: str, text: str, reach: str) -> None:
-        """A person's edit. The lesson then has to be compared with the others anew."""
+        """A person's edit. What it superseded stays so, and so does the lesson itself if it was superseded."""
         lesson = self[lesson_id]
-        self.change(lesson_id, question=question, reach=valid_reach(reach), reach_known=True)
-        if (question, text) != (lesson.question, lesson.text) or not lesson.rivals:
-            self._compare_again(lesson_id)
-        if text != lesson.text:
-            self._reword(lesson_id, text)
-            self.change(lesson_id, origin="person", step=None, sources=(*lesson.sources, Source(id=new_id(), at=now())))
-            standing = {key: self.lessons[key].fingerprint for key in lesson.sums_up if self._stands(key)}
-            self.change(lesson_id, sums_up=standing)  # an insight that the person has rewritten is no longer stale
+        self.change(lesson_id, question=question, reach=valid_reach(reach), reach_known=True, compared=False)
+        if text == lesson.text:
+            return
+        self._reword(lesson_id, text)
+        if any(_precedence(self.lessons[key]) > _precedence(lesson) for key in lesson.rivals if key in self.lessons):
+            self.change(lesson_id, sources=(*lesson.sources, Source(id=new_id(), at=lesson.affirmed_at)))
+        else:
+            self.change(lesson_id, origin="person", sources=(*lesson.sources, Source(id=new_id(), at=now())))
+        standing = {key: self.lessons[key].fingerprint for key in lesson.sums_up if self._stands(key)}
+        self.change(lesson_id, step=None, sums_up=standing)  # an insight that the person has rewritten is not stale
 
     def set_expiry(self, lesson_id: str, expires: date | None) -> None:
         if expires != self[lesson_id].expires:
-            self._compare_again(lesson_id)  # what it superseded must be there again when it lapses
-            self.change(lesson_id, expires=expires)
+            self.change(lesson_id, expires=expires, expiry_edited=True, compared=False)
 
     def keep_both(self, lesson_id: str, other: str | None = None) -> None:
-        """It contradicts that other lesson, or else its rivals, not after all."""
-        for key in [other] if other else self[lesson_id].rivals or ():
-            self.unlink("rivals", lesson_id, key)
-            self.unlink("conflicts", lesson_id, key)
-            if key in self.lessons:
-                self.link("compatible", lesson_id, key)
+        """It neither contradicts nor amends that other lesson, or else its rivals."""
+        for key in [other] if other else self[lesson_id].rivals:
+            for relation in ("rivals", "conflicts", "amends"):
+                self.unlink(relation, lesson_id, key)
+            self.link("compatible", lesson_id, key)
 
     def link(self, relation: str, one: str, other: str) -> None:
         for key, partner in ((one, other), (other, one)):
-            if partner not in (known := getattr(self[key], relation) or ()):
+            if key in self.lessons and partner not in (known := getattr(self[key], relation)):
                 self.change(key, **{relation: (*known, partner)})
 
     def unlink(self, relation: str, one: str, other: str) -> None:
         for key, partner in ((one, other), (other, one)):
-            if key in self.lessons and partner in (known := getattr(self[key], relation) or ()):
+            if key in self.lessons and partner in (known := getattr(self[key], relation)):
                 self.change(key, **{relation: tuple(kept for kept in known if kept != partner)})
 
-    def _inherit_publication(self, lesson_id: str, new: Lesson) -> None:
-        if new.published and not self[lesson_id].published:
-            self.change(lesson_id, published=True, credit=new.credit)
-
     def _drop(self, lesson_id: str) -> None:
-        self._part(lesson_id)
+        for relation in ("rivals", "conflicts"):
+            for key in getattr(self[lesson_id], relation):
+                self.unlink(relation, lesson_id, key)
+        self._touched.add(lesson_id)
         del self.lessons[lesson_id]
 
     def _keep_sources(self, lesson: Lesson, kept: tuple[Source, ...]) -> None:
@@ -180,21 +195,16 @@ class LessonEditor:
         if left and not lesson.edited and lesson.text not in {source.text for source in left}:
             self._reword(lesson.id, left[0].text)  # the words that it went by were taken back
 
-    def _part(self, lesson_id: str) -> None:
-        for relation in ("rivals", "conflicts"):
-            for key in getattr(self[lesson_id], relation) or ():
-                self.unlink(relation, lesson_id, key)
-        self.change(lesson_id, rivals=())
-
     def affirm(self, lesson_id: str) -> Lesson:
         """Approve or restore it, which also makes it the newest word on its question."""
         if self[lesson_id].status == "stale":
             raise InputError("A lesson under this insight has changed or gone. Edit the insight, or find a new one.")
-        rivals = self[lesson_id].rivals or ()
-        outranked = any(self.lessons[key].origin == "person" for key in rivals if key in self.lessons)
-        lesson = self._revive(lesson_id)
+        lesson = self[lesson_id]
+        outranked = any(self.lessons[key].origin == "person" for key in lesson.rivals if key in self.lessons)
         return self.change(
             lesson_id,
+            shelf=None,
+            compared=False,  # others may have come while it was out of use
             sources=(*lesson.sources, Source(id=new_id(), at=now())),
             origin="person" if outranked else lesson.origin,
         )
@@ -203,7 +213,7 @@ class LessonEditor:
         """Work out each status that may have changed. Returns the lessons to save and the ids to drop."""
         if not self._touched:
             return [], []
-        rivals = {rival for key in self._touched if key in self.lessons for rival in self.lessons[key].rivals or ()}
+        rivals = {rival for key in self._touched if key in self.lessons for rival in self.lessons[key].rivals}
         insights = sorted((lesson for lesson in self.lessons.values() if lesson.sums_up), key=lambda i: i.created_at)
         self._restate([*self._touched, *rivals, *(insight.id for insight in insights)])
         changed = [key for key in self._touched if self.lessons.get(key) != self._before.get(key)]
@@ -211,16 +221,6 @@ class LessonEditor:
             (self.lessons[key] for key in changed if key in self.lessons), key=lambda lesson: lesson.created_at
         )
         return put, [key for key in changed if key not in self.lessons]
-
-    def _revive(self, lesson_id: str) -> Lesson:
-        """Lessons that came while it was out of use have not been compared with it."""
-        if self[lesson_id].status not in ("active", "superseded"):
-            self._compare_again(lesson_id)
-        return self.change(lesson_id, shelf=None)
-
-    def _compare_again(self, lesson_id: str) -> None:
-        self._part(lesson_id)
-        self.change(lesson_id, rivals=None)
 
     def _reword(self, lesson_id: str, text: str) -> None:
         is_comment = bool(self[lesson_id].comment and not self[lesson_id].answer)
@@ -245,7 +245,7 @@ class LessonEditor:
             return "stale"
         if not _in_force(lesson):
             return "provisional"
-        rivals = [self.lessons[key] for key in lesson.rivals or () if key in self.lessons]
+        rivals = [self.lessons[key] for key in lesson.rivals if key in self.lessons]
         beaten = any(_in_force(rival) and _precedence(rival) > _precedence(lesson) for rival in rivals)
         return "superseded" if beaten else "active"
 
@@ -257,13 +257,25 @@ class LessonEditor:
         self._touched.add(lesson.id)
         return lesson
 
+    def _on(self, question: str) -> list[Lesson]:
+        return [self.lessons[key] for key in self._by_question[question_key(question)].split() if key in self.lessons]
+
     @cached_property
     def _by_question(self) -> dict[str, str]:
         """The ids as one text, since so many lists would set off the garbage collector at every vote."""
         found: dict[str, str] = defaultdict(str)
         for lesson in self.lessons.values():
-            found[_asked(lesson.question)] += f" {lesson.id}"
+            found[question_key(lesson.question)] += f" {lesson.id}"
         return found
+
+
+def _is_a_new_answer(later: Lesson, earlier: Lesson) -> bool:
+    """A comment may only add something. It is an answer if it just changes values, or one word after a "No"."""
+    if later.answer:
+        return True
+    new_words = values.long_terms(later.says) - values.long_terms(f"{earlier.question} {earlier.says}")
+    opens_with_no = later.says != later.comment
+    return len(new_words - set(values.exact(later.says))) <= (1 if opens_with_no else 0)
 
 
 def _in_force(lesson: Lesson) -> bool:

@@ -8,7 +8,6 @@ import threading
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from importlib import resources
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,9 +20,8 @@ from reflexion_ui.store import Store
 SAVE_EVERY = 64
 AT_ONCE = 32  # texts that a question waits for; the rest are embedded in the background
 IN_BACKGROUND = 8  # at a time, since a question's own embedding waits for that batch
-# Model-written messages that have nothing to do with each other. Embedders differ in how alike they find such texts.
-UNRELATED = (resources.files(__package__) / "everyday.txt").read_text().splitlines()
-SAMPLE = 500
+# Embedders differ in how alike they find texts that have nothing to do with each other.
+UNRELATED = ["When does the shop open?", "Explain photosynthesis.", "Who won the match?", "My laptop will not boot."]
 
 _probes: WeakKeyDictionary[Encoder, np.ndarray] = WeakKeyDictionary()
 
@@ -38,7 +36,7 @@ class Index:
         if encoder not in _probes:
             _probes[encoder] = encoder.embed(UNRELATED)
         probes = _probes[encoder]
-        self._zero = float((probes @ probes.T)[np.triu_indices(4, 1)].mean())  # the first four differ in form too
+        self._zero = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
         self._saved = self._load(probes)
         self._rows: dict[str, int] = {}
         self._matrix = np.zeros((0, probes.shape[1]), np.float32)
@@ -62,9 +60,8 @@ class Index:
         return (cosine - self._zero) / (1 - self._zero)
 
     def similarities(self, texts: Sequence[str], others: Sequence[str]) -> np.ndarray:
-        """A row for each text. Those of the others that are not yet embedded count as unrelated."""
-        vectors, columns = self.vectors(texts), self._rows_of(others)
-        return self.similarity(np.einsum("ik,jk->ij", vectors, self._matrix[columns]))
+        """A row for each text."""
+        return self.similarity(np.einsum("ik,jk->ij", self.vectors(texts), self.vectors(others)))
 
     def search(self, query: str, vector: np.ndarray, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """For each text, its similarity to the query, and the share of the query's rarer words that it has.
@@ -85,10 +82,11 @@ class Index:
         cosines = np.einsum("ij,j->i", self._matrix[: len(shared)], vector)[rows]
         return self.similarity(cosines).clip(min=0), shared[rows] / (total or 1)
 
-    def by_chance(self, texts: Sequence[str]) -> float:
-        """How near an unrelated message comes to the nearest of these. It grows with their number and variety."""
-        sample = texts[:: 1 + len(texts) // SAMPLE]
-        return float(self.similarities(UNRELATED, sample).max(axis=1).mean())
+    def nearest(self, query: str, vector: np.ndarray, texts: Sequence[str], most: int) -> list[int]:
+        """The places of the nearest texts, and of those that share the rarest words: to an embedder, X200 is X300."""
+        similarity, shared = self.search(query, vector, texts)
+        rows = dict.fromkeys([*np.argsort(-similarity)[:most].tolist(), *np.argsort(-shared)[:AT_ONCE].tolist()])
+        return [row for row in rows if similarity[row] > 0]
 
     def share_embedded(self, texts: Sequence[str]) -> float:
         return 1 - sum(text in self._missing or text not in self._rows for text in texts) / (len(texts) or 1)

@@ -65,7 +65,7 @@ def grow(
             origin="insight",
             reach="kind",
             sources=(Source(id=new_id(), at=now(), confirmed=False),),
-            rivals=(),
+            compared=True,
             sums_up={lesson.id: lesson.fingerprint for lesson in group},
         )
         with memory.editing() as editor:

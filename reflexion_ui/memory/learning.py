@@ -1,7 +1,6 @@
 """What a turn teaches. Lessons follow from the saved turn alone, so they can always be mended from it."""
 
 import hashlib
-from collections.abc import Container
 from datetime import datetime
 from functools import partial
 
@@ -11,12 +10,12 @@ from reflexion_ui.core.records import Attempt, Turn
 from reflexion_ui.core.remedies import ADVICE
 
 
-def lessons_in(turn: Turn, known: Container[str] = ()) -> list[Lesson]:
-    """Each has one source, whose id stays the same for as long as the words do. `known` are the stored sources."""
-    return [lesson for attempt in turn.attempts for lesson in _lessons_from(turn, attempt, known)]
+def lessons_in(turn: Turn) -> list[Lesson]:
+    """Each has one source, whose id stays the same for as long as the words do."""
+    return [lesson for attempt in turn.attempts for lesson in _lessons_from(turn, attempt)]
 
 
-def _lessons_from(turn: Turn, attempt: Attempt, known: Container[str]) -> list[Lesson]:
+def _lessons_from(turn: Turn, attempt: Attempt) -> list[Lesson]:
     feedback, question = attempt.feedback, turn.standalone or turn.question
 
     def lesson(origin: Origin, at: datetime, *, confirmed: bool = True, comment: str = "", answer: str = "") -> Lesson:
@@ -37,6 +36,7 @@ def _lessons_from(turn: Turn, attempt: Attempt, known: Container[str]) -> list[L
             reflection="" if attempt.approved else attempt.reflection,
             wrong_answer="" if attempt.approved else attempt.text,
             corrects=attempt.saw.lessons if attempt.saw and attempt.rejected else (),
+            amends=(feedback.amends or {}).get(source.id, ()) if feedback else (),
             origin=origin,
             role="actor" if attempt.approved else attempt.at_fault,
             sources=(source,),
@@ -59,9 +59,6 @@ def _lessons_from(turn: Turn, attempt: Attempt, known: Container[str]) -> list[L
         taught = partial(lesson, "person", feedback.given_at)
         if feedback.better_answer and any(other.approved for other in rewrites(turn, attempt)):
             return [taught(comment=feedback.comment, answer=feedback.better_answer)]
-        # Earlier versions stored a mere objection together with the retry that was approved after it.
-        if retry and (joined := taught(comment=feedback.comment, answer=retry.text)).sources[0].id in known:
-            return [joined]
         if feedback.correction:
             return [taught(comment=point) for point in feedback.points or [feedback.comment]]
     if not attempt.reflection or (feedback and feedback.better_answer):
@@ -82,5 +79,4 @@ def _owed_to_a_lesson(turn: Turn, attempt: Attempt) -> bool:
     previous = turn.attempt(attempt.follows)
     if previous and (previous.reflection or previous.rejected):
         return True
-    used = attempt.saw.lessons if attempt.saw else ()
-    return any(lesson.id in used and lesson.reach == "question" for lesson in turn.lessons)
+    return any(lesson.reach == "question" for lesson in turn.given(attempt))

@@ -1,4 +1,4 @@
-"""The person's documents: which of their passages bear on a question, and which a lesson overrules."""
+"""The person's documents: which of their passages bear on a question, and which a lesson may overrule."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -50,8 +50,8 @@ def relevant(memory: Memory, question: str, widely: bool = False) -> list[Passag
     return named[:MOST][::-1]
 
 
-def overruled(memory: Memory, passages: Sequence[Passage], lessons: Sequence[Lesson]) -> Iterator[Overruled]:
-    """For each of the person's facts, the sentence that is nearest to it, if the two disagree."""
+def nearest_sentences(memory: Memory, passages: Sequence[Passage], lessons: Sequence[Lesson]) -> Iterator[Overruled]:
+    """For each of the person's facts, the sentence on its subject, if any. The chat model tells if the two disagree."""
     sentences = [(passage, sentence) for passage in passages for sentence in values.sentences(passage.text)]
     for lesson in lessons if sentences else ():
         if lesson.origin == "person" and lesson.reach == "question" and lesson.says:
@@ -63,5 +63,4 @@ def overruled(memory: Memory, passages: Sequence[Passage], lessons: Sequence[Les
                 f"{passage.place} {sentence}", lesson.question
             ):
                 continue
-            if memory.sameness().states(sentence, lesson.says, lesson.question, lesson.wrong_answer) == "different":
-                yield Overruled(lesson_id=lesson.id, citation=passage.citation, text=sentence)
+            yield Overruled(lesson_id=lesson.id, citation=passage.citation, text=sentence)

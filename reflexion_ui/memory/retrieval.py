@@ -1,108 +1,107 @@
-"""Which lessons a question gets: refuse the irrelevant, then rank by relevance, recency and importance."""
+"""Which lessons a question may get: those that the vote finds, ranked by relevance, recency and importance."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
-
-import numpy as np
 
 from reflexion_ui.core import values
-from reflexion_ui.core.lessons import Lesson, Reach
+from reflexion_ui.core.lessons import Candidate, Lesson, Reach
 from reflexion_ui.core.record import now
-from reflexion_ui.memory import relevance
+from reflexion_ui.core.text import question_key
+from reflexion_ui.memory import voting
 from reflexion_ui.memory.index import Index
 from reflexion_ui.memory.usage import Usage
-from reflexion_ui.models.sameness import identical
+from reflexion_ui.memory.voting import Ballot, Tally
 
 MOST: dict[Reach, int] = {"question": 3, "kind": 2, "always": 5}
-CANDIDATES = 30
-WORDS = 0.1  # what shared words add to a similarity
-ABOVE_CHANCE, LEAST, MOST_NEEDED = 0.225, 0.4, 0.58  # the similarity that puts a question on a lesson's topic
-ON_TOPIC, SURELY = 0.5, 0.95  # scores whose relevance is 0.5 and 1
-RUNNER_UP = 0.2  # a lesson whose score is this near to a relevant one's comes along
-ADVICE_FLOOR = 0.25
-RELEVANT, SURE = 0.5, 0.8
+# A lesson is a clear miss under the first two. All were set on the tuning rows that docs/measurements.md names.
+LEAST_VOTE = 0.05
+NEAR = 0.34  # the similarity of its nearest wording
+CLOSE = 0.5  # where no model can check them, the facts stand if one of them is this near
+SURE = 0.7  # and from here on, a fixed reply is given word for word
 MOST_PARTS, PART_WORDS = 8, 20
+LONGEST_CHECKED = 600  # characters of a message
 HALF_LIFE_DAYS = 30
 IMPORTANCE = {"person": 0.7, "insight": 0.5, "approval": 0.4, "model": 0.3}
+
+Shelf = tuple[Callable[[], Index], Sequence[Ballot]]
+"""One person's ballots. Their index is slow to open, so it is asked for only if there is something to vote on."""
 
 
 @dataclass(frozen=True)
 class Match:
     """A lesson that was considered, with each part of its rank, from 0 to 1."""
 
-    lesson: Lesson
+    candidate: Candidate
+    relevant: bool
+    vote: float
     relevance: float
+    """Its vote, against the winner's."""
     recency: float
     importance: float
+
+    @property
+    def lesson(self) -> Lesson:
+        return self.candidate.lesson
 
     @property
     def rank(self) -> float:
         return 0.5 * self.relevance + 0.1 * self.recency + 0.4 * self.importance
 
-    @property
-    def relevant(self) -> bool:
-        return self.relevance >= RELEVANT
-
-
-class Candidate(NamedTuple):
-    lesson: Lesson
-    score: float
-    similarity: float
-    """Of its question alone."""
-
 
 def consider(
-    index: Callable[[], Index],
-    question: str,
-    lessons: Sequence[Lesson],
-    stored: Mapping[str, Lesson],
-    usage: Callable[[], Mapping[str, Usage]],
+    message: str, lessons: Mapping[str, Lesson], shelves: Sequence[Shelf], usage: Callable[[], Mapping[str, Usage]]
 ) -> list[Match]:
-    """The best first. The index and the usage are slow to get, so they are asked for only if needed."""
-    scored = {lesson.id: 1.0 for lesson in lessons if lesson.reach == "always"}
-    if len(scored) < len(lessons):
-        parts, wordings = parts_of(question), _wordings(lessons, stored)
-        vectors = index().encoder.embed(parts)
-        for part, vector in zip(parts, vectors, strict=True) if wordings else ():
-            found = candidates(index(), part, vector, wordings)[: 1 if len(parts) > 1 and part != question else None]
-            for candidate, chance in zip(found, _relevance(index(), part, vector, found), strict=True):
-                scored[candidate.lesson.id] = max(chance, scored.get(candidate.lesson.id, 0))
-        scored |= _newer_in_conflict(scored, lessons)
-        scored |= _advice(index(), question, vectors[0], [lesson for lesson in lessons if lesson.reach == "kind"])
-    known = usage() if scored else {}
-    return ranked(
-        [
-            Match(stored[key], chance, _recency(stored[key]), importance(stored[key], known.get(key, Usage())))
-            for key, chance in scored.items()
-        ]
-    )
+    """The best first. What the person has said of this very question needs no vote, and outranks it."""
+    decided = _decided(message, shelves)
+    open_to = {key: lesson for key, lesson in lessons.items() if decided.get(key, True)}
+    certain = [lesson for lesson in open_to.values() if lesson.reach == "always" or lesson.id in decided]
+    found = {one.id: (Tally(one, vote=1, similarity=1), message) for one in certain}
+    for tally, part in _tallies(message, shelves):
+        if tally.lesson.id in open_to and tally.lesson.id not in found:
+            found[tally.lesson.id] = tally, part
+    if not found:
+        return []
 
-
-def ranked(matches: Sequence[Match]) -> list[Match]:
+    known, amendments = usage(), _amendments(open_to)
+    best = {reach: max((t.vote for t, _ in found.values() if t.lesson.reach == reach), default=0) for reach in MOST}
+    nearest: dict[str, float] = defaultdict(float)
+    for tally, part in found.values():
+        if tally.lesson.reach == "question" and _is_relevant(tally):
+            nearest[part] = max(nearest[part], tally.similarity)
+    settled = any(lesson.is_fact for lesson in certain)  # then only the check, or a listed conflict, adds another
+    matches = []
+    for tally, part in found.values():
+        lesson, confirmed = tally.lesson, tally.lesson.reach == "always" or tally.lesson.id in decided
+        candidate = Candidate(
+            lesson=lesson,
+            asked=message if len(message) <= LONGEST_CHECKED else part[:LONGEST_CHECKED],
+            confirmed=confirmed,
+            close=lesson.reach != "question" or (nearest[part] >= CLOSE and (not settled or bool(lesson.conflicts))),
+            fixed=lesson.verbatim and (confirmed or _asks_only_this(message, tally)),
+            linked=_linked(lesson, open_to, amendments),
+        )
+        # Of two lessons that are listed as in conflict, recency decides which comes first.
+        vote = max([tally.vote, *(found[key][0].vote for key in lesson.conflicts if key in found)])
+        relevance = max(vote, 0) / max(best[lesson.reach], LEAST_VOTE)
+        weight = importance(lesson, known.get(lesson.id, Usage()))
+        matches.append(Match(candidate, _is_relevant(tally), tally.vote, relevance, _recency(lesson), weight))
     return sorted(matches, key=lambda match: (match.relevant, match.rank), reverse=True)
 
 
-def chosen(matches: Sequence[Match]) -> list[Match]:
-    room = dict(MOST)
-    picked = []
-    for match in matches:
-        if match.relevant and room[match.lesson.reach]:
-            room[match.lesson.reach] -= 1
-            picked.append(match)
-    return picked
-
-
-def fixed_reply(matches: Sequence[Match]) -> Lesson | None:
-    """Only if no other fact matches better."""
-    best = max((one for one in matches if one.lesson.is_fact), key=lambda one: one.relevance, default=None)
-    return best.lesson if best and best.lesson.verbatim and best.relevance >= SURE else None
+def shortlist(matches: Sequence[Match]) -> list[Candidate]:
+    """The few that go on to the check. A rule that was given twice comes once."""
+    chosen: dict[Reach, dict[str, Candidate]] = defaultdict(dict)
+    for match in (match for match in matches if match.relevant):
+        lesson, own = match.lesson, chosen[match.lesson.reach]
+        if len(own) < MOST[lesson.reach]:
+            own.setdefault(lesson.id if lesson.reach == "question" else lesson.text, match.candidate)
+    listed = {candidate.lesson.id for own in chosen.values() for candidate in own.values()}
+    return [match.candidate for match in matches if match.lesson.id in listed]
 
 
 def parts_of(message: str) -> list[str]:
     """The message, and then each stretch of it that may be a question of its own."""
-    if len(values.tokens(message)) <= PART_WORDS / 2:
-        return [message]
     parts = []
     for words in map(str.split, values.sentences(message)):
         starts = range(0, max(len(words) - PART_WORDS // 2, 1), PART_WORDS // 2) if len(words) > PART_WORDS else [0]
@@ -110,33 +109,6 @@ def parts_of(message: str) -> list[str]:
     parts = [part for part in parts if len(values.tokens(part)) > 2]
     likeliest = sorted(parts, key=lambda part: part[-1] not in "?\uff1f")[:MOST_PARTS]
     return list(dict.fromkeys([message, *likeliest]))
-
-
-def candidates(index: Index, question: str, vector: np.ndarray, wordings: Sequence[Lesson]) -> list[Candidate]:
-    """The nearest few, by question and answer. A lesson may come under several wordings, and the nearest counts."""
-    texts = [*(lesson.question for lesson in wordings), *(lesson.fact for lesson in wordings)]
-    (asks, answers), shared = (one.reshape(2, -1) for one in index.search(question, vector, texts))
-    words = WORDS * np.minimum(shared.sum(axis=0), 1)
-    ordered = np.argsort(-(asks + answers / 2 + words))[:CANDIDATES]
-    rows = [row for row in ordered if not values.ask_about_others(wordings[row].question, question, wordings[row].fact)]
-    needed = np.clip(index.by_chance(texts[: len(wordings)]) + ABOVE_CHANCE, LEAST, MOST_NEEDED)
-    nearest: dict[str, Candidate] = {}
-    found = []
-    for row in rows[: 2 * MOST["question"] + 2]:
-        lesson = wordings[row]
-        own, answer = index.vectors([lesson.question, lesson.fact])
-        whole = 2 * own + answer
-        similarity = float(index.similarity(own @ vector))
-        meaning = max(similarity, index.similarity(whole @ vector / np.linalg.norm(whole)), answers[row])
-        score = (
-            SURELY + RUNNER_UP
-            if identical(lesson.question, question)
-            else float(meaning + words[row] - needed + ON_TOPIC)
-        )
-        found.append(Candidate(lesson, score, similarity))
-    for candidate in sorted(found, key=lambda one: (one.score, one.lesson.affirmed_at), reverse=True):
-        nearest.setdefault(candidate.lesson.id, candidate)
-    return list(nearest.values())[: MOST["question"]]
 
 
 def importance(lesson: Lesson, usage: Usage) -> float:
@@ -147,66 +119,68 @@ def importance(lesson: Lesson, usage: Usage) -> float:
     return IMPORTANCE[lesson.origin] + 0.25 * (usage.up - usage.down) / (usage.up + usage.down + 2)
 
 
-def _relevance(index: Index, question: str, vector: np.ndarray, found: Sequence[Candidate]) -> list[float]:
-    """Two gates: the question must be on the lesson's topic, and must not be a near miss."""
-    best = max((one.score for one in found), default=0)
-    least = best - RUNNER_UP if best >= ON_TOPIC else np.inf
-    close = [
-        one.lesson
-        for one in found
-        if one.score >= least and not identical(one.lesson.question, question)
-        if relevance.is_close_call(one.lesson.question, question, one.similarity)
+def _decided(message: str, shelves: Sequence[Shelf]) -> dict[str, bool]:
+    """For each lesson that has this very question among its wordings, whether the latest of them confirms it."""
+    key = question_key(message)
+    same = [one for _, ballots in shelves for one in ballots if one.is_question and question_key(one.text) == key]
+    same.sort(key=lambda ballot: ballot.given_at or ballot.lesson.affirmed_at)
+    return {ballot.lesson.id: ballot.confirms for ballot in same}
+
+
+def _tallies(message: str, shelves: Sequence[Shelf]) -> list[tuple[Tally, str]]:
+    """The strongest first, each with the part of the message that gave it. Facts and conventions do not compete."""
+    facts, conventions = (
+        [(index(), own) for index, ballots in shelves if (own := [b for b in ballots if b.lesson.reach == reach])]
+        for reach in ("question", "kind")
+    )
+    if not (facts or conventions):
+        return []
+    _, *parts = queries = parts_of(message)
+    whole, *vectors = (facts or conventions)[0][0].encoder.embed(queries)
+    found = [
+        (tally, message)
+        for boxes in (facts, conventions)
+        for tally in voting.vote(boxes, message, whole, message)[: 2 * MOST["question"]]
     ]
-    results = relevance.chances(relevance.features(index, question, vector, close)).tolist() if close else []
-    checked = {lesson.id: result for lesson, result in zip(close, results, strict=True)}
-    checks = [checked.get(one.lesson.id, 1.0) for one in found]
-    on_topic = any(one.score >= ON_TOPIC and check >= RELEVANT for one, check in zip(found, checks, strict=True))
-    chances = []
-    for one, check in zip(found, checks, strict=True):
-        chance = float(np.interp(one.score, [0, ON_TOPIC, SURELY], [0, RELEVANT, 1]))
-        if check < RELEVANT or one.score < least or not on_topic:
-            chances.append(min(chance, check, RELEVANT - 0.01))
-        else:
-            chances.append(max(chance, RELEVANT))
-    return chances
+    for part, vector in zip(parts, vectors, strict=True):
+        found += [(tally, part) for tally in voting.vote(facts, part, vector, message)[:1]]
+    return sorted(found, key=lambda one: (_is_relevant(one[0]), one[0].vote), reverse=True)
 
 
-def _newer_in_conflict(scored: Mapping[str, float], lessons: Sequence[Lesson]) -> dict[str, float]:
-    """A recalled lesson brings along a newer one that may go against it, and gives way to that."""
-    doubted = {lesson.id: lesson for lesson in lessons if lesson.conflicts}
-    raised = {}
-    for old in (doubted[key] for key in scored if key in doubted and scored[key] >= RELEVANT):
-        for new in filter(None, map(doubted.get, old.conflicts)):
-            if new.affirmed_at > old.affirmed_at and not (new.sources[0].imported and old.sources[0].imported):
-                raised[new.id] = max(scored[old.id], scored.get(new.id, 0))  # on a tie, recency decides
-    return raised
+def _is_relevant(tally: Tally) -> bool:
+    return tally.vote >= LEAST_VOTE and tally.similarity >= NEAR
 
 
-def _wordings(lessons: Sequence[Lesson], stored: Mapping[str, Lesson]) -> list[Lesson]:
-    """A fact also answers the questions of those that were merged into it, and of those that it superseded."""
-    facts = [lesson for lesson in lessons if lesson.reach == "question"]
-    for fact in [fact for fact in facts if fact.rivals or len(fact.sources) > 1]:
-        rivals = [stored[key] for key in fact.rivals or () if key in stored]
-        others = {question for one in (fact, *rivals) for question in _questions(one)} - {"", fact.question}
-        facts += [fact.but(question=other) for other in sorted(others)]
-    return facts
+def _asks_only_this(message: str, tally: Tally) -> bool:
+    """A message that is much longer than the lesson's question, or has more sentences, may ask something else too."""
+    own = tally.lesson.question
+    no_longer = 2 * len(values.tokens(message)) <= 3 * len(values.tokens(own))
+    return tally.similarity >= SURE and no_longer and len(values.sentences(message)) <= len(values.sentences(own))
 
 
-def _questions(lesson: Lesson) -> set[str]:
-    """Those that it was taught for, unless the person has since given it another."""
-    taught_for = {source.question for source in lesson.sources}
-    return taught_for if lesson.question in taught_for else {lesson.question}
+def _amendments(lessons: Mapping[str, Lesson]) -> dict[str, list[Lesson]]:
+    """By the id of the lesson that they amend."""
+    found = defaultdict(list)
+    for lesson in lessons.values():
+        for key in lesson.amends:
+            found[key].append(lesson)
+    return found
 
 
-def _advice(index: Index, question: str, vector: np.ndarray, advice: Sequence[Lesson]) -> dict[str, float]:
-    """Advice applies to questions like the one that it came from, and to the kind that it names."""
-    if not advice:
-        return {}
-    worded = [(one, asked) for one in advice for asked in (_questions(one) if one.step else [one.question])]
-    similarity, _ = index.search(question, vector, [f"{lesson.text} {asked}" for lesson, asked in worded])
-    chances = np.interp(similarity, [0, ADVICE_FLOOR, 1], [0, RELEVANT, 1])
-    best = {worded[row][0].id: float(chances[row]) for row in np.argsort(chances)}
-    return dict(sorted(best.items(), key=lambda one: -one[1])[: 2 * MOST["kind"]])
+def _linked(
+    lesson: Lesson, lessons: Mapping[str, Lesson], amendments: Mapping[str, Sequence[Lesson]]
+) -> tuple[Lesson, ...]:
+    """What a standing rule amends does not come along, or it would reach every question too."""
+
+    def next_to(one: Lesson) -> Iterator[Lesson]:
+        yield from amendments.get(one.id, ())
+        if lesson.reach != "always":
+            yield from (lessons[key] for key in one.amends if key in lessons)
+
+    found = [lesson]
+    for one in found:  # it grows as it is walked
+        found += [other for other in next_to(one) if other not in found]
+    return tuple(found[1:])
 
 
 def _recency(lesson: Lesson) -> float:

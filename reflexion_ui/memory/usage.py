@@ -57,6 +57,8 @@ def _count(conversation: Conversation) -> Counts:
         advice = {lesson.id for lesson in turn.lessons if lesson.reach != "question"}
         for key, attempt in shaped:
             said = attempt.feedback
+            if key in attempt.not_for or (said and key in said.strays):
+                continue  # it was not for that question, which says nothing against it
             # Words name the fault, which is seldom the advice that happened to be recalled.
             if said and (said.approves or key not in advice or not (said.correction or said.better_answer)):
                 counts[key, "up" if said.approves else "down"] += 1

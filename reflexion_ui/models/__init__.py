@@ -1,4 +1,4 @@
-"""Language models and the small encoders. Importing this package does not import torch."""
+"""Language models and the embedder. Importing this package does not import torch."""
 
 from collections.abc import Iterator
 from importlib import import_module
@@ -38,7 +38,7 @@ def load_model(settings: Settings, report: Report) -> Model:
 
 
 def load_encoder(settings: Settings, report: Report) -> Encoder:
-    report("Loading the memory's models", None)
+    report("Loading the embedder", None)
     with TRANSFORMERS_LOCK:
         from reflexion_ui.models.encoder import LocalEncoder
 

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypedDict, runtime_checkabl
 if TYPE_CHECKING:
     import numpy as np
 
-    from reflexion_ui.models.sameness import Sameness
-
 Report = Callable[[str, float | None], None]
 """Tells what a slow start is doing, and which share of that is done if it is known."""
 
@@ -92,12 +90,10 @@ class Models:
     actor: Model
     """It also reflects."""
     judge: Model
-    sameness: "Callable[[], Sameness]"
-    """Its models load on first need."""
 
     def private_to(self, user: str) -> "Models":
         actor, judge = (one.private_to(user) if isinstance(one, Caching) else one for one in (self.actor, self.judge))
-        return Models(actor, judge, self.sameness)
+        return Models(actor, judge)
 
 
 class Encoder(Protocol):
@@ -105,6 +101,3 @@ class Encoder(Protocol):
 
     def embed(self, texts: Sequence[str]) -> "np.ndarray":
         """One row of unit length for each text."""
-
-    def relate(self, pairs: Sequence[tuple[str, str]]) -> "np.ndarray":
-        """For each pair, the probabilities that the first text contradicts the second, and that it entails it."""

@@ -12,7 +12,6 @@ from gradio.context import LocalContext
 
 from reflexion_ui.core.errors import InputError, ModelError, ReflexionError
 from reflexion_ui.core.settings import Settings
-from reflexion_ui.memory import upgrade
 from reflexion_ui.models import background
 from reflexion_ui.server import identity, messages, zero_gpu
 from reflexion_ui.server.experiments import Experiments
@@ -119,7 +118,7 @@ class Server:
     def notices(self) -> list[str]:
         """What the caller should know about their data."""
         store = self.session().system.store
-        found = [*map(damage_notice, store.damaged_files()), *filter(None, [upgrade.notice(store)])]
+        found = [damage_notice(file) for file in store.damaged_files()]
         at_the_keyboard = not self.public and identity.is_direct(LocalContext.request.get())
         if at_the_keyboard and self.owner_advice and (self.owner.chats.all() or self.owner.lessons()):
             found.append(self.owner_advice)

@@ -135,6 +135,7 @@ def _head(turn: Turn, kind: str) -> dict[str, Any]:
             "doubtful": best.doubtful,
             "outcome": best.outcome,
             "sources": turn.sources(best),
+            "lessons": [lesson.id for lesson in turn.given(best)],
             "under_review": turn.under_review,
         },
     }

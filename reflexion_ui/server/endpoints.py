@@ -36,12 +36,17 @@ def build(server: Server) -> None:
             return turn_json(system.ask(question, conversation_id=conversation_id or None, method=method, **checks))
 
     def feedback(
-        attempt_id: str, rating: str | None = None, comment: str | None = None, better_answer: str | None = None
+        attempt_id: str,
+        rating: str | None = None,
+        comment: str | None = None,
+        better_answer: str | None = None,
+        not_for: str | None = None,
     ) -> dict[str, Any]:
-        """Rate ("up", "down" or "none") or correct an attempt. Returns the turn."""
-        with caller(attempt_id, rating, comment, better_answer, adds=0 if comment or better_answer else None) as system:
+        """Rate ("up", "down" or "none") or correct an attempt, or refuse one of its lessons. Returns the turn."""
+        adds = 0 if comment or better_answer else None
+        with caller(attempt_id, rating, comment, better_answer, not_for, adds=adds) as system:
             given: Any = rating or None
-            run = system.feedback_stream(attempt_id, given, comment, better_answer)
+            run = system.feedback_stream(attempt_id, given, comment, better_answer, not_for or None)
             try:
                 return turn_json(run.finish())
             except ReflexionError as error:

@@ -31,6 +31,7 @@ class Feedback(BaseModel, extra="forbid"):
     rating: Literal["up", "down", "none"] | None = None
     comment: str | None = None
     better_answer: str | None = None
+    not_for: str | None = None
     send_in: bool | None = None
 
 
@@ -152,12 +153,12 @@ def _give(session: Session, given: Feedback) -> Turn:
     words = list(filter(None, [given.comment, given.better_answer]))
     _admit_texts(session, *words)
     session.admit(adds=0 if words else None)
-    chats, said = session.system.chats, (given.rating, given.comment, given.better_answer)
+    chats, said = session.system.chats, (given.rating, given.comment, given.better_answer, given.not_for)
     try:
         turn, attempt = chats.attempt(given.attempt_id.removeprefix("chatcmpl-"))
     except InputError as error:
         raise web.Refusal(404, error.for_visitors, "attempt_not_found", "attempt_id") from None
-    run = None if given.send_in is not None and said == (None,) * 3 else chats.give_feedback(attempt.id, *said)
+    run = None if given.send_in is not None and said == (None,) * 4 else chats.give_feedback(attempt.id, *said)
     if given.send_in is not None:
         turn = chats.send_in(turn.id, "" if given.send_in else None)
     try:

@@ -1,4 +1,4 @@
-"""One person's data: a file for each conversation, and one each for lessons, settings and calibrations."""
+"""One person's data: a file for each conversation, and one each for lessons, wordings, settings and the like."""
 
 import contextlib
 import hashlib
@@ -14,15 +14,16 @@ import filelock
 
 from reflexion_ui.core.documents import Document
 from reflexion_ui.core.errors import InputError, StoreError
-from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.lessons import Lesson, Wording
 from reflexion_ui.core.record import Entity
 from reflexion_ui.core.records import Attempt, Conversation, Turn
-from reflexion_ui.store.record_file import RESTORED, E, RecordFile, write_atomically
+from reflexion_ui.store.migrations import Json, migrate
+from reflexion_ui.store.record_file import RESTORED, E, RecordFile, Upgrade, write_atomically
 
 log = logging.getLogger(__name__)
 
 ID = re.compile(r"[0-9a-f]{16}")
-IRREPLACEABLE = ("lessons", "settings", "keys")  # they have a spare copy
+IRREPLACEABLE = ("lessons", "wordings", "settings", "keys")  # they have a spare copy
 
 
 class Value(Entity, frozen=True):
@@ -106,6 +107,12 @@ class Store:
     def save_lessons(self, put: Iterable[Lesson], drop: Iterable[str] = ()) -> None:
         self.save_records("lessons", Lesson, put, drop)
 
+    def wordings(self) -> Mapping[str, Wording]:
+        return self.records("wordings", Wording)
+
+    def save_wordings(self, put: Iterable[Wording], drop: Iterable[str] = ()) -> None:
+        self.save_records("wordings", Wording, put, drop)
+
     def documents(self) -> list[Document]:
         """Oldest first."""
         return sorted(self._all("documents", Document), key=lambda document: document.created_at)
@@ -170,13 +177,19 @@ class Store:
 
     def _records(self, name: str, kind: type[E]) -> Mapping[str, E]:
         if name not in self._files:
-            self._files[name] = RecordFile(self.folder / f"{name}.json", kind, spare=name in IRREPLACEABLE)
+            upgrades: dict[type, Upgrade] = {Lesson: self._upgrade_lessons, Conversation: _upgrade_conversations}
+            self._files[name] = RecordFile(
+                self.folder / f"{name}.json", kind, name in IRREPLACEABLE, upgrades.get(kind)
+            )
         file = self._files[name]
         while True:
             try:
                 return file.read()
             except (ValueError, RecursionError):
                 log.warning(damage_notice(file.set_aside()))
+
+    def _upgrade_lessons(self, written_in: int, lessons: list[Json]) -> None:
+        migrate(written_in, lessons, [conversation.model_dump(mode="json") for conversation in self.conversations()])
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
@@ -189,6 +202,10 @@ class Store:
                 f"{self.folder} cannot be used: {error.strerror}. Free some space, fix its permissions, "
                 "or choose another folder with --data-dir."
             ) from error
+
+
+def _upgrade_conversations(written_in: int, conversations: list[Json]) -> None:
+    migrate(written_in, [], conversations)
 
 
 def damage_notice(aside: Path) -> str:

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -13,13 +13,14 @@ from tinydb import Storage, TinyDB
 
 from reflexion_ui.core.errors import StoreError
 from reflexion_ui.core.record import Entity, new_id
+from reflexion_ui.store.migrations import FORMAT, Json
 
-FORMAT = 2
-"""Format 1 has fewer fields, and is read as it is. A file takes this number when it is next written."""
 RESTORED = ".restored.damaged"
 
 E = TypeVar("E", bound=Entity)
 Tables = dict[str, dict[str, Any]]
+Upgrade = Callable[[int, list[Json]], None]
+"""Changes the records that were written in an older format. The file follows when it is next written."""
 
 
 class AtomicStorage(Storage):
@@ -43,10 +44,10 @@ class AtomicStorage(Storage):
 class RecordFile(Generic[E]):
     """The caller holds the folder's lock."""
 
-    def __init__(self, path: Path, kind: type[E], spare: bool = False) -> None:
+    def __init__(self, path: Path, kind: type[E], spare: bool = False, upgrade: Upgrade | None = None) -> None:
         self.path = path
         self._spare = path.with_suffix(".spare") if spare else None
-        self._kind = kind
+        self._kind, self._upgrade = kind, upgrade
         self._stamp: object = "unread"
 
     def read(self) -> Mapping[str, E]:
@@ -56,7 +57,10 @@ class RecordFile(Generic[E]):
             content = self.path.read_bytes() if stamp else b""
             tables = json.loads(content) if stamp else {"meta": {"1": {"format": FORMAT}}}
             try:
-                self._check_format(tables["meta"]["1"]["format"])
+                self._check_format(version := tables["meta"]["1"]["format"])
+                if version < FORMAT and self._upgrade:
+                    self._upgrade(version, stored := list(tables.get("records", {}).values()))
+                    tables["records"] = {str(number): record for number, record in enumerate(stored, 1)}
                 self._db = TinyDB(self.path, tables, storage=AtomicStorage)
                 documents = self._db.table("records").all()
                 self._records = {document["id"]: self._kind.model_validate(document) for document in documents}

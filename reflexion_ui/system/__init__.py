@@ -12,8 +12,9 @@ from reflexion_ui.core.records import Rating, Turn
 from reflexion_ui.core.settings import Options, Settings
 from reflexion_ui.core.team import Member
 from reflexion_ui.core.text import clean
-from reflexion_ui.memory import Memory, upgrade
+from reflexion_ui.memory import Memory
 from reflexion_ui.store import Store
+from reflexion_ui.system import recall
 from reflexion_ui.system.chats import Chats
 from reflexion_ui.system.curation import Curation
 from reflexion_ui.system.engine import Engine
@@ -69,7 +70,6 @@ class ReflexionSystem:
         self.member = member or (Member() if parent else owner)
         self.memory: Memory = self.engine.memory(self.store, parent.memory if parent else None, self.member)
         self.memory.mend()
-        upgrade.review(self.memory, self.store)
         self.outbox = Outbox(self.store, self.member, to=parent.store.user if parent else None)
         self.chats = Chats(self.store, self.engine, self.memory, self.preferences, self.outbox)
         self.library = Library(self.store, self.memory)
@@ -130,9 +130,13 @@ class ReflexionSystem:
         rating: Rating | Literal["none"] | None = None,
         comment: str | None = None,
         better_answer: str | None = None,
+        not_for: str | None = None,
     ) -> Turn:
-        """Rate or correct an attempt. A field left out stays as it was; "none" or an empty text clears it."""
-        return self.feedback_stream(attempt_id, rating, comment, better_answer).finish()
+        """Rate or correct an attempt. A field left out stays as it was; "none" or an empty text clears it.
+
+        `not_for` is the id of a lesson that the attempt used, and that is not for this question.
+        """
+        return self.feedback_stream(attempt_id, rating, comment, better_answer, not_for).finish()
 
     def feedback_stream(
         self,
@@ -140,9 +144,10 @@ class ReflexionSystem:
         rating: Rating | Literal["none"] | None = None,
         comment: str | None = None,
         better_answer: str | None = None,
+        not_for: str | None = None,
     ) -> Run:
         """Like `feedback`, event by event. The feedback is on disk before this returns."""
-        return self.chats.give_feedback(attempt_id, rating, comment, better_answer)
+        return self.chats.give_feedback(attempt_id, rating, comment, better_answer, not_for)
 
     def withdraw(self, attempt_id: str) -> Turn:
         """Take back the feedback on an attempt, and what it taught."""
@@ -165,9 +170,12 @@ class ReflexionSystem:
         """
         return self.curation.add(question, answer, reach, expires, verbatim)
 
-    def recall(self, question: str) -> list[Lesson]:
-        """The lessons that `ask` would use."""
-        return self.memory.recall(clean(question)) if self.options.memory else []
+    def recall(self, question: str, check: bool = True) -> list[Lesson]:
+        """The lessons that `ask` would use. Without `check`, the chat model is not asked, and the vote decides."""
+        candidates = self.memory.candidates(clean(question)) if self.options.memory else []
+        return (
+            recall.checked(self.engine.runner(self.store.user), candidates) if check else recall.unchecked(candidates)
+        )
 
     def lessons(self) -> list[Lesson]:
         """The active lessons, oldest first."""

@@ -11,12 +11,11 @@ from pydantic import Field, ValidationError
 from reflexion_ui.core.documents import Document
 from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.inbox import Entry
-from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.lessons import Lesson, Wording
 from reflexion_ui.core.record import Entity, Record, now
 from reflexion_ui.core.records import Conversation
-from reflexion_ui.memory import upgrade
 from reflexion_ui.store import ID
-from reflexion_ui.store.record_file import FORMAT
+from reflexion_ui.store.migrations import FORMAT, migrate
 from reflexion_ui.system import ReflexionSystem, outbox, triage
 
 SIGN = re.compile(rb'"kind"\s*:\s*"reflexion-ui archive"')
@@ -27,6 +26,7 @@ class Archive(Record, frozen=True):
     format: int = FORMAT
     conversations: tuple[Conversation, ...]
     lessons: tuple[Lesson, ...]
+    wordings: tuple[Wording, ...] = ()
     documents: tuple[Document, ...]
     settings: dict[str, Any]
     evidence: dict[str, list[tuple[str, str, int]]]
@@ -47,6 +47,7 @@ def pack(system: ReflexionSystem) -> Archive:
                 for chat in store.conversations()[::-1]
             ),
             lessons=tuple(store.lessons().values()),
+            wordings=tuple(store.wordings().values()),
             documents=tuple(store.documents()),
             settings=store.values("settings"),
             evidence=store.values("evidence"),
@@ -71,14 +72,15 @@ def read(path: Path) -> Archive | None:
         content = pydantic_core.from_json(whole.decode(json.detect_encoding(whole)), allow_inf_nan=False)
         if content["format"] > FORMAT:
             raise InputError(f"{path.name} was written by a newer reflexion-ui. Upgrade to import it.")
-        archive = Archive.model_validate(content)
+        migrate(content["format"], content["lessons"], content["conversations"])
+        archive = Archive.model_validate(content | {"format": FORMAT})
         _check(archive)
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"]))
         raise InputError(f"{path.name} is a damaged archive, at {where}. Export it again.") from None
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path.name} is a damaged or incomplete archive. Export it again.") from None
     return archive
 
@@ -94,7 +96,9 @@ def unpack(system: ReflexionSystem, archive: Archive) -> dict[str, int]:
         taught = {source.id for lesson in here.values() for source in lesson.sources}
         new = [one for one in archive.lessons if one.id not in here and not taught & {s.id for s in one.sources}]
         # Beside other lessons, they have yet to be compared.
-        store.save_lessons(one.but(rivals=None) if here and not one.rivals else one for one in new)
+        store.save_lessons(one.but(compared=False) if here else one for one in new)
+        if wordings := [one for one in archive.wordings if one.id not in store.wordings()]:
+            store.save_wordings(wordings)
         added["lessons"] = len(new)
 
         for conversation in archive.conversations:
@@ -114,7 +118,6 @@ def unpack(system: ReflexionSystem, archive: Archive) -> dict[str, int]:
             system.outbox.note(*store.turns())
             system.triage.add([entry for entry in archive.imported if entry.imported])
             store.save_values(triage.HANDLED, archive.handled)
-    upgrade.review(system.memory, store)
     return added
 
 
@@ -122,7 +125,12 @@ def growth(system: ReflexionSystem, archive: Archive) -> int:
     """About how many bytes `unpack` would add."""
 
     def records(one: Archive) -> list[Entity]:
-        return [*(turn for chat in one.conversations for turn in chat.turns), *one.lessons, *one.documents]
+        return [
+            *(turn for chat in one.conversations for turn in chat.turns),
+            *one.lessons,
+            *one.wordings,
+            *one.documents,
+        ]
 
     here = {record.id for record in records(pack(system))}
     return sum(len(record.model_dump_json()) for record in records(archive) if record.id not in here)
@@ -139,12 +147,14 @@ def _check(archive: Archive) -> None:
     entities = [
         *archive.conversations,
         *archive.lessons,
+        *archive.wordings,
         *archive.documents,
         *archive.imported,
         *attempts,
         *(turn for _, turn in turns),
     ]
     times = [*(one.created_at for one in entities), *(one.affirmed_at for one in archive.lessons)]
+    times += [at for attempt in attempts for at in attempt.not_for.values()]
     sorted([now(), *times, *(attempt.feedback.given_at for attempt in attempts if attempt.feedback)])
     thresholds = [attempt.threshold for attempt in attempts]
     if not all(ID.fullmatch(one.id) for one in entities) or min(thresholds, default=0) < 0:

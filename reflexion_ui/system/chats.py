@@ -2,12 +2,22 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from reflexion_ui.agent import dry_run, evaluators, loop, methods
 from reflexion_ui.agent.tools import games
 from reflexion_ui.core import feedback
-from reflexion_ui.core.events import AnsweredWithout, Event, Events, Reflected, Scored, Stated, Working
+from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.events import (
+    AnsweredWithout,
+    Event,
+    Events,
+    Reflected,
+    Reviewed,
+    Scored,
+    Understood,
+    Working,
+    apply,
+)
 from reflexion_ui.core.record import new_id
 from reflexion_ui.core.records import Attempt, Conversation, Turn
 from reflexion_ui.core.settings import Options
@@ -61,7 +71,7 @@ class Chats:
         """Delete the oldest chats that have no feedback and were not sent in, until the data is that small."""
         excess = self._store.size() - most_bytes
         for chat in reversed(self.all()):
-            kept = any(t.sent_in is not None or any(a.feedback for a in t.attempts) for t in chat.turns)
+            kept = any(t.sent_in is not None or any(a.feedback or a.not_for for a in t.attempts) for t in chat.turns)
             if excess > 0 and not kept and not self.runs(chat.id):
                 self.delete(chat.id)
                 excess -= len(chat.model_dump_json())
@@ -115,20 +125,37 @@ class Chats:
                 self._store.save_conversation(conversation.with_turn(turn))
             return self._start(turn, self._loop(turn, options), on_failure=None if stays else self._return_unanswered)
 
-    def give_feedback(self, attempt_id: str, rating: str | None, comment: str | None, better_answer: str | None) -> Run:
+    def give_feedback(
+        self,
+        attempt_id: str,
+        rating: str | None = None,
+        comment: str | None = None,
+        better_answer: str | None = None,
+        not_for: str | None = None,
+    ) -> Run:
+        """`not_for` names a lesson that is not for this question."""
         fields = feedback.fields(rating, comment, better_answer)
+        if not (fields or not_for):
+            raise InputError("The feedback is empty. Give a rating, a comment or a better answer.")
+
+        def give(turn: Turn) -> Turn:
+            turn = feedback.give(turn, attempt_id, **fields)
+            return feedback.refuse(turn, attempt_id, clean(not_for)) if not_for else turn
+
         with self._lock:
             turn, attempt = self.attempt(attempt_id)
-            if feedback.give(turn, attempt_id, **fields) != turn:
-                turn = self._change(turn, lambda turn: feedback.give(turn, attempt_id, **fields))
+            refuses = bool(not_for) and not_for not in attempt.not_for
+            if give(turn) != turn:
+                turn = self._change(turn, give)
             elif turn.id in {run.turn.id for run in self.runs()} or not feedback.unanswered(turn, attempt):
                 return Run(turn, _nothing())  # a double click counts once
-            return self._start(turn, self._follow_up(turn, attempt_id))
+            return self._start(turn, self._follow_up(turn, attempt_id, refuses))
 
     def withdraw(self, attempt_id: str) -> Turn:
         with self._lock:
             turn, attempt = self.attempt(attempt_id)
-            return self._change(turn, lambda turn: feedback.withdraw(turn, attempt_id)) if attempt.feedback else turn
+            given = attempt.feedback or attempt.not_for
+            return self._change(turn, lambda turn: feedback.withdraw(turn, attempt_id)) if given else turn
 
     def restore_feedback(self, attempt_id: str, given_at: str) -> Turn:
         with self._lock:
@@ -177,12 +204,9 @@ class Chats:
     def _save(self, turn: Turn, change: Change, event: Event | None = None) -> Turn:
         with self._store.locked():
             turn = self._store.update_turn(turn, change)
-            if isinstance(event, Stated) and (lesson := self._memory.all().get(event.lesson_id)):
-                with self._memory.editing() as editor:
-                    editor.change(lesson.id, statement=lesson.statement or event.text)
             if (
                 not event
-                or isinstance(event, Reflected)
+                or isinstance(event, Understood | Reviewed | Reflected)
                 or (isinstance(event, Scored) and event.score.source == "check")
             ):
                 self._memory.learn(turn)
@@ -194,20 +218,28 @@ class Chats:
         if not turn.attempts:
             self.remove(turn)
 
-    def _follow_up(self, turn: Turn, attempt_id: str) -> Events:
-        attempt = turn.attempt(attempt_id)
-        if attempt and (said := attempt.feedback) and said.comment and attempt.rejected and not said.better_answer:
-            points = self._memory.reader().points(said.comment, turn.standalone or turn.question)
-            self._save(turn, lambda turn: feedback.with_points(turn, attempt_id, said.comment, points))
+    def _follow_up(self, turn: Turn, attempt_id: str, refuses: bool) -> Events:
+        attempt, options = turn[attempt_id], self._preferences.options
+        if (said := attempt.feedback) and said.comment and attempt.rejected and not said.better_answer:
+            reader = self._memory.reader()
+            points = reader.points(said.comment, turn.standalone or turn.question)
+            forgets = not points and reader.asks_to_forget(said.comment)
+            understood = Understood(
+                attempt_id=attempt_id, feedback_given_at=said.given_at, points=points, forgets=forgets
+            )
+            yield understood
+            attempt = apply(turn, understood)[attempt_id]
         self._memory.consolidate()
-        if attempt and attempt.feedback and feedback.unanswered(turn, attempt):
-            retry = not attempt.feedback.better_answer
-            yield from self._loop(turn, self._preferences.options, reflect_on=attempt_id, retry=retry)
+        if attempt.feedback and feedback.unanswered(turn, attempt):
+            yield from self._loop(turn, options, reflect_on=attempt_id, retry=not attempt.feedback.better_answer)
+            self._memory.consolidate()  # an amendment may put other lessons in doubt
+        elif refuses and not turn.best.approved:
+            yield from self._loop(turn, options)
 
-    def _loop(self, turn: Turn, options: Options, **start: Any) -> Events:
+    def _loop(self, turn: Turn, options: Options, reflect_on: str | None = None, retry: bool = True) -> Events:
         def events() -> Events:
-            request = yield from context.gather(self._engine, self._store, self._memory, turn, options)
-            yield from self._do(loop.run, request.but(**start))
+            request = yield from context.gather(self._engine, self._store, self._memory, turn, options, reflect_on)
+            yield from self._do(loop.run, request.but(retry=retry))
 
         return self._engine.queued(self._store.user, events())
 

@@ -2,20 +2,20 @@
 
 from collections.abc import Generator, Iterable
 
-from reflexion_ui.agent import query_rewriting
+from reflexion_ui.agent import query_rewriting, relevance
 from reflexion_ui.agent.evaluators import weights
-from reflexion_ui.core.events import Event, Objected, Recalled, Working
+from reflexion_ui.core.events import Event, Objected, Working
 from reflexion_ui.core.records import Exchange, Turn
 from reflexion_ui.core.request import Calibration, Request
 from reflexion_ui.core.settings import Options
-from reflexion_ui.memory import Memory, passages, retrieval
+from reflexion_ui.memory import Memory, passages
 from reflexion_ui.models.waiting import watch
 from reflexion_ui.store import Store
 from reflexion_ui.system.engine import Engine
 
 
 def gather(
-    engine: Engine, store: Store, memory: Memory, turn: Turn, options: Options
+    engine: Engine, store: Store, memory: Memory, turn: Turn, options: Options, reflect_on: str | None = None
 ) -> Generator[Event, None, Request]:
     """The caller saves each event before it asks for the next."""
 
@@ -39,9 +39,8 @@ def gather(
         last = next((one.standalone for one in reversed(before) if one.answer), "") or earlier[-1].question
         yield from engine.do(store.user, query_rewriting.rephrase, last, turn.question)
     question = saved().standalone or turn.question
-    matches = retrieval.chosen(memory.consider(question, but_for=turn)) if options.memory else []
-    recalled = Recalled(lessons=tuple(match.lesson for match in matches))
-    yield recalled
+    candidates = memory.candidates(question, but_for=turn) if options.memory else []
+    failed = turn.attempt(reflect_on)
     task, corrections = memory.reader().kind_of_question(question), memory.corrections(turn)
     found = passages.relevant(memory, question, widely=task == "calculation")
     intent = memory.reader().intent(turn.question)
@@ -49,13 +48,14 @@ def gather(
         turn=saved(),
         options=options,
         history=earlier,
-        lessons=recalled.lessons,
+        candidates=tuple(candidates),
+        corrected=tuple(memory.corrected(turn, failed, candidates)) if failed and corrections else (),
         corrections=tuple(corrections),
         passages=tuple(found),
-        overruled=tuple(passages.overruled(memory, found, [*corrections, *recalled.lessons])),
+        overruled=tuple(passages.nearest_sentences(memory, found, [*corrections, *relevance.lessons_of(candidates)])),
         library=tuple(passage for _, own in memory.libraries() for passage in own),
         notes=tuple(memory.facts(but_for=turn)) if options.memory else (),
-        fixed=retrieval.fixed_reply(matches),
+        reflect_on=reflect_on,
         intent="request" if earlier and intent == "vague" else intent,
         kind=task,
         calibrations=calibrations,

@@ -2,16 +2,17 @@
 
 from collections.abc import Collection, Generator, Mapping
 from functools import partial
-from typing import Any, TypedDict, Unpack
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 from reflexion_ui.agent import summarizer
 from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.lessons import Lesson, Shelf
+from reflexion_ui.core.lessons import Lesson, Shelf, Wording
 from reflexion_ui.core.records import Turn
 from reflexion_ui.core.text import clean, day, required
 from reflexion_ui.memory import Memory, insights, retrieval
 from reflexion_ui.memory.editor import taught, valid_reach
 from reflexion_ui.memory.usage import Usage
+from reflexion_ui.system import recall
 from reflexion_ui.system.engine import Task
 
 
@@ -19,6 +20,13 @@ class Marks(TypedDict, total=False):
     shelf: Shelf
     pinned: bool
     verbatim: bool
+
+
+class Explanation(NamedTuple):
+    matches: list[retrieval.Match]
+    """The lessons that a question is compared with."""
+    shortlisted: list[Lesson]
+    recalled: list[Lesson]
 
 
 class Curation:
@@ -43,12 +51,23 @@ class Curation:
         """Each pair in use that may contradict each other, the newer of the two first."""
         active = {lesson.id: lesson for lesson in self._memory.active()}
         pairs = [(new, active[key]) for new in active.values() for key in new.conflicts if key in active]
-        return [(new, old) for new, old in reversed(pairs) if new.affirmed_at > old.affirmed_at]
+        return [
+            (new, old)
+            for new, old in reversed(pairs)
+            if new.affirmed_at > old.affirmed_at and not (new.lapsed or old.lapsed)
+        ]
 
-    def explain_recall(self, question: str) -> tuple[list[retrieval.Match], list[retrieval.Match]]:
-        """The lessons that a question is compared with, and those of them that it gets."""
+    def wordings(self) -> dict[str, list[Wording]]:
+        """By a lesson's id. They are this person's own, also those of a shared lesson."""
+        return self._memory.wordings.by_lesson()
+
+    def remove_wording(self, wording_id: str) -> None:
+        self._memory.wordings.remove(wording_id)
+
+    def explain_recall(self, question: str) -> Explanation:
         matches = self._memory.consider(clean(question))
-        return matches, retrieval.chosen(matches)
+        candidates = retrieval.shortlist(matches)
+        return Explanation(matches, [one.lesson for one in candidates], recall.checked(self._do, candidates))
 
     def add(
         self, question: str, text: str, reach: str | None = None, expires: object = None, verbatim: bool = False
@@ -70,17 +89,13 @@ class Curation:
     def rewrite(
         self, lesson_id: str, question: str, text: str, reach: str, expires: object = None, statement: str | None = None
     ) -> None:
-        """A statement that is left as it was goes when the text changes, since it was drafted from the old one."""
+        """A statement that is left as it was goes when the text changes, since it was about the old one."""
         with self._memory.revising() as editor:
             old = editor[lesson_id]
             editor.rewrite(lesson_id, _question(question, reach), required(text, "lesson"), reach)
             editor.set_expiry(lesson_id, day(expires))
             if statement is not None and clean(statement) != old.statement:
                 editor.change(lesson_id, statement=clean(statement))
-
-    def set_statement(self, lesson_id: str, statement: str) -> None:
-        with self._memory.editing() as editor:
-            editor.change(lesson_id, statement=clean(statement))
 
     def set_reach(self, lesson_id: str, reach: str) -> None:
         with self._memory.revising() as editor:
@@ -94,7 +109,7 @@ class Curation:
         """Approve or restore it, and let it supersede the lesson `over`."""
         with self._memory.revising() as editor:
             if over:
-                editor.oppose(over, lesson_id)
+                editor.oppose(lesson_id, over)
             editor.affirm(lesson_id)
 
     def keep_both(self, lesson_id: str, other: str | None = None) -> None:
@@ -108,6 +123,7 @@ class Curation:
     def take_back(self, source_ids: Collection[str]) -> None:
         with self._memory.revising() as editor:
             editor.take_back(source_ids)
+            self._memory.wordings.take_back(source_ids)
 
     def find_insights(self, smallest: int, most: int) -> Generator[Lesson | None, None, None]:
         return insights.grow(self._memory, partial(self._do, summarizer.sum_up), smallest, most)

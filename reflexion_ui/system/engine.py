@@ -16,7 +16,6 @@ from reflexion_ui.core.settings import Settings
 from reflexion_ui.core.team import Member
 from reflexion_ui.memory import Memory
 from reflexion_ui.models import ModelInfo, Models, Report, background
-from reflexion_ui.models.sameness import Sameness
 from reflexion_ui.store import Store
 
 T = TypeVar("T")
@@ -97,9 +96,8 @@ class Engine:
         second = settings.for_judge()
         self.judge = Lazy(partial(models.load_model, second), tell) if second else self.model
         self.encoder = Lazy(partial(models.load_encoder, settings), tell)
-        self.sameness = Lazy(lambda _: Sameness(self.encoder()), tell)
         self.calibrations = Lazy(self._calibrate, tell)
-        self._parts: tuple[Lazy[Any], ...] = (self.model, self.judge, self.encoder, self.sameness, self.calibrations)
+        self._parts: tuple[Lazy[Any], ...] = (self.model, self.judge, self.encoder, self.calibrations)
         self._store = Store(settings.data_dir, settings.user)
         self._queue = queue
         self.in_workers = workers is not None
@@ -117,10 +115,10 @@ class Engine:
         return Status(actor, judge if judge != actor else None, progress, error)
 
     def models(self) -> Models:
-        return Models(self.model(), self.judge(), self.sameness)
+        return Models(self.model(), self.judge())
 
     def memory(self, store: Store, owners: Memory | None = None, member: Member | None = None) -> Memory:
-        return Memory(store, self.encoder, self.sameness, lambda: self.busy, owners, member)
+        return Memory(store, self.encoder, lambda: self.busy, owners, member)
 
     def runner(self, user: str) -> Task[Any]:
         """Runs one user's tasks."""

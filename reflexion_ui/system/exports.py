@@ -74,9 +74,8 @@ def turn_json(turn: Turn) -> dict[str, Any]:
 
 
 def lesson_json(lesson: Lesson) -> dict[str, Any]:
-    return lesson.model_dump(
-        mode="json", exclude={"reach_known", "shelf", "rivals", "compatible", "corrects", "claim", "effect", "reviewed"}
-    ) | {"text": lesson.text}
+    internal = {"reach_known", "shelf", "rivals", "compatible", "corrects", "claim", "compared", "expiry_edited"}
+    return lesson.model_dump(mode="json", exclude={*internal, *(lesson.model_extra or ())}) | {"text": lesson.text}
 
 
 def item_json(item: Item) -> dict[str, Any]:

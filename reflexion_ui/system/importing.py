@@ -4,10 +4,10 @@ from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from reflexion_ui import memory
 from reflexion_ui.core.lessons import Lesson, Status
+from reflexion_ui.core.text import question_key
 from reflexion_ui.files.tables import Row
-from reflexion_ui.memory.editor import taught, wording
+from reflexion_ui.memory.editor import taught
 from reflexion_ui.system import ReflexionSystem
 
 
@@ -37,16 +37,16 @@ def teaching(system: ReflexionSystem, rows: Sequence[Row]) -> Generator[float | 
     system.memory.consolidate()
     before = system.memory.all()
     new, known = _unknown(rows, before)
-    findings = []
-    for finding in system.memory.compare(list(new.values())):
-        findings.append(finding)
-        yield len(findings) / len(new)
+    in_file = {_words(row.question, row.answer) for row in rows}
+    # The file's author has set its rows apart, so they are never listed against each other.
+    own_rows = {old.id for old in before.values() if any(_words(s.question, s.text) in in_file for s in old.sources)}
+    winners = {}
+    for key, winner in system.memory.outright_winners(list(new.values()), but_for=own_rows):
+        winners[key] = winner
+        yield len(winners) / len(new)
     with system.memory.revising() as editor:
-        for key in editor.lessons.keys() - before.keys():  # taught meanwhile, and so not yet compared with the rows
-            editor.change(key, rivals=editor[key].rivals or None)
-        for lesson in new.values():
-            editor.add(lesson)
-        memory.record(editor, findings)
+        added = [editor.add(lesson) for lesson in new.values()]
+        system.memory.compare(editor, added, winners, but_for=own_rows | {lesson.id for lesson in added})
 
     lessons = system.memory.all()
     holders = {source.id: lesson for lesson in lessons.values() for source in lesson.sources}
@@ -61,7 +61,7 @@ def teaching(system: ReflexionSystem, rows: Sequence[Row]) -> Generator[float | 
             return "merged", f"into the lesson on “{holder.question}”"
         if holder.status == "superseded":
             return "added", "a later row supersedes it"
-        replaced = [lessons[key].text for key in holder.rivals or () if key in lessons]
+        replaced = [lessons[key].text for key in holder.rivals if key in lessons]
         doubted = [lessons[key].question for key in holder.conflicts if key in lessons]
         notes = [f"it supersedes “{text}”" for text in replaced[-1:]] + [
             f"it may conflict with “{one}”" for one in doubted
@@ -75,23 +75,23 @@ def teaching(system: ReflexionSystem, rows: Sequence[Row]) -> Generator[float | 
 
 def _unknown(rows: Sequence[Row], stored: Mapping[str, Lesson]) -> tuple[dict[int, Lesson], dict[int, Status]]:
     """By row: the lessons to teach, and the status of those that are known already."""
-    usable = {number: wording(row.question, row.answer) for number, row in enumerate(rows) if not row.problem}
+    usable = {number: _words(row.question, row.answer) for number, row in enumerate(rows) if not row.problem}
     last = {words: number for number, words in usable.items()}
-    holders = {wording(source.question, source.text): old for old in stored.values() for source in old.sources}
+    holders = {_words(source.question, source.text): old for old in stored.values() for source in old.sources}
 
     def outdates(number: int, old: Lesson) -> bool:
         """A later file wins over an earlier one. It never undoes what the person has since said, edited or deleted."""
-        winners = [stored[key] for key in old.rivals or () if key in stored and stored[key].status == "active"]
+        winners = [stored[key] for key in old.rivals if key in stored and stored[key].status == "active"]
         latest = [max(winner.sources, key=lambda source: source.at) for winner in winners]
         return old.status == "superseded" and all(
-            source.imported and last.get(wording(source.question, source.text), -1) < number for source in latest
+            source.imported and last.get(_words(source.question, source.text), -1) < number for source in latest
         )
 
     new: dict[int, Lesson] = {}
     known: dict[int, Status] = {}
     first: dict[tuple[str, str], int] = {}
     for number, words in usable.items():
-        if (old := holders.get(words)) and not outdates(number, old) and rows[number].expires in (None, old.expires):
+        if (old := holders.get(words)) and not outdates(number, old) and not _redates(rows[number], old):
             known[number] = old.status
             continue
         # A repeated row counts once, as of its last time.
@@ -100,6 +100,15 @@ def _unknown(rows: Sequence[Row], stored: Mapping[str, Lesson]) -> tuple[dict[in
         lesson = taught(rows[at].question, rows[at].answer, expires=rows[number].expires)
         new[at] = lesson.but(sources=(lesson.sources[0].but(imported=True),))
     return new, known
+
+
+def _redates(row: Row, old: Lesson) -> bool:
+    """The row gives another last day to a lesson that the person has left as it was."""
+    return row.expires not in (None, old.expires) and old.status == "active" and not (old.edited or old.expiry_edited)
+
+
+def _words(question: str, answer: str) -> tuple[str, str]:
+    return question_key(question), answer
 
 
 def totals(outcomes: Sequence[Outcome]) -> str:

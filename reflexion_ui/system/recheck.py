@@ -4,11 +4,10 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from reflexion_ui.agent import dry_run
-from reflexion_ui.agent.evaluators import agreement
+from reflexion_ui.agent import dry_run, relevance
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.memory import passages, retrieval
-from reflexion_ui.models.sameness import identical
+from reflexion_ui.memory import passages
+from reflexion_ui.system import recall
 
 if TYPE_CHECKING:
     from reflexion_ui.system import ReflexionSystem
@@ -23,27 +22,29 @@ class Checked:
 
 
 def corrections(system: "ReflexionSystem") -> list[Lesson]:
-    return [lesson for lesson in system.lessons() if lesson.origin == "person" and lesson.question]
+    """Of a lesson that was amended, only the later word has to hold."""
+    amended = {key for lesson in system.lessons() for key in lesson.amends}
+    return [one for one in system.lessons() if one.origin == "person" and one.question and one.id not in amended]
 
 
 def check(system: "ReflexionSystem", lesson: Lesson) -> Generator[Checked | None, None, None]:
     """Yields None at every chance to stop, and then the result."""
     memory, options = system.memory, system.options.changed(temperature=0)
-    matches = retrieval.chosen(memory.consider(lesson.question)) if options.memory else []
-    lessons, answer = [match.lesson for match in matches], ""
-    if fixed := retrieval.fixed_reply(matches):
+    do = system.engine.runner(system.settings.user)
+    candidates = memory.candidates(lesson.question) if options.memory else []
+    lessons, answer = recall.checked(do, candidates), ""
+    if fixed := relevance.fixed_reply([one for one in candidates if one.lesson in lessons]):
         answer = fixed.text
     else:
         found = passages.relevant(memory, lesson.question)
-        given = lessons, (), found, list(passages.overruled(memory, found, lessons))
-        for piece in system.engine.do(system.settings.user, dry_run.answering, options, lesson.question, *given):
+        given = lessons, (), found, list(passages.nearest_sentences(memory, found, lessons))
+        for piece in do(dry_run.answering, options, lesson.question, *given):
             answer += piece
             yield None
     recalled = bool({lesson.id, *memory.shared_copies([lesson.id])} & {other.id for other in lessons})
-    if lesson.is_fact:
-        holds = agreement.verdict(system.engine.sameness(), answer, lesson) == "same"
-    else:
-        holds = recalled and not identical(answer, lesson.wrong_answer)
+    (holds,) = do(dry_run.holding, answer, lesson)
+    if holds is None:
+        holds = recalled and answer.strip() != lesson.wrong_answer
     yield Checked(lesson, answer.strip(), recalled, holds)
 
 

@@ -24,9 +24,9 @@ class Sharing:
         return [document.name for document in self._store.documents() if document.published]
 
     def displaces(self, lesson: Lesson) -> bool:
-        """It is private, and has taken a published lesson out of use, so that visitors now get neither."""
-        rivals = filter(None, map(self._memory.all().get, lesson.rivals or ()))
-        return lesson.status == "active" and not lesson.published and any(one.published for one in rivals)
+        """It is private, and replaces or amends a published lesson, so visitors lack the correction."""
+        earlier = filter(None, map(self._memory.all().get, (*lesson.rivals, *lesson.amends)))
+        return lesson.status == "active" and not lesson.published and any(one.published for one in earlier)
 
     def publish(self, names: Collection[str], published: bool = True) -> None:
         """Lessons by their ids, and documents by their ids or names. If one is unknown, nothing changes."""

@@ -11,12 +11,13 @@ from reflexion_ui.core.inbox import Entry, Item
 from reflexion_ui.core.lessons import Credit, Lesson
 from reflexion_ui.core.record import now
 from reflexion_ui.core.team import Member
-from reflexion_ui.core.text import required
+from reflexion_ui.core.text import required, same_question
 from reflexion_ui.memory import Memory, retrieval
 from reflexion_ui.memory.editor import taught
 from reflexion_ui.memory.grouping import Grouping
 from reflexion_ui.store import Store, Value
 from reflexion_ui.store.outboxes import Outboxes
+from reflexion_ui.system import recall
 from reflexion_ui.system.curation import Curation
 from reflexion_ui.system.outbox import OWN, Outbox
 
@@ -94,7 +95,7 @@ class Triage:
         return sorted([*self._listed[1], *conflicts], key=lambda item: (item.count, item.latest), reverse=True)
 
     def answer(self, item_id: str, text: str, question: str | None = None, until: datetime | None = None) -> Done:
-        """Teach one lesson. The questions that now recall it leave the inbox, unless they came after `until`."""
+        """Teach one lesson. The questions become its wordings and leave the inbox, unless they came after `until`."""
         item = self._find(item_id, "questions")
         return self._teach(item, item.question if question is None else question, text, None, until)
 
@@ -148,13 +149,17 @@ class Triage:
             credit=Credit(taught_by=(offer and offer.by) or name, approved_by=name, at=now()),
         )
         if wrong.reason != "voted up":
-            new = new.but(wrong_answer=wrong.answer, corrects=wrong.lessons)
+            new = new.but(wrong_answer=wrong.answer)
         if offer and text == offer.comment:
             new = new.but(comment=text, answer="")
         lesson = self._curation.keep(new)
+        if not offer:
+            seen = dict.fromkeys(one.question for one in item.entries if not until or one.created_at <= until)
+            others = [one for one in seen if one and not same_question(one, question)]
+            self._memory.wordings.add(lesson.id, others, source_id=new.sources[0].id)
         consider = self._memory.consider_published if shared else self._memory.consider
         recalled = {
-            asked: any(match.lesson.id == lesson.id for match in retrieval.chosen(consider(asked)))
+            asked: lesson.id in {one.id for one in recall.unchecked(retrieval.shortlist(consider(asked)))}
             for asked in dict.fromkeys(entry.question for entry in item.entries if entry.question)
         }
         served = [one for one in item.entries if recalled.get(one.question, True) and one.reason != "offered"]

@@ -153,12 +153,23 @@ class Actions:
         self._chats.send_in(click["turn"], None)
 
     @on_click
-    def restate(self, _: Page, click: Click) -> None:
-        self.system.curation.set_statement(click["lesson"], click["statement"])
-
-    @on_click
     def replace(self, _: Page, click: Click) -> None:
         self.system.curation.affirm(click["by"], over=click["lesson"])
+
+    @on_click
+    def keep_both(self, _: Page, click: Click) -> None:
+        self.system.curation.keep_both(click["by"], click["lesson"])
+
+    @on_click
+    def not_for(self, page: Page, click: Click) -> None:
+        self._session.admit(adds=0, counted=False)
+        run = self.system.feedback_stream(click["attempt"], not_for=click["lesson"])
+        page.open(run.turn.conversation_id, run.turn.id)
+        self._in_background(run)
+
+    @on_click
+    def forget(self, _: Page, click: Click) -> None:
+        self.system.forget(click["lesson"])
 
     @on_click
     def select(self, page: Page, click: Click) -> None:

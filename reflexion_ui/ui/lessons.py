@@ -37,6 +37,8 @@ class Listing(TabState):
     editing: str | None = None
     """A lesson's id, or "new"."""
     listed: int = LISTED
+    unfolded: str | None = None
+    """The lesson whose wordings are all on show."""
     asked: str = ""
     """The question whose recall is on show."""
 
@@ -93,6 +95,10 @@ class LessonsTab:
                     session.jobs.growing.stop()
                 case "list_more":
                     listing.listed += LISTED
+                case "unfold":
+                    listing.unfolded = click["lesson"]
+                case "remove_wording":
+                    session.system.curation.remove_wording(click["wording"])
                 case "edit" | "cancel":
                     listing.editing = click.get("lesson")
                 case "publish_found" | "publish_document" | "publish_documents":
@@ -153,6 +159,8 @@ class LessonsTab:
             lessons=lessons,
             found=_found(system, lessons.values(), search, shown),
             usage=system.curation.usage(),
+            wordings=system.curation.wordings(),
+            amendments=[lesson for lesson in system.lessons() if lesson.amends],
             conflicts=system.curation.conflicts(),
             chats={conversation.id for conversation in system.chats.all()},
             receipts=session.receipts,
@@ -176,10 +184,10 @@ class LessonsTab:
         session = self._server.session()
         try:
             session.admit(listing.asked)
-            matches, chosen = session.system.curation.explain_recall(listing.asked)
+            explanation = session.system.curation.explain_recall(listing.asked)
         except ReflexionError as error:
             return html.render("notice", unloaded=session.told(error))
-        return html.render("matches", matches=matches, chosen=chosen, memory=session.system.options.memory)
+        return html.render("matches", **explanation._asdict(), memory=session.system.options.memory)
 
     def _follow_jobs(self, listing: Listing) -> Iterator[Any]:
         listing.follower = me = object()

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from gradio.context import LocalContext
 
@@ -23,7 +23,6 @@ ACTIVITIES = {
     "reflection": "Reflecting",
     "line": "Waiting",
     "recall": "Recalling",
-    "lesson": "Wording the lesson",
     "comparison": "Comparing",
 }
 
@@ -41,7 +40,7 @@ class Page(TabState):
     comparing: str | None = None
     """The lesson whose effect is on show."""
     renaming: str | None = None
-    """A conversation, or a lesson whose statement is being edited."""
+    """A conversation."""
     deleting: str | None = None
     """A conversation or a document."""
     listed: int = LISTED
@@ -64,6 +63,14 @@ class Page(TabState):
         self.locate()
         with super().reporting(session):
             yield
+
+
+class Effect(NamedTuple):
+    """What a correction did to an earlier lesson."""
+
+    kind: Literal["amends", "supersedes", "stray", "undecided", "kept"]
+    earlier: Lesson
+    correction: Lesson
 
 
 class View:
@@ -107,10 +114,37 @@ class View:
     def taught_by(self, attempt: Attempt) -> list[Lesson]:
         return [one for one in self.taught if any(source.attempt_id == attempt.id for source in one.sources)]
 
-    def in_conflict_with(self, lesson: Lesson) -> Lesson | None:
-        """This turn's correction, if it may go against the lesson and both stand. The person knows which holds."""
-        standing = [one for one in self.taught if one.status == "active" and self.status(lesson) == "active"]
-        return next((one for one in standing if lesson.id in one.conflicts), None)
+    def last_to_use(self, lesson: Lesson) -> Attempt:
+        assert self.turn
+        return [attempt for attempt in self.turn.attempts if lesson in self.turn.given(attempt)][-1]
+
+    def effects(self, attempt: Attempt) -> list[Effect]:
+        """On the lessons that the attempt rested on, and on any other that its correction amends or supersedes."""
+        corrections = [one for one in self.taught_by(attempt) if one.origin == "person" and one.status == "active"]
+        if not (self.turn and attempt.feedback and attempt.rejected and corrections):
+            return []
+        known = {**self._system.curation.shared(), **self._system.curation.all()}
+        found: dict[str, Effect] = {}
+        for correction in corrections:
+            found |= {key: Effect("amends", known[key], correction) for key in correction.amends if key in known}
+            found |= {key: Effect("supersedes", known[key], correction) for key in correction.rivals if key in known}
+        correction = max(corrections, key=lambda one: one.is_fact)
+        for key in (one.id for one in self.turn.rests_on(attempt) if one.id in known and one.id not in found):
+            if key in correction.compatible:
+                found[key] = Effect("kept", known[key], correction)
+            elif key in attempt.feedback.strays:
+                found[key] = Effect("stray", known[key], correction)
+            elif known[key].is_fact == correction.is_fact and self.turn.id not in self.runs:
+                found[key] = Effect("undecided", known[key], correction)
+        return [effect for effect in found.values() if effect.earlier.status in ("active", "superseded")]
+
+    def to_forget(self, turn: Turn, attempt: Attempt) -> list[Lesson]:
+        """If its comment asks for that: the person's lessons that it rested on, or that its turn had taught."""
+        if not (attempt.feedback and attempt.feedback.forgets):
+            return []
+        stored = self._system.curation.all()
+        keys = dict.fromkeys(one.id for one in (*self._system.curation.taught_by(turn), *turn.rests_on(attempt)))
+        return [stored[key] for key in keys if key in stored and stored[key].status in ("active", "deleted")]
 
     def displaces_published(self, lesson: Lesson) -> bool:
         return self._system.sharing.displaces(lesson)

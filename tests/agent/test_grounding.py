@@ -105,7 +105,7 @@ def test_the_flags(model, capsys):
 def test_a_fixed_reply_is_given_word_for_word_with_no_generation(system, model, question):
     system.teach(SWOLLEN, ADVICE, verbatim=True)
     assert system.ask(question).answer == ADVICE
-    assert set(model.prompts) <= {"judge"}
+    assert set(model.prompts) <= {"judge", "checker"}
 
 
 def test_a_fixed_reply_is_not_given_to_a_neighbouring_question(system):

@@ -1,9 +1,7 @@
 import pytest
 
 from reflexion_ui import ReflexionSystem
-from reflexion_ui.agent.evaluators import agreement
 from reflexion_ui.agent.evaluators.calibration import calibrate
-from reflexion_ui.memory.editor import taught
 from tests.conftest import WARRANTY
 
 
@@ -41,22 +39,19 @@ def test_without_probabilities_the_score_is_read_from_text_or_left_unscored(syst
 
 
 @pytest.mark.parametrize(
-    ("comment", "answer", "agrees", "contradicts"),
+    ("verdict", "answer", "reason"),
     [
-        ("No, it's 37 months.", "A 37-month warranty.", True, False),
-        ("No, it's 37 months.", "It is 137 months.", False, True),
-        ("No, it's 37 months.", "It is not 37 months but 12.", False, True),
-        ("No, it's 37 months.", "The X200 is well covered.", False, False),
-        ("37 months, not 24.", "37 months.", True, False),
-        ("It is two years.", "2 years.", True, False),
-        ("It costs $1,000.", "1000.0 dollars.", True, False),
-        ("Not Sydney. Canberra.", "Canberra.", True, False),
-        ("Not Sydney. Canberra.", "Sydney, of course.", False, True),
-        ("It is named Pelican.", "It is named Guest.", False, True),
-        ("That is wrong.", "That is wrong.", False, False),
+        (True, "At 17:00.", "Agrees with your correction."),
+        (False, "At 19:00.", "Does not follow your correction."),
+        (None, "Sure: we close at 5pm.", "Agrees with your correction."),
+        (None, "At 17:00.", None),
+        (None, "Some say we close at 5pmish.", None),
     ],
 )
-def test_agreement_with_a_correction(system, comment, answer, agrees, contradicts):
-    lesson = system.memory.reader().read(taught(WARRANTY, "", comment=comment, wrong_answer="24 months, from Sydney."))
-    agreed = agreement.verdict(system.engine.sameness(), answer, lesson) == "same"
-    assert (agreed, agreement.contradicts(system.engine.models(), answer, lesson)) == (agrees, contradicts)
+def test_the_model_tells_whether_a_retry_follows_the_correction_and_doubt_raises_no_alarm(
+    system, model, verdict, answer, reason
+):
+    model.verdicts["comparer", answer] = verdict
+    model.answers("At 6pm.", answer)
+    retry = system.feedback(system.ask("When do you close?").best.id, comment="we close at 5pm").attempts[1]
+    assert next((one.reason for one in retry.score.evidence if one.name == "correction"), None) == reason

@@ -13,7 +13,7 @@ from reflexion_ui.core.records import Attempt, Conversation, Turn
 from reflexion_ui.files import reports
 from reflexion_ui.system import archive
 from reflexion_ui.system.exports import export
-from tests.conftest import CORRECTION, WARRANTY
+from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
 
 def rows(system, name):
@@ -92,6 +92,8 @@ def packed(system, tmp_path):
     (tmp_path / "notes.md").write_text("We sell bikes.")
     system.feedback(system.ask(WARRANTY, documents=[tmp_path / "notes.md"]).best.id, comment=CORRECTION)
     system.chats.delete(system.ask(WARRANTY, method="react").conversation_id)
+    system.feedback(system.ask(REWORDED).best.id, "up")
+    system.chats.delete(system.chats.all()[0].id)
     system.forget(system.teach("Größe?", "🦙").id)
     system.preferences.change(threshold=6, rubric="Be kind.")
     system.triage.add([Entry(reason="voted down", question="Open on Sunday?", imported=True)])
@@ -128,7 +130,7 @@ def test_an_old_archive_undoes_nothing(system, packed):
     ("spoil", "message"),
     [
         (lambda text: text[:-200], "incomplete"),
-        (lambda text: text.replace('"format":2', '"format":9'), "newer"),
+        (lambda text: text.replace('"format":3', '"format":9'), "newer"),
         (lambda text: text.replace('"turns":[', '"turns":[3,'), "at conversations.0.turns.0"),
         (lambda text: text.replace('"documents":[{"id":"', '"documents":[{"id":"../'), "damaged"),
         (lambda text: text.replace('Z"', '"'), "damaged"),

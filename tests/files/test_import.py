@@ -100,8 +100,8 @@ def test_rows_are_reported_and_importing_twice_adds_nothing(system):
         Row("row 6", "Who is the manager?", "Bo"),
     ]
     outcomes = teach_rows(system, rows)
-    assert [outcome.result for outcome in outcomes] == ["added", "merged", "skipped", "added", "added"]
-    assert [lesson.text for lesson in system.lessons()] == ["At 9.", "Bo"]
+    assert [outcome.result for outcome in outcomes] == ["added", "added", "skipped", "added", "added"]
+    assert [lesson.text for lesson in system.lessons()] == ["We open at 9.", "Bo"]
 
     system.teach("When do we open?", "At 10.")
     before = system.memory.all()

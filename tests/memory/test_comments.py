@@ -5,7 +5,6 @@ from datetime import date, timedelta
 import pytest
 
 from reflexion_ui import ReflexionError
-from reflexion_ui.agent import prompts
 from reflexion_ui.files.tables import read_table
 from reflexion_ui.system.importing import teach_rows
 from tests.conftest import WARRANTY, correct, texts
@@ -14,45 +13,26 @@ RETURNS, RIDES = "How long do I have to return an unused bike?", "Can I take a t
 THIRTY, FORTY_FIVE = (f"Unused bikes can be returned within {days} days." for days in (30, 45))
 
 
-def test_later_questions_get_the_statement_and_the_words_are_kept(system, model):
+def test_no_model_rewrites_the_words_and_a_statement_goes_with_them(system, model):
     model.answers(THIRTY, "45 days.")
-    model.replies["stater"].append(FORTY_FIVE)
-    correct(system, RETURNS, "nope, 45 not 30")
-    assert [(one.text, one.statement) for one in system.lessons()] == [("nope, 45 not 30", FORTY_FIVE)]
+    correct(system, RETURNS, "45 not 30")
+    (lesson,) = system.lessons()
+    assert (lesson.text, lesson.statement) == ("45 not 30", "")
+    system.curation.rewrite(lesson.id, RETURNS, lesson.text, "question", statement=FORTY_FIVE)
+    model.verdicts["checker", "window"] = True
     system.ask("whats the return window on a bike")
-    told = model.last("actor").replace(prompts.today(), "")  # which may be the 30th
-    assert (FORTY_FIVE in told, "30" in told) == (True, False)
-
-    system.curation.set_statement(system.lessons()[0].id, "You have 45 days.")
-    system.ask(RETURNS)
-    assert "Correct answer: You have 45 days." in model.last("actor")
+    assert f"Correct answer: 45 not 30 ({FORTY_FIVE})" in model.last("actor")
 
 
-@pytest.mark.parametrize(
-    "draft",
-    [
-        THIRTY,
-        "Unused bikes can be returned within 54 days.",
-        "Unused bikes can be returned within 45 days, not 30.",
-        "Unused bikes cannot be returned within 45 days.",
-        "Unused bikes can be returned within 45 days with free collection and a receipt.",
-    ],
-)
-def test_a_statement_that_does_not_follow_is_not_used(system, model, draft):
-    model.answers(THIRTY, "45 days.")
-    model.replies["stater"].append(draft)
-    correct(system, RETURNS, "nope, 45 not 30")
-    assert [one.statement for one in system.lessons()] == [""]
-
-
-@pytest.mark.parametrize("question", [RIDES, "hi can i try a bike before i buy it"])
-def test_a_correction_replaces_the_row_that_the_wrong_answer_used(system, model, question):
+@pytest.mark.parametrize("question", [RIDES, "are test rides possible"])
+def test_a_correction_comes_before_the_row_that_the_wrong_answer_used(system, model, question):
     row = system.teach(RIDES, "Yes, test rides are free and last 30 minutes. Bring photo ID.")
     model.answers(row.text)
+    model.verdicts["checker", question] = True
     attempt = correct(system, question, "we stopped doing test rides in March")
-    assert texts(system.lessons()) == texts(system.recall(RIDES)) == ["we stopped doing test rides in March"]
+    assert texts(system.recall(RIDES)) == ["we stopped doing test rides in March", row.text]
     system.withdraw(attempt)
-    assert texts(system.lessons()) == [row.text]
+    assert texts(system.recall(RIDES)) == [row.text]
 
 
 def test_a_row_that_was_recalled_in_error_outlasts_the_correction(system, model):
@@ -66,6 +46,7 @@ def test_a_lesson_overrules_a_passage(system, model, tmp_path):
     (file := tmp_path / "policy.md").write_text(f"## Returns\n\n{THIRTY} Only the manager can approve a refund.")
     system.attach(file)
     system.teach(RETURNS, "45 days.")
+    model.verdicts["checker", THIRTY] = True
     overruled = system.ask(RETURNS).best.saw.overruled
     assert [(one.citation, one.text) for one in overruled] == [("policy.md, Returns", THIRTY)]
     assert ("30 days" in model.last("actor"), "the manager" in model.last("actor")) == (False, True)
@@ -93,9 +74,16 @@ def test_a_bare_objection_is_a_vote_and_teaches_no_fact(system, comment):
     assert (attempt.score.value, attempt.feedback.comment, system.lessons()) == (0, comment, [])
 
 
-def test_no_is_an_answer_to_a_question_that_takes_one(system):
-    correct(system, "Do you ship to France?", "No.")
-    assert texts(system.lessons()) == ["No."]
+@pytest.mark.parametrize(
+    ("question", "taught"),
+    [
+        *((one, ["no"]) for one in ("Do you deliver on Sundays?", "Did Napoleon win?", "Liefern Sie sonntags?")),
+        *((one, []) for one in ("Who wrote Middlemarch?", "Write a poem", "¿A qué hora cierran?")),
+    ],
+)
+def test_no_is_an_answer_to_a_question_that_takes_one(system, question, taught):
+    correct(system, question, "no")
+    assert texts(system.lessons()) == taught
 
 
 @pytest.mark.parametrize("comment", ["We are closed tomorrow", "Wir haben morgen geschlossen"])
@@ -108,7 +96,9 @@ def test_what_holds_for_a_day_gets_its_date_and_leaves_the_rest_whole(system, mo
     assert str(tomorrow) in model.last("actor")
 
 
-@pytest.mark.parametrize("comment", ["From tomorrow it is 48 months.", "We stopped that in March."])
+@pytest.mark.parametrize(
+    "comment", ["From tomorrow it is 48 months.", "We stopped that in March.", "We close at 5pm", "we shut at noon"]
+)
 def test_a_change_that_lasts_does_not_expire(system, comment):
     correct(system, WARRANTY, comment)
     assert [one.expires for one in system.lessons()] == [None]

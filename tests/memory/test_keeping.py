@@ -1,17 +1,11 @@
 """No lesson of a person's goes out of use on a guess."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 
 from reflexion_ui import ReflexionSystem
 from reflexion_ui.files.tables import Row
-from reflexion_ui.memory import upgrade
 from reflexion_ui.system.importing import teach_rows
-from tests.conftest import WARRANTY, correct, texts
-
-GUESSES = Path(__file__).parents[1] / "fixtures" / "guesses" / "lessons.json"
+from tests.conftest import correct, texts
 
 
 def in_use(system):
@@ -29,6 +23,7 @@ def in_use(system):
         [("cancel my subscription", "Email us."), ("pause my subscription", "Use the app.")],
         [("who teaches C++", "Ann"), ("who teaches C#", "Bo")],
         [("Where did Elias Boudinot work?", "Philadelphia"), ("What position did Elias Boudinot hold?", "President")],
+        [("What does -d do?", "It deletes."), ("What does -D do?", "It forces.")],
         [("Wann öffnet ihr?", "Um 9."), ("Wann schließt ihr?", "Um 18.")],
     ],
 )
@@ -40,7 +35,10 @@ def test_other_questions_all_stay(system, taught):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("20 °C", "-20 °C"), ("2027-03-04", "2027-04-03"), ("$40", "€40"), ("9 am", "9 pm"), ("a - b", "a + b")],
+    [
+        *[("20 °C", "-20 °C"), ("2027-03-04", "2027-04-03"), ("$40", "€40"), ("9 am", "9 pm"), ("a - b", "a + b")],
+        *[("Python 3.1", "Python 3.10"), ("1 Euro", "1.000 Euro"), ("-d", "-D"), ("aged > 12", "aged < 12")],
+    ],
 )
 @pytest.mark.parametrize("way", [ReflexionSystem.teach, correct])
 def test_signs_units_and_order_carry_meaning(system, way, old, new):
@@ -51,9 +49,18 @@ def test_signs_units_and_order_carry_meaning(system, way, old, new):
 
 def test_rows_of_one_file_with_different_questions_all_stay(system):
     rows = [("How much is delivery?", "£5"), ("What does delivery cost?", "£7")]
-    teach_rows(system, [Row("row", *row) for row in rows])
-    assert in_use(system) == rows
-    assert [(new.text, old.text) for new, old in system.curation.conflicts()] == [("£7", "£5")]
+    for count in (1, 2):
+        teach_rows(system, [Row("row", *row) for row in rows[:count]])
+    assert (in_use(system), system.curation.conflicts()) == (rows, [])
+
+
+def test_a_row_of_another_file_is_listed_without_the_chat_model(system, model):
+    teach_rows(system, [Row("row", "How much is delivery?", "Delivery is £5."), Row("row", "Who are you?", "A shop.")])
+    teach_rows(system, [Row("row", "What does delivery cost?", "Delivery is £7.")])
+    assert (list(map(texts, system.curation.conflicts())), model.prompts) == (
+        [["Delivery is £7.", "Delivery is £5."]],
+        {},
+    )
 
 
 @pytest.fixture
@@ -84,25 +91,3 @@ def test_a_correction_of_short_words_is_kept_and_used(system, model):
     correct(system, "Which country do you ship from?", "It's the US.")
     system.ask("Where do you ship from?")
     assert "It's the US." in model.last("actor")
-
-
-def test_the_guesses_of_an_earlier_version_are_undone_once_and_the_persons_choices_stay(system):
-    system.close()
-    shutil.copy(GUESSES, system.store.folder)
-    for _ in range(2):
-        with ReflexionSystem() as opened:
-            opened.recall("Hello")
-            assert dict(in_use(opened)) == {
-                "How much does the kettle cost?": "$20",
-                "How much does the kettle weigh?": "2 kg",
-                "cancel my order": "Email us.",
-                "cancel my subscription": "Email us.",
-                "pause my subscription": "Email us.",
-                "who teaches C++": "Ann",
-                "who teaches C#": "Bo",
-                "How cold is the store room?": "-20 °C",
-                WARRANTY: "37 months",
-                "Where do I put my bike?": "In the shed.",
-            }
-            assert len(opened.lessons()) == 10
-            assert upgrade.notice(opened.store).startswith("Back in use: 5 of your lessons")

@@ -7,8 +7,6 @@ from reflexion_ui.files.tables import Row
 from reflexion_ui.system.importing import teach_rows
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, correct, texts
 
-RESTATED = "What warranty does the X200 have?"
-
 
 def test_teaching_generates_nothing(system, model):
     lesson = system.teach("When do we open?", "At nine.")
@@ -17,10 +15,9 @@ def test_teaching_generates_nothing(system, model):
     assert system.recall("When do we open?") == ReflexionSystem().lessons() == []
 
 
-@pytest.mark.parametrize(("question", "comment"), [(WARRANTY, CORRECTION), (RESTATED, "The warranty lasts 37 months.")])
-def test_the_same_correction_twice_leaves_one_lesson_until_both_are_withdrawn(system, model, question, comment):
+def test_the_same_correction_twice_leaves_one_lesson_until_both_are_withdrawn(system, model):
     model.answers("A year.", "37 months.", "A year.", "37 months.")
-    attempts = [correct(system, WARRANTY, CORRECTION), correct(system, question, comment)]
+    attempts = [correct(system, WARRANTY, CORRECTION), correct(system, WARRANTY, CORRECTION)]
     assert [len(lesson.sources) for lesson in system.lessons()] == [2]
     system.withdraw(attempts[0])
     assert len(system.lessons()) == 1
@@ -28,50 +25,21 @@ def test_the_same_correction_twice_leaves_one_lesson_until_both_are_withdrawn(sy
     assert system.lessons() == []
 
 
-def test_a_merge_can_be_undone(system):
-    system.teach(WARRANTY, "37 months.")
-    lesson = system.teach(RESTATED, "It lasts 37 months.")
-    with system.memory.editing() as editor:
-        editor.split(lesson.id, lesson.sources[1].id)
-    assert texts(system.lessons()) == ["37 months.", "It lasts 37 months."]
-
-
 @pytest.mark.parametrize(
     ("old", "new"),
     [
         (CORRECTION, "No, it's 24 months."),
         (CORRECTION, "No, it's 37 weeks."),
-        ("It is covered.", "It is not covered."),
+        ("It is covered.", "No, it is not covered."),
     ],
 )
 def test_a_contradiction_supersedes_until_it_is_withdrawn(system, model, old, new):
     correct(system, WARRANTY, old)
     model.answers(old)
-    attempt = correct(system, REWORDED, new)
+    attempt = correct(system, WARRANTY, new)
     assert texts(system.lessons()) == texts(system.recall(WARRANTY)) == [new]
     system.withdraw(attempt)
     assert texts(system.lessons()) == [old]
-
-
-SHOP = "How much is a puncture repair at Linden Cycles?"
-
-
-@pytest.mark.parametrize(
-    ("question", "comment", "stands"),
-    [
-        ("What does a puncture repair cost?", "Actually we raised it, it's 16 euros now.", False),
-        ("How much is a puncture repair at Linden Cycles in Ulm?", "It has changed to 16 euros.", False),
-        ("What does a puncture repair cost?", "No, it's 16 euros.", False),
-        ("How much is a puncture repair at Oak Cycles?", "It's 16 euros now.", True),
-        ("How much is a brake repair at Linden Cycles?", "It's 16 euros now.", True),
-    ],
-)
-def test_a_change_over_time_supersedes_though_one_question_names_more(system, model, question, comment, stands):
-    old = system.teach(SHOP, "It costs 14 euros, including the new tube.")
-    model.answers("That is 14 euros.", "16 euros.")
-    correct(system, question, comment)
-    assert (old.id in [lesson.id for lesson in system.lessons()]) == stands
-    assert stands or texts(system.recall(SHOP)) == [comment]
 
 
 @pytest.mark.parametrize("comment", ["Answer in German.", "Antworte auf Deutsch.", "Please reply only in Dutch"])
@@ -90,7 +58,7 @@ def test_correcting_a_fact_does_not_count_against_the_house_style(system):
 
 def test_a_name_supersedes_a_name(system):
     correct(system, "What is the capital of Australia?", "No, it's Perth.")
-    correct(system, "Which city is Australia's capital?", "No, it's Canberra.")
+    correct(system, "what is the capital of australia", "No, it's Canberra.")
     assert texts(system.lessons()) == ["No, it's Canberra."]
 
 
@@ -138,10 +106,13 @@ def test_being_recalled_or_approved_creates_no_lesson_and_counts_as_evidence(sys
     assert system.memory.usage()[lesson.id].up == 0
 
 
-def test_a_newer_preference_supersedes_its_opposite(system):
+def test_a_newer_preference_amends_its_opposite(system, model):
+    model.verdicts["linker", "Later"] = False
+    model.verdicts["linker", "Always answer in German.\nLater: Always"] = True
     for comment in ("Always answer in German.", "Never use emojis.", "Always answer in English."):
         correct(system, "Name a colour.", comment)
-    assert texts(system.lessons()) == ["Never use emojis.", "Always answer in English."]
+    german, emojis, english = system.lessons()
+    assert (english.amends, emojis.amends) == ((german.id,), ())
 
 
 def test_past_the_cap_only_machine_made_lessons_are_archived(system, model, monkeypatch):
@@ -179,17 +150,9 @@ def test_a_revived_lesson_is_compared_with_those_that_came_meanwhile(system):
     assert texts(system.lessons()) == ["37 months."]
 
 
-def test_a_merged_lesson_has_the_fullest_words_that_still_stand(system):
-    correct(system, WARRANTY, CORRECTION)
-    fuller = correct(system, WARRANTY, "37 months, with batteries.")
-    assert texts(system.lessons()) == ["37 months, with batteries."]
-    system.withdraw(fuller)
-    assert texts(system.lessons()) == [CORRECTION]
-
-
 def test_an_edit_reaches_retries_and_leaves_the_old_question_behind(system, model):
     turn = system.feedback(system.ask(WARRANTY).best.id, comment="No, it's 73 months.")
-    lesson = system.teach(WARRANTY, "73 months.")
+    (lesson,) = system.lessons()
     with system.memory.editing() as editor:
         editor.rewrite(lesson.id, WARRANTY, "37 months.", "question")
     assert "37" in system.chats.retry(turn.id, turn.best.id).finish().attempts[-1].text
@@ -220,13 +183,6 @@ def test_keep_both_outlasts_edits_and_restores(system):
     system.forget(one.id)
     system.curation.affirm(one.id)
     assert texts(system.lessons()) == ["37 months.", "25 months."]
-
-
-def test_keep_apart_outlasts_edits(system):
-    lesson = [system.teach(WARRANTY, text) for text in ("37 months.", "It is 37 months.")][-1]
-    system.curation.split(lesson.id, lesson.sources[1].id)
-    system.curation.set_reach(lesson.id, "question")
-    assert len(system.lessons()) == 2
 
 
 def by_teaching(system, answers):

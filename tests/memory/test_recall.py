@@ -39,7 +39,8 @@ LONG = (
         ("Who wrote Emma?", set(), set(FAQ)),
     ],
 )
-def test_a_faq_is_found_by_meaning(system, message, wanted, unwanted):
+def test_the_vote_finds_a_faq_by_meaning(system, model, message, wanted, unwanted):
+    model.verdicts["checker", "New question"] = True
     teach_rows(system, [Row("row", *row) for row in FAQ.items()])
     recalled = {lesson.question for lesson in system.recall(message)}
     assert (wanted - recalled, unwanted & recalled) == (set(), set())

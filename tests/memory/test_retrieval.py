@@ -18,8 +18,6 @@ from tests.conftest import REWORDED, WARRANTY, correct, texts
         ("My X200 broke after 30 months, am I covered?", ["37 months."]),
         ("Which has the longer warranty, the X200 or the X500?", ["37 months.", "6 months."]),
         ("What is the warranty on the X300?", []),
-        ("What colour is the X200?", []),
-        ("When does the Leeds shop close on Saturdays?", []),
         ("Hello!", []),
     ],
 )
@@ -83,7 +81,7 @@ def test_vectors_are_cached_and_rebuilt_for_another_embedder(system, encoder, mo
     system.close()
 
     class Other:
-        name, relate, embedded, turn = encoder.name, encoder.relate, (), 0
+        name, embedded, turn = encoder.name, (), 0
 
         def embed(self, batch):
             self.embedded += tuple(batch)

@@ -128,6 +128,8 @@ def test_a_bucket_that_fails_is_reported_and_tried_again(system, tmp_path):
 def holds(now, then):
     """Later versions may add fields, and must keep every one that there was."""
     if isinstance(then, dict):
+        if then.get("rivals", []) is None:  # a migration turns that into "compared"
+            then = then | {"rivals": [], "compared": False}
         return all(key in now and holds(now[key], value) for key, value in then.items() if key != "format")
     if isinstance(then, list):
         return len(now) == len(then) and all(map(holds, now, then))
@@ -153,5 +155,5 @@ def test_a_file_of_format_1_is_left_alone_until_it_is_written_and_then_has_the_n
     system.inbox()
     assert file.read_bytes() == before
     system.ask("And the X300?", conversation_id=first.id)
-    assert [one["format"] for one in json.loads(file.read_bytes())["meta"].values()] == [2]
+    assert [one["format"] for one in json.loads(file.read_bytes())["meta"].values()] == [3]
     assert ReflexionSystem().store.conversation(first.id).turns[:-1] == first.turns

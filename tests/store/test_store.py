@@ -20,7 +20,7 @@ def test_every_file_is_plain_tinydb_with_a_format_version(system):
     assert len(files) == 4
     for file in files:
         with TinyDB(file, encoding="utf-8") as database:
-            assert database.table("meta").all() == [{"format": 2}]
+            assert database.table("meta").all() == [{"format": 3}]
             assert database.table("records").all()
 
 
@@ -111,7 +111,7 @@ def test_a_damaged_file_is_set_aside_and_the_rest_opens(system, content):
 
 def test_a_file_from_a_newer_version_is_left_alone(system):
     file = system.store.folder / "lessons.json"
-    file.write_text(newer := json.dumps({"meta": {"1": {"format": 3}}}))
+    file.write_text(newer := json.dumps({"meta": {"1": {"format": 4}}}))
     with pytest.raises(StoreError, match="newer"):
         ReflexionSystem()
     assert file.read_text() == newer

@@ -133,8 +133,9 @@ def test_each_correction_gets_fresh_attempts_and_an_ignored_one_is_named(system,
 @pytest.mark.parametrize(
     ("comment", "ignored"), [("You cannot come on Sundays.", True), ("Leave out the greeting.", False)]
 )
-def test_a_retry_that_only_drops_words_ignores_a_correction_unless_that_was_asked(system, model, comment, ignored):
+def test_a_retry_is_held_to_a_fact_and_not_to_advice(system, model, comment, ignored):
     model.answers("Greetings! Come by at noon, friend.", "Come by at noon.")
+    model.verdicts["comparer", "Come by at noon."] = False
     turn = system.feedback(system.ask("When can I come on Sundays?").best.id, comment=comment)
     assert turn.attempts[1].ignores_correction == ignored
 
@@ -168,9 +169,9 @@ def test_a_person_outranks_the_judge(system, model):
 
 def test_changing_ones_mind_within_a_turn(system, model, first):
     second = system.feedback(first.id, comment=CORRECTION).best
-    assert "24 months" in system.feedback(second.id, comment="Sorry, 24 months.").answer
+    assert "24 months" in system.feedback(second.id, comment="No, 24 months.").answer
     assert CORRECTION not in model.last("actor")
-    assert [lesson.text for lesson in system.lessons()] == ["Sorry, 24 months."]
+    assert [lesson.text for lesson in system.lessons()] == ["No, 24 months."]
 
 
 def test_memory_can_be_turned_off(system, first):

@@ -67,14 +67,18 @@ def test_answering_a_group_teaches_one_lesson_and_can_be_undone(desk):
         [],
     )
     assert not done.lesson.published
+    assert {done.lesson.question, desk.curation.wordings()[done.lesson.id][0].question} == {WARRANTY, REWORDED}
     desk.triage.undo(done)
-    assert (desk.lessons(), desk.inbox()[0].count) == ([], 2)
+    assert (desk.lessons(), desk.curation.wordings(), desk.inbox()[0].count) == ([], {}, 2)
 
 
-def test_questions_that_miss_the_lesson_stay(desk):
+def test_a_question_that_came_after_the_group_was_read_stays_and_is_no_wording(desk):
     desk.ask(WARRANTY)
-    done = desk.triage.answer(desk.inbox()[0].id, "Yes.", question=FRANCE)
-    assert (done.recalled, listed(desk)) == (((WARRANTY, False),), [(WARRANTY, 1)])
+    seen = desk.inbox()[0]
+    desk.ask(REWORDED)
+    desk.triage.answer(seen.id, "37 months", WARRANTY, until=seen.latest)
+    assert listed(desk) == [(REWORDED, 1)]
+    assert REWORDED not in str(desk.curation.wordings())
 
 
 def test_the_answer_to_a_visitors_question_reaches_every_visitor(desk):

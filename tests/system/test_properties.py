@@ -1,6 +1,7 @@
 """Seeded property tests."""
 
 import tempfile
+from datetime import date
 from unittest import mock
 
 import pytest
@@ -19,9 +20,10 @@ from reflexion_ui.core.record import now
 from reflexion_ui.core.records import Attempt, Exchange, Feedback, Turn
 from reflexion_ui.core.request import Calibration, Request
 from reflexion_ui.core.settings import Options
+from reflexion_ui.files.tables import Row
 from reflexion_ui.models import ModelInfo, Models
-from reflexion_ui.models.sameness import Sameness
 from reflexion_ui.system import archive
+from reflexion_ui.system.importing import teach_rows
 from tests.fakes import ScriptedModel, WordEncoder, text_of
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
@@ -102,18 +104,115 @@ class Person(RuleBasedStateMachine):
         assert all(turn.best.approved == any(attempt.approved for attempt in turn.attempts) for turn in turns)
 
     @invariant()
+    def a_retry_is_held_only_to_feedback_that_stands(self):
+        for turn in self.system.store.turns():
+            if not any(attempt.rejected for attempt in turn.attempts):
+                assert "that you rejected" not in turn.model_dump_json()
+
+    @invariant()
+    def no_wording_outlives_its_feedback(self):
+        voted = {turn.id for turn in self.system.store.turns() if any(attempt.feedback for attempt in turn.attempts)}
+        assert {one.source_id for one in self.system.store.wordings().values()} & set(self.turns) <= voted
+
+    @invariant()
     def every_standing_comment_is_a_lesson_and_no_lesson_outlives_its_feedback(self):
         lessons = self.system.memory.all().values()
         kept = [one for one in lessons if one.origin == "person" and one.status in ("active", "superseded")]
         sources = {source.attempt_id for lesson in kept for source in lesson.sources}
         assert sources - self.from_deleted == {key for key, said in self.said.items() if "comment" in said}
         active = {lesson.id for lesson in self.system.lessons()}
-        assert not any(active & set(one.rivals or ()) for one in lessons if one.id in active)
+        assert not any(active & set(one.rivals) for one in lessons if one.id in active)
         assert bool(kept) <= bool(active)
 
 
 TestAnySequence = Person.TestCase
 TestAnySequence.settings = settings(SEEDED, max_examples=30, stateful_step_count=20)
+
+
+ROWS = [
+    Row("row", f"Where is the {thing}?", f"Room {room}.", expires=date(2999, 1, 31))
+    for room, thing in enumerate(["printer", "kettle", "safe", "ladder"])
+]
+LESSONS = st.integers(0, len(ROWS) - 1)
+
+
+class Curator(RuleBasedStateMachine):
+    """Keeps its own account of what it has decided. A decision changes only when it changes it."""
+
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        self.fakes = mock.patch.multiple(
+            models, load_model=lambda *_: pytest.fail("No chat model is needed."), load_encoder=lambda *_: WordEncoder()
+        )
+        self.fakes.start()
+        self.system = ReflexionSystem(data_dir=self.folder.name)
+        teach_rows(self.system, ROWS)
+        self.ids = [lesson.id for lesson in self.system.lessons()]
+        self.texts, self.last_days = [row.answer for row in ROWS], [row.expires for row in ROWS]
+        self.disabled, self.winner_over = set(), {}
+
+    def teardown(self):
+        self.fakes.stop()
+        self.folder.cleanup()
+
+    def save(self, at):
+        self.system.curation.rewrite(self.ids[at], ROWS[at].question, self.texts[at], "question", self.last_days[at])
+
+    @rule(winner=LESSONS)
+    def keep_only_this(self, winner):
+        loser = winner ^ 1
+        self.system.curation.affirm(self.ids[winner], over=self.ids[loser])
+        self.disabled.discard(winner)
+        self.winner_over.pop(winner, None)
+        self.winner_over[loser] = winner
+
+    @rule(at=LESSONS)
+    def keep_both(self, at):
+        self.system.curation.keep_both(self.ids[at], self.ids[at ^ 1])
+        self.winner_over = {loser: winner for loser, winner in self.winner_over.items() if at not in (loser, winner)}
+
+    @rule(at=LESSONS, floor=st.integers(0, 3))
+    def reword(self, at, floor):
+        self.texts[at] = f"Room {at}, floor {floor}."
+        self.save(at)
+
+    @rule(at=LESSONS, last_day=st.sampled_from([None, date(2000, 1, 1), date(2999, 6, 30)]))
+    def set_last_day(self, at, last_day):
+        self.last_days[at] = last_day
+        self.save(at)
+
+    @rule(at=LESSONS)
+    def disable_or_enable(self, at):
+        if at in self.disabled:
+            self.system.curation.affirm(self.ids[at])
+            self.disabled.remove(at)
+        elif at not in self.winner_over:
+            self.system.curation.mark(self.ids[at], shelf="disabled")
+            self.disabled.add(at)
+
+    @rule()
+    def import_again(self):
+        teach_rows(self.system, ROWS)
+
+    @rule()
+    def restart(self):
+        self.system.close()
+        self.system = ReflexionSystem(data_dir=self.folder.name)
+
+    def status(self, at):
+        if at in self.disabled:
+            return "disabled"
+        return "superseded" if at in self.winner_over and self.winner_over[at] not in self.disabled else "active"
+
+    @invariant()
+    def every_decision_stands(self):
+        found = [(one.id, one.text, one.expires, one.status) for one in self.system.curation.all().values()]
+        assert found == [(self.ids[at], self.texts[at], self.last_days[at], self.status(at)) for at in range(len(ROWS))]
+
+
+TestAnyCuration = Curator.TestCase
+TestAnyCuration.settings = settings(SEEDED, max_examples=40, stateful_step_count=20)
 
 
 def text(word, most):
@@ -151,10 +250,10 @@ def test_every_prompt_fits_and_keeps_the_question_and_the_correction(
     )
     if len(question.split()) > context:
         with pytest.raises(ReflexionError, match="Shorten it"):
-            list(loop.run(Models(model, model, lambda: Sameness(WordEncoder())), request))
+            list(loop.run(Models(model, model), request))
     elif len(question.split()) + 2 * len(comment.split()) + 100 < context:
         turn = request.turn
-        for event in loop.run(Models(model, model, lambda: Sameness(WordEncoder())), request):
+        for event in loop.run(Models(model, model), request):
             turn = apply(turn, event)
         assert question in model.last("actor")
         assert comment in model.last("actor")

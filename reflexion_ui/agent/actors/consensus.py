@@ -1,6 +1,7 @@
 """A vote among candidate answers: those that say the same count together."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from reflexion_ui.agent.evaluators import agreement, answers
 from reflexion_ui.core.request import Request
@@ -16,8 +17,9 @@ def vote(models: Models, candidates: Sequence[str], request: Request) -> list[li
         else:
             groups.append([place])
 
+    @cache
     def merit(place: int) -> tuple[bool, bool]:
-        return bool(candidates[place].strip()), bool(agreement.followed(models, candidates[place], request))
+        return bool(candidates[place].strip()), agreement.follows(models.judge, candidates[place], request)
 
     groups = [sorted(group, key=merit, reverse=True) for group in groups]
     return sorted(groups, key=lambda group: (merit(group[0]), len(group)), reverse=True)
@@ -36,4 +38,6 @@ def _agree(models: Models, one: str, other: str, question: str) -> bool:
     figures = [answers.final_number(text, question) for text in (one, other)]
     if None not in figures and "```" not in one:
         return figures[0] == figures[1]
-    return bool(one.strip()) == bool(other.strip()) and models.sameness().states(other, one, question) == "same"
+    if not (one.strip() and other.strip()):
+        return one.strip() == other.strip()
+    return bool(agreement.says_the_same(models.judge, question, one, other))

@@ -86,6 +86,20 @@ def _worth_showing(request: Request, failed: Attempt) -> bool:
     return bool(failed.text and (failed.rejected or (failed.reflection and not stuck)))
 
 
+def _with_amendments(lessons: Sequence[Lesson]) -> tuple[list[Lesson], dict[str, list[Lesson]]]:
+    """The lessons that amend none of the others, and by the id of each, what was said of it later. Oldest first."""
+    first_of: dict[str, str] = {}
+    amendments: dict[str, list[Lesson]] = {}
+    lessons = sorted(lessons, key=lambda one: one.affirmed_at)
+    for lesson in lessons:
+        if first := next((first_of[key] for key in lesson.amends if key in first_of), None):
+            amendments[first].append(lesson)
+        else:
+            amendments[lesson.id] = []
+        first_of[lesson.id] = first or lesson.id
+    return [lesson for lesson in lessons if lesson.id in amendments], amendments
+
+
 def _prompt(
     request: Request,
     history: Sequence[Exchange],
@@ -101,16 +115,22 @@ def _prompt(
 ) -> Prompt:
     question = request.answerable or request.turn.question
     corrections = [*request.corrections[:1], *older_corrections]
-    asking = partial(
-        prompts.render,
-        "actor",
-        question=question,
-        lessons=lessons,
-        passages=passages,
-        rubric="".join(rules),
-        tests=tests,
-        scope=request.scope,
-    )
+
+    def asking(corrections: Sequence[Lesson], found: Sequence[str]) -> str:
+        first_words, amendments = _with_amendments([*corrections, *lessons])
+        return prompts.render(
+            "actor",
+            question=question,
+            corrections=corrections,
+            lessons=first_words,
+            amendments=amendments,
+            found=found,
+            passages=passages,
+            rubric="".join(rules),
+            tests=tests,
+            scope=request.scope,
+        )
+
     instructions = "\n".join(filter(None, [request.options.system_prompt, request.turn.instructions, prompts.today()]))
     messages: list[Message] = [{"role": "system", "content": instructions}]
     for exchange in reversed(history):

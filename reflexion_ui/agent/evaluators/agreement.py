@@ -1,30 +1,33 @@
 """Holds an answer to what the person has taught."""
 
-from reflexion_ui.core import values
+import re
+
+from reflexion_ui.agent import verdicts
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.request import Request
-from reflexion_ui.models import Models
-from reflexion_ui.models.sameness import Sameness, Verdict
+from reflexion_ui.models import Model
 
 
-def verdict(sameness: Sameness, answer: str, lesson: Lesson) -> Verdict:
-    """Advice, and a comment such as "that's wrong", name nothing to look for in an answer."""
-    if not lesson.is_fact:
-        return "unsure"
-    return sameness.states(answer, lesson.says, lesson.question, lesson.wrong_answer)
+def agrees(model: Model, answer: str, lesson: Lesson) -> bool | None:
+    """None if that cannot be told. Advice, and a comment such as "that's wrong", name nothing to look for."""
+    return says_the_same(model, lesson.question, lesson.fact, answer) if lesson.is_fact else None
 
 
-def followed(models: Models, answer: str, request: Request) -> Lesson | None:
-    """The newest correction of this turn, or else a recalled fact, if the answer agrees with it."""
-    facts = [lesson for lesson in request.corrections if lesson.is_fact][:1] if request.corrections else request.lessons
-    return next((one for one in facts if one.is_fact and verdict(models.sameness(), answer, one) == "same"), None)
+def says_the_same(model: Model, question: str, right: str, answer: str) -> bool | None:
+    """Where the model cannot tell, an answer still agrees if it quotes the right one."""
+    if answer.strip() == right.strip():
+        return True
+    if (verdict := verdicts.agrees(model, question, right, answer)) is not None:
+        return verdict
+    return True if re.search(rf"(?<![\w.,-]){re.escape(right.strip(' .!'))}(?![.,]?\w)", answer) else None
 
 
-def contradicts(models: Models, answer: str, correction: Lesson) -> bool:
-    """The answer goes against the correction, or has only words of a wrong answer that did."""
-    if not correction.is_fact or (found := verdict(models.sameness(), answer, correction)) == "same":
-        return False
-    only_cut = set(values.tokens(answer)) <= set(values.tokens(correction.wrong_answer))
-    return found == "different" or (
-        only_cut and verdict(models.sameness(), correction.wrong_answer, correction) == "different"
-    )
+def held_to(request: Request) -> list[Lesson]:
+    """The newest correction of this turn, or else the facts that were recalled."""
+    if request.corrections:
+        return [lesson for lesson in request.corrections if lesson.is_fact][:1]
+    return request.latest_facts
+
+
+def follows(model: Model, answer: str, request: Request) -> bool:
+    return any(agrees(model, answer, lesson) for lesson in held_to(request))

@@ -14,7 +14,7 @@ def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
     checks, findings = request.turn.checks, ""
     if attempt.verified or not attempt.text or checks.game:
         return
-    if agreement.followed(models, attempt.text, request):  # a person outranks the tools
+    if agreement.follows(models.judge, attempt.text, request):  # a person outranks the tools
         yield from judge.evaluate(models, request, attempt)
         return
     if testing.functions(sandbox.code_in(attempt.text)):

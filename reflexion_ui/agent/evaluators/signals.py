@@ -12,8 +12,8 @@ from reflexion_ui.core import values
 from reflexion_ui.core.records import Attempt
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.scores import Signal
+from reflexion_ui.core.text import same_question
 from reflexion_ui.models import Models
-from reflexion_ui.models.sameness import identical
 
 RELIABLE = 0.7  # a model that orders fewer of a criterion's examples rightly is not asked it
 UNSURE = 0.9  # the surprisal of a word that had two chances in five
@@ -51,19 +51,23 @@ def echo(_: Models, request: Request, attempt: Attempt) -> Iterator[Signal]:
 
 def taught(models: Models, request: Request, attempt: Attempt) -> Iterator[Signal]:
     """A recalled lesson may be beside the point, so it settles the matter only for the very same question."""
-    same = [one for one in request.facts if one.origin == "person" and identical(one.question, request.question)]
-    binding = request.corrections or same[:1]
-    if any(other.rejected and identical(other.text, attempt.text) for other in request.turn.attempts):
+    if any(other.rejected and other.text == attempt.text for other in request.turn.attempts):
         yield Signal(name="correction", value=-1, supports=False, reason="Repeats an answer that you rejected.")
-    elif any(agreement.contradicts(models, attempt.text, correction) for correction in binding):
+        return
+    lessons, against = agreement.held_to(request), []
+    own = [one for one in lessons if one.origin == "person" and same_question(one.question, request.question)]
+    binding = lessons if request.corrections else own[:1]
+    for lesson in binding or lessons:
+        if verdict := agreement.agrees(models.judge, attempt.text, lesson):
+            reason = f"Agrees with {'your correction' if request.corrections else 'a lesson'}."
+            yield Signal(name="correction" if binding else "lesson", value=1, supports=True, reason=reason)
+            return
+        if verdict is False:
+            against.append(lesson)
+    if against and binding:
         yield Signal(name="correction", value=-1, supports=False, reason="Does not follow your correction.")
-    elif followed := agreement.followed(models, attempt.text, request):
-        reason = f"Agrees with {'your correction' if request.corrections else 'a lesson'}."
-        yield Signal(name="correction" if followed in binding else "lesson", value=1, supports=True, reason=reason)
-    elif binding or request.kind == "calculation":
-        return  # a calculation's figures follow from the lessons, and are not in them
-    elif request.facts and agreement.contradicts(models, attempt.text, request.facts[0]):
-        yield Signal(name="lesson", value=-1, supports=False, reason=f"A lesson says: {request.facts[0].fact}")
+    elif against and request.kind != "calculation":  # its figures follow from the lessons, and are not in them
+        yield Signal(name="lesson", value=-1, supports=False, reason=f"A lesson says: {against[0].fact}")
 
 
 def quotation(_: Models, request: Request, attempt: Attempt) -> Iterator[Signal]:

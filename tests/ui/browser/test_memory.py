@@ -1,31 +1,64 @@
-"""Statements, conflicts, last days and overruled passages, on the page."""
+"""Wordings, amendments, conflicts, last days and overruled passages, on the page."""
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.conftest import texts
-from tests.memory.test_comments import FORTY_FIVE, RETURNS, THIRTY
+from tests.conftest import REWORDED, WARRANTY, texts
+from tests.memory.test_comments import RETURNS, THIRTY
 
 pytestmark = pytest.mark.browser
 
 
-def test_a_statement_shows_at_once_and_can_be_edited(app, model, tmp_path):
+def test_an_overruled_sentence_is_shown(app, model, tmp_path):
     (file := tmp_path / "policy.md").write_text(f"## Returns\n\n{THIRTY}")
     app.system.attach(file)
     model.answers(THIRTY, "45 days.")
-    model.replies["stater"].append(FORTY_FIVE)
+    model.verdicts["checker", THIRTY] = True
     page = app.visit()
     app.ask(RETURNS)
-    app.type("comment", "nope, 45 not 30")
-    expect(page.locator("#board .statement")).to_contain_text(FORTY_FIVE)
+    app.type("comment", "nope, 45 days")
     expect(page.locator("#board")).to_contain_text(f"A lesson overrules policy.md, Returns: {THIRTY}")
-    app.settle()
 
-    app.button("Edit", "#board .statement").click()
-    page.get_by_label("What later questions are told").fill("You have 45 days.")
-    app.button("Save", "#board").click()
-    expect(page.locator("#board .statement")).to_contain_text("You have 45 days.")
-    assert [(one.text, one.statement) for one in app.system.lessons()] == [("nope, 45 not 30", "You have 45 days.")]
+
+def test_votes_become_wordings_that_the_lessons_tab_shows_and_removes(app, model):
+    app.system.teach(WARRANTY, "37 months.")
+    page = app.visit()
+    app.ask(REWORDED)
+    app.button("Thumbs up", "#board").click()
+    expect(app.button("Undo", "#board")).to_be_visible()
+    model.answers("37 months.", "It is red.")
+    app.ask("What colour is the X200?")
+    app.button("Not for this question").click()
+    expect(app.answer).to_contain_text("It is red.")
+    app.settle()
+    app.tab("Lessons")
+    expect(page.locator(".wordings li")).to_contain_text(["Not for What colour is the X200?", f"Also for {REWORDED}"])
+    app.button("Remove", ".wordings").first.click()
+    expect(page.locator(".wordings li")).to_have_count(1)
+
+
+def test_the_page_says_what_a_correction_did_and_one_click_changes_it(app, model):
+    app.system.teach(WARRANTY, "37 months.")
+    model.verdicts["checker", REWORDED] = True
+    page = app.visit()
+    app.ask(REWORDED)
+    app.type("comment", "No, it's 24 months.")
+    for said, button in [("It amends", "Keep both"), ("You kept", "Replace it")]:
+        expect(page.locator(".effect")).to_contain_text(said)
+        app.settle()
+        app.button(button, ".effect").click()
+    expect(page.locator(".effect")).to_contain_text("It replaces")
+    assert texts(app.system.lessons()) == ["No, it's 24 months."]
+
+
+def test_a_request_to_forget_offers_to_remove_the_lesson(app):
+    app.system.teach(WARRANTY, "37 months.")
+    page = app.visit()
+    app.ask(REWORDED)
+    app.type("comment", "Please forget that.")
+    app.button("Remove this lesson").click()
+    expect(page.locator(".effect")).to_contain_text("is removed")
+    assert app.system.lessons() == []
 
 
 def test_a_possible_conflict_takes_one_click_and_a_last_day_is_set_by_hand(app):

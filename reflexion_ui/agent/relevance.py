@@ -1,0 +1,111 @@
+"""The chat model's part in recall: it keeps near misses out, and tells a stray lesson from one that is amended."""
+
+from collections.abc import Iterable, Sequence
+
+from reflexion_ui.agent import verdicts
+from reflexion_ui.core.documents import Overruled
+from reflexion_ui.core.events import Events, Recalled, Reviewed, Working
+from reflexion_ui.core.lessons import Candidate, Lesson
+from reflexion_ui.core.records import Attempt
+from reflexion_ui.core.request import Informed, Request
+from reflexion_ui.models import Model, Models
+
+
+def check(models: Models, request: Request) -> Events:
+    """Settles which of the request's candidates it gets. Those that this turn has had are not checked again."""
+    had, passed, vouched = {lesson.id for lesson in request.turn.lessons}, [], False
+    for candidate in request.candidates:
+        yield Working(part="recall")
+        was_checked = candidate.lesson.id in had and verdicts.cut_offs(models.judge) is not None
+        verdict = was_checked or _verdict(models.judge, candidate)
+        vouched |= bool(verdict) and candidate.lesson.is_fact
+        if verdict or (verdict is None and candidate.close):
+            passed.append(candidate)
+    lessons = tuple({one.id: one for one in (*request.lessons, *lessons_of(passed))}.values())
+    overruled = overruled_by(models.judge, [*request.corrections, *lessons], request.overruled)
+    yield Informed(
+        request=request.but(lessons=lessons, vouched=vouched, fixed=fixed_reply(passed), overruled=overruled)
+    )
+
+
+def recall(models: Models, candidates: Sequence[Candidate]) -> Events:
+    """The same check, outside a turn."""
+    yield Recalled(lessons=lessons_of(one for one in candidates if _passes(models.judge, one)))
+
+
+def unchecked(candidates: Sequence[Candidate]) -> tuple[Lesson, ...]:
+    """What stands where there is no chat model."""
+    return lessons_of(one for one in candidates if not needs_check(one) or one.close)
+
+
+def needs_check(candidate: Candidate) -> bool:
+    """Only facts do. A small model cannot tell where a convention applies."""
+    return candidate.lesson.is_fact and not candidate.confirmed
+
+
+def lessons_of(candidates: Iterable[Candidate]) -> tuple[Lesson, ...]:
+    """Each with those that are linked to it, the latest word first."""
+    groups = (sorted((one.lesson, *one.linked), key=lambda lesson: lesson.affirmed_at) for one in candidates)
+    return tuple({lesson.id: lesson for group in groups for lesson in reversed(group)}.values())
+
+
+def fixed_reply(passed: Sequence[Candidate]) -> Lesson | None:
+    """Only if it is the first of the facts, and has not been amended."""
+    first = next((one for one in passed if one.lesson.is_fact), None)
+    if not (first and first.fixed) or any(first.lesson.id in other.amends for other in first.linked):
+        return None
+    return first.lesson
+
+
+def overruled_by(model: Model, lessons: Sequence[Lesson], nearest: Sequence[Overruled]) -> tuple[Overruled, ...]:
+    """The sentences of documents that answer a lesson's question, and differently."""
+    by_id = {lesson.id: lesson for lesson in lessons}
+    return tuple(
+        sentence
+        for sentence in nearest
+        if (lesson := by_id.get(sentence.lesson_id))
+        and verdicts.agrees(model, lesson.question, lesson.fact, sentence.text) is False
+        and verdicts.answers(model, "", sentence.text, lesson.question)
+    )
+
+
+def review(models: Models, request: Request, attempt: Attempt) -> Events:
+    """A corrected answer rested on lessons. One that answers the question is amended, and any other was a stray."""
+    feedback = attempt.feedback
+    points = [one for one in request.corrections if one.sources[0].attempt_id == attempt.id]
+    if not (feedback and points and request.corrected) or feedback.amends is not None:
+        return
+    amends: dict[str, tuple[str, ...]] = {point.sources[0].id: () for point in points}
+    strays = []
+    for candidate in request.corrected:
+        yield Working(attempt_id=attempt.id, part="reflection")
+        if candidate.lesson.is_fact and not _passes(models.judge, candidate):
+            strays.append(candidate.lesson.id)
+            continue
+        for point in points:
+            if _bears_on(models.judge, point, candidate):
+                amends[point.sources[0].id] += (candidate.lesson.id,)
+    yield Reviewed(attempt_id=attempt.id, feedback_given_at=feedback.given_at, amends=amends, strays=tuple(strays))
+    corrections = [one.but(amends=(*one.amends, *amends.get(one.sources[0].id, ()))) for one in request.corrections]
+    lessons = tuple(lesson for lesson in request.lessons if lesson.id not in strays)
+    yield Informed(request=request.but(lessons=lessons, corrections=tuple(corrections)))
+
+
+def _passes(model: Model, candidate: Candidate) -> bool:
+    verdict = _verdict(model, candidate)
+    return candidate.close if verdict is None else verdict
+
+
+def _verdict(model: Model, candidate: Candidate) -> bool | None:
+    if not needs_check(candidate):
+        return True
+    return verdicts.answers(model, candidate.lesson.question, candidate.lesson.fact, candidate.asked)
+
+
+def _bears_on(model: Model, point: Lesson, candidate: Candidate) -> bool:
+    """A rule answers no question, so where either is one, the model is asked about the two themselves."""
+    if point.is_fact and candidate.lesson.is_fact:
+        return True
+    if (verdict := verdicts.changes(model, candidate.lesson.text, point.text)) is not None:
+        return verdict
+    return candidate.close and candidate.lesson.reach == point.reach

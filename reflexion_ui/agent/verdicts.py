@@ -1,0 +1,78 @@
+"""The model's Yes or No, after a few examples. Nothing is asked of a model that is known to answer at random."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from reflexion_ui.agent import prompts
+from reflexion_ui.models import Model, Prompt
+
+LONGEST = 600  # characters of each text that are shown
+REPLY_TOKENS = 3
+WORD = re.compile(r"\W*(yes|no)\b", re.IGNORECASE)
+
+
+class CutOffs(NamedTuple):
+    """Log-odds of Yes. docs/measurements.md has the rows that set them."""
+
+    answers: float
+    """From here on, a lesson answers a question."""
+    agrees: float
+    """From here on, a reply agrees with a lesson."""
+    disagrees: float
+    """Under this, it goes against it."""
+    changes: float | None
+    """From here on, a correction is about a rule, or about a fact about the person. None if the model cannot tell."""
+
+
+UNMEASURED = CutOffs(answers=0, agrees=0, disagrees=-2, changes=2)
+MEASURED: dict[str, CutOffs | None] = {
+    "smollm3": CutOffs(answers=-1, agrees=0, disagrees=-2, changes=2),
+    "smollm2.1.7b": CutOffs(answers=0.5, agrees=1, disagrees=0.25, changes=None),
+    "smollm2.360m": None,
+    "smollm2.135m": None,
+}
+"""By a pattern for the model's name."""
+
+
+def answers(model: Model, known: str, answer: str, question: str) -> bool | None:
+    """Whether the answer to a known question also answers this one. None if the model cannot tell."""
+    if (limits := cut_offs(model)) and (odds := _log_odds(model, "answers", known, answer, question)) is not None:
+        return odds >= limits.answers
+    return None
+
+
+def agrees(model: Model, question: str, right: str, reply: str) -> bool | None:
+    """Whether a reply agrees with the right answer. None if the model cannot tell, or is in doubt."""
+    if (limits := cut_offs(model)) and (odds := _log_odds(model, "agrees", question, right, reply)) is not None:
+        return None if limits.disagrees <= odds < limits.agrees else odds >= limits.agrees
+    return None
+
+
+def changes(model: Model, earlier: str, correction: str) -> bool | None:
+    """Whether a correction is about what was said earlier. None if the model cannot tell."""
+    if not (limits := cut_offs(model)) or limits.changes is None:
+        return None
+    odds = _log_odds(model, "changes", earlier, correction)
+    return None if odds is None else odds >= limits.changes
+
+
+def cut_offs(model: Model) -> CutOffs | None:
+    return next((found for name, found in MEASURED.items() if re.search(name, model.info.name.lower())), UNMEASURED)
+
+
+def asking(template: str, texts: Sequence[str]) -> Prompt:
+    return prompts.chat(template, texts=[" ".join(text.split())[:LONGEST] for text in texts])
+
+
+def _log_odds(model: Model, template: str, *texts: str) -> float | None:
+    """A server without log-probabilities is asked for the word, which then counts as certain."""
+    prompt = asking(template, texts)
+    if model.count(prompt) + REPLY_TOKENS > model.info.context:
+        return None
+    if weights := model.weigh([prompt], ["Yes", "No"]):
+        return weights[0][0] - weights[0][1]
+    reply = "".join(piece.text for piece in model.stream(prompt, max_tokens=REPLY_TOKENS, temperature=0))
+    if not (word := WORD.match(reply)):
+        return None
+    return float("inf") if word[1].lower() == "yes" else float("-inf")

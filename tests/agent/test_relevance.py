@@ -1,0 +1,71 @@
+"""The chat model's Yes or No, and what decides where it gives none."""
+
+import pytest
+
+from reflexion_ui import ReflexionSystem, models
+from reflexion_ui.core.errors import ModelError
+from reflexion_ui.models import ModelInfo
+from tests.conftest import REWORDED, WARRANTY, texts
+
+COLOUR = "What colour is the X200?"
+REFUND, REPLY = "Can I get a refund?", "Please write to refunds@shop.example."
+
+
+@pytest.mark.parametrize("gives_probabilities", [True, False])
+def test_a_no_keeps_the_nearest_lesson_out(system, model, gives_probabilities):
+    model.gives_probabilities = gives_probabilities
+    model.verdicts |= {("checker", COLOUR): False, ("checker", REWORDED): True}
+    lesson = system.teach(WARRANTY, "37 months.")
+    assert [system.recall(COLOUR), system.recall(REWORDED)] == [[], [lesson]]
+    assert [system.ask(question).lessons for question in (COLOUR, REWORDED)] == [(), (lesson,)]
+
+
+def test_a_yes_lets_in_a_loose_wording_but_no_clear_miss(system, model):
+    lesson = system.teach("How much is delivery?", "£39.")
+    loose = "hi hw much is delivry to leeds"
+    assert system.recall(loose) == []
+    model.verdicts["checker", "New question"] = True
+    assert [system.recall(loose), system.recall("Who wrote Emma?")] == [[lesson], []]
+
+
+def test_at_most_three_facts_are_checked(system, model):
+    for thing in ("kettle", "toaster", "blender", "mixer", "grill"):
+        system.teach(f"How much does the {thing} cost?", f"The {thing} is £20.")
+    model.verdicts["checker", "New question"] = False
+    system.ask("How much does the juicer cost?")
+    assert 0 < len(model.prompts["checker"]) <= 3
+
+
+@pytest.mark.parametrize("name", ["HuggingFaceTB/SmolLM2-360M-Instruct", "smollm2:135m"])
+def test_a_model_that_answers_at_random_is_not_asked(system, model, name):
+    model.info = ModelInfo(name, "", "", 4096)
+    system.teach(WARRANTY, "37 months.")
+    assert texts(system.ask(REWORDED).lessons) == ["37 months."]
+    assert model.prompts.keys().isdisjoint({"checker", "comparer"})
+
+
+def test_without_a_chat_model_the_vote_decides(shared_encoder, monkeypatch):
+    def missing(*_):
+        raise ModelError("There is no model.")
+
+    monkeypatch.setattr(models, "load_model", missing)
+    system = ReflexionSystem()
+    lesson = system.teach("Does the X200 come with a charger?", "Yes.")
+    asked = ["Does a charger come with the X200?", "Does the X300 come with a charger?", "When does the shop close?"]
+    assert [system.recall(question) for question in asked] == [[lesson], [], []]
+
+
+@pytest.mark.parametrize(
+    ("message", "fixed"),
+    [
+        (REFUND, True),
+        ("could i be refunded", True),
+        (f"{REFUND} Also my battery is smoking", False),
+        ("can i get a refund and its smoking too", False),
+    ],
+)
+def test_a_fixed_reply_is_the_whole_answer_only_to_a_message_that_asks_nothing_else(system, model, message, fixed):
+    system.teach(REFUND, REPLY, verbatim=True)
+    model.answers("Stop using it.")
+    turn = system.ask(message)
+    assert (turn.answer == REPLY, texts(turn.lessons)) == (fixed, [REPLY])
