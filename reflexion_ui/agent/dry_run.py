@@ -34,6 +34,6 @@ def answering(
             yield "…"
 
 
-def holding(models: Models, answer: str, lesson: Lesson) -> Generator[bool | None, None, None]:
+def holding(models: Models, answer: str, lesson: Lesson) -> Generator[bool, None, None]:
     """Whether the answer agrees with the lesson, as a task for the models."""
-    yield agreement.agrees(models.judge, answer, lesson)
+    yield bool(agreement.agrees(models.judge, answer, lesson))

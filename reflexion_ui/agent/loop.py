@@ -44,7 +44,8 @@ def run(models: Models, request: Request) -> Events:
     yield from watched(relevance.check(models, request), Working(part="recall"))
     last, older = request.turn.attempt(request.reflect_on), {attempt.id for attempt in request.turn.attempts}
     if last and last.text and not last.reflection:
-        yield from do(last.id, "reflection", relevance.review, method.reflector)
+        yield from watched(relevance.review(models, request, last), Working(part="recall"))
+        yield from do(last.id, "reflection", method.reflector)
     if (lesson := request.fixed) and not last:
         yield from start(None, lambda _, request, attempt: fixed.reply(lesson, request, attempt))
         return

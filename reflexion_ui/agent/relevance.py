@@ -78,7 +78,7 @@ def review(models: Models, request: Request, attempt: Attempt) -> Events:
     amends: dict[str, tuple[str, ...]] = {point.sources[0].id: () for point in points}
     strays = []
     for candidate in request.corrected:
-        yield Working(attempt_id=attempt.id, part="reflection")
+        yield Working(part="recall")
         if candidate.lesson.is_fact and not _passes(models.judge, candidate):
             strays.append(candidate.lesson.id)
             continue

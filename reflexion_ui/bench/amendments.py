@@ -29,7 +29,7 @@ def play(system: ReflexionSystem, pair: dict[str, Any]) -> dict[str, Any]:
     turn = _first_answer(system, pair["later_question"])
     run = system.feedback_stream(turn.best.id, comment=pair["later_answer"])
     for event in run:
-        if isinstance(event, Working) and event.part == "reflection" and event.text:
+        if isinstance(event, Working) and event.part == "reflection":
             run.stop()  # the reflection and the retry change no lesson
     amended, answer = any(one.amends for one in system.lessons()), _first_answer(system, pair["question"]).answer
     return pair | {"recalled": bool(turn.lessons), "amended": amended, "reply": answer}

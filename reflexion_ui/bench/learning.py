@@ -55,7 +55,7 @@ class Assistant:
     def correct(self, question: str, answer: str) -> None:
         run = self._system.feedback_stream(self._attempts[question], better_answer=answer)
         for event in run:
-            if isinstance(event, Working) and event.part == "reflection" and event.text:
+            if isinstance(event, Working) and event.part == "reflection":
                 run.stop()  # the reflection is only for the person to read
         self._system.memory.consolidate()
 

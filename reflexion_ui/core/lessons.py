@@ -134,6 +134,11 @@ class Lesson(Entity, frozen=True, extra="allow"):
         return self.status == "active" and not self.lapsed
 
     @property
+    def imported(self) -> bool:
+        """It began as a row of a file."""
+        return any(source.imported for source in self.sources[:1])
+
+    @property
     def edited(self) -> bool:
         """Its text is no longer any that it was taught in."""
         return all(source.text != self.text for source in self.sources)

@@ -91,10 +91,13 @@ class Request(Record, frozen=True):
         return [lesson for lesson in self.lessons if lesson.is_fact]
 
     @property
+    def amended(self) -> set[str]:
+        """The ids of the lessons that have a later word. An answer is not held to those."""
+        return {key for lesson in (*self.corrections, *self.lessons) for key in lesson.amends}
+
+    @property
     def latest_facts(self) -> list[Lesson]:
-        """Those that no other amends."""
-        amended = {key for lesson in (*self.corrections, *self.lessons) for key in lesson.amends}
-        return [lesson for lesson in self.facts if lesson.id not in amended]
+        return [lesson for lesson in self.facts if lesson.id not in self.amended]
 
     @property
     def taught(self) -> list[str]:

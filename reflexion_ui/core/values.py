@@ -54,14 +54,15 @@ def exact(text: str) -> tuple[str, ...]:
     return tuple(token for token in tokens(text) if kind(token) != "word")
 
 
-def quantities(text: str) -> set[tuple[str, str]]:
+@lru_cache(maxsize=2**14)
+def quantities(text: str) -> frozenset[tuple[str, str]]:
     """Each number with its currency, or else with the word after it."""
     said = ("", *tokens(text), "")
-    return {
+    return frozenset(
         (token, before if before and kind(before) == "unit" else after)
         for before, token, after in zip(said, said[1:], said[2:], strict=False)
         if kind(token) == "number"
-    }
+    )
 
 
 def without_figures(text: str) -> str:

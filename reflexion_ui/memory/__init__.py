@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.lessons import Candidate, Lesson
@@ -133,7 +133,7 @@ class Memory:
         return retrieval.consider(question, lessons, [(self.index, self._ballots(lessons.values()))], dict)
 
     def corrected(self, turn: Turn, attempt: Attempt, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """Those of the candidates that a corrected answer rested on. Each is `close` if it wins the vote outright."""
+        """Those of the candidates that a corrected answer rested on. Only a sure match is `close` here."""
         rested_on = {lesson.id for lesson in turn.rests_on(attempt)}
         question, found = turn.standalone or turn.question, []
         for candidate in candidates:
@@ -146,11 +146,11 @@ class Memory:
     def facts(self, but_for: Turn) -> list[Lesson]:
         """All that this turn may search, the owner's published ones too."""
         own = {one.id for one in self.taught_by(but_for)} if but_for.attempts else set()
-        key = question_key(but_for.standalone or but_for.question)
-        given = (one for own in self.wordings.by_lesson().values() for one in own)
-        refused = {one.lesson_id for one in given if not one.confirms and question_key(one.question) == key}
-        left_out = {*own, *refused, *self._given(), *self.shared_copies(own)}
-        return [one for one in (*self.active(), *self.shared().values()) if one.is_fact and one.id not in left_out]
+        refused = self.wordings.refused_for(but_for.standalone or but_for.question)
+        in_use = [*self.active(), *self.shared().values()]
+        amended = {key for lesson in in_use for key in lesson.amends}  # found alone, they would pass for the last word
+        left_out = {*own, *refused, *amended, *self._given(), *self.shared_copies(own)}
+        return [one for one in in_use if one.is_fact and one.id not in left_out]
 
     def published(self) -> list[Lesson]:
         return [one for one in self.active() if one.published]
@@ -184,8 +184,6 @@ class Memory:
         stored = {source.id: one for one in self.taught_by(turn) for source in one.sources} if rejected else {}
         standing = [
             kept.but(sources=given.sources, wrong_answer=given.wrong_answer)
-            if kept.edited or (kept.comment == given.comment and kept.text.startswith(given.text))
-            else given.but(id=kept.id, reach=kept.reach, claim=kept.claim, amends=kept.amends)
             for given in lessons_in(turn)
             if given.origin == "person" and given.sources[0].attempt_id in rejected
             if (kept := stored.get(given.sources[0].id, given)).status == "active"
@@ -201,38 +199,17 @@ class Memory:
                         if one.id in editor.lessons and editor[one.id].fingerprint == one.fingerprint:
                             editor.change(one.id, claim=one.claim, reach=one.reach, expires=one.expires)
             if new := [one for one in self.active() if not one.compared]:
-                winners = dict(self.outright_winners(new))
+                winners = dict(self.outright_winners([one for one in new if not one.imported]))  # rows had their turn
                 with self.editing() as editor:
-                    self.compare(editor, new, winners)
+                    conflicts.record(self.index(), editor, new, winners)
 
     def outright_winners(self, new: Sequence[Lesson], but_for: Container[str] = ()) -> Iterator[tuple[str, str | None]]:
         """Each new lesson's id, with that of a stored one that it may contradict. Nothing is saved."""
+        if not new:
+            return
         ballots = self._ballots(one for one in self.active() if one.is_fact and one.id not in but_for)
         for lesson, winner in conflicts.outright_winners(self.index(), new, ballots):
             yield lesson.id, winner.id if winner else None
-
-    def compare(
-        self,
-        editor: LessonEditor,
-        new: Iterable[Lesson],
-        winners: Mapping[str, str | None],
-        but_for: Collection[str] = (),
-    ) -> None:
-        """Sets each new lesson against the others. None is listed as in conflict with those in `but_for`."""
-        unchanged = [
-            one.id for one in new if one.id in editor.lessons and editor[one.id].fingerprint == one.fingerprint
-        ]
-        for key in unchanged:
-            editor.compare(key)
-        for key in unchanged:
-            lesson = editor.change(key, compared=True)
-            doubted = [winners.get(key)]
-            if lesson.is_fact and (outdated := editor.outdated_by(key)):
-                others = {one.id: one for one in editor.lessons.values() if one.id not in but_for}
-                doubted += [one.id for one in conflicts.with_the_old_answer(self.index(), lesson, outdated, others)]
-            for other in doubted:
-                if other and other in editor.lessons:
-                    editor.doubt(key, other)
 
     def _ballots(self, lessons: Iterable[Lesson]) -> list[Ballot]:
         stored, wordings = self.all(), self.wordings.by_lesson()

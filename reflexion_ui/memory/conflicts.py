@@ -1,11 +1,12 @@
 """Lists the lessons that a new one may contradict. Both stay in use: no model can tell which is out of date."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 
 from reflexion_ui.core import values
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.text import same_question
 from reflexion_ui.memory import voting
+from reflexion_ui.memory.editor import LessonEditor
 from reflexion_ui.memory.index import Index
 from reflexion_ui.memory.retrieval import NEAR, SURE
 from reflexion_ui.memory.voting import Ballot
@@ -22,7 +23,29 @@ def outright_winners(
         batch = new[start : start + BATCH]
         index.vectors([text for lesson in batch for text in (lesson.question, lesson.fact)])
         for lesson in batch:
-            yield lesson, _outright_winner(index, lesson, ballots) if lesson.is_fact else None
+            taught = lesson.is_fact and lesson.origin == "person"
+            yield lesson, _outright_winner(index, lesson, ballots) if taught else None
+
+
+def record(
+    index: Index,
+    editor: LessonEditor,
+    new: Iterable[Lesson],
+    winners: Mapping[str, str | None],
+    but_for: Container[str] = (),
+) -> None:
+    """Sets each new lesson against those on its question, and lists it with any in doubt but those in `but_for`."""
+    unchanged = [one.id for one in new if one.id in editor.lessons and editor[one.id].fingerprint == one.fingerprint]
+    for key in unchanged:
+        editor.compare(key)
+    others = [one for one in editor.lessons.values() if one.id not in but_for]
+    for key in unchanged:
+        lesson = editor.change(key, compared=True)
+        if (winner := winners.get(key)) and winner in editor.lessons:
+            editor.doubt(key, winner)
+        if lesson.is_fact and (outdated := editor.outdated_by(key)):
+            for old in _with_the_old_answer(index, lesson, outdated, others):
+                editor.doubt(key, old.id)
 
 
 def is_same_matter(index: Index, lesson: Lesson, question: str) -> bool:
@@ -31,20 +54,17 @@ def is_same_matter(index: Index, lesson: Lesson, question: str) -> bool:
     return bool(near_by >= SURE) and _name_the_same(question, lesson.question)
 
 
-def with_the_old_answer(
-    index: Index, new: Lesson, outdated: Collection[str], lessons: Mapping[str, Lesson]
+def _with_the_old_answer(
+    index: Index, new: Lesson, outdated: Collection[str], others: Sequence[Lesson]
 ) -> list[Lesson]:
     """The related facts that still give an answer, or a figure, which the new one has corrected."""
     figures = {figure for text in outdated for figure in values.quantities(text)} - values.quantities(new.says)
-    numbers = {number for number, _ in figures}
-    found = [
-        old
-        for old in lessons.values()
-        if old.id != new.id and old.is_fact and old.in_use and old.says != new.says
-        if old.says in outdated
-        or (numbers.intersection(values.exact(old.says)) and figures & values.quantities(old.says))
-        if not values.ask_about_others(old.question, new.question)
-    ][-voting.NEIGHBOURS :]
+
+    def gives_it(old: Lesson) -> bool:
+        return old.says in outdated or (bool(figures) and not figures.isdisjoint(values.quantities(old.says)))
+
+    found = [old for old in others if old.id != new.id and old.is_fact and old.in_use and gives_it(old)]
+    found = [old for old in found if not values.ask_about_others(old.question, new.question)][-voting.NEIGHBOURS :]
     if not found:
         return []
     corrected = [f"{new.question} {text}" for text in outdated]

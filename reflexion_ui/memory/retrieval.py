@@ -78,7 +78,7 @@ def consider(
             asked=message if len(message) <= LONGEST_CHECKED else part[:LONGEST_CHECKED],
             confirmed=confirmed,
             close=lesson.reach != "question" or (nearest[part] >= CLOSE and (not settled or bool(lesson.conflicts))),
-            fixed=lesson.verbatim and (confirmed or _asks_only_this(message, tally)),
+            fixed=lesson.verbatim and _asks_only_this(message, tally),
             linked=_linked(lesson, open_to, amendments),
         )
         # Of two lessons that are listed as in conflict, recency decides which comes first.

@@ -8,7 +8,7 @@ from datetime import datetime
 from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.lessons import Wording
 from reflexion_ui.core.records import Attempt, Turn
-from reflexion_ui.core.text import question_key
+from reflexion_ui.core.text import question_key, same_question
 from reflexion_ui.store import Store
 
 
@@ -27,6 +27,11 @@ class Wordings:
         for wording in latest.values():
             found[wording.lesson_id].append(wording)
         return dict(found)
+
+    def refused_for(self, question: str) -> set[str]:
+        """The ids of the lessons that are not for this very question."""
+        latest = (wording for own in self.by_lesson().values() for wording in own)
+        return {one.lesson_id for one in latest if not one.confirms and same_question(one.question, question)}
 
     def learn(self, turns: Sequence[Turn]) -> None:
         """Make the wordings agree with the feedback in these turns."""

@@ -7,6 +7,7 @@ from typing import Literal
 from reflexion_ui.core.lessons import Lesson, Status
 from reflexion_ui.core.text import question_key
 from reflexion_ui.files.tables import Row
+from reflexion_ui.memory import conflicts
 from reflexion_ui.memory.editor import taught
 from reflexion_ui.system import ReflexionSystem
 
@@ -46,7 +47,9 @@ def teaching(system: ReflexionSystem, rows: Sequence[Row]) -> Generator[float | 
         yield len(winners) / len(new)
     with system.memory.revising() as editor:
         added = [editor.add(lesson) for lesson in new.values()]
-        system.memory.compare(editor, added, winners, but_for=own_rows | {lesson.id for lesson in added})
+        conflicts.record(
+            system.memory.index(), editor, added, winners, but_for=own_rows | {lesson.id for lesson in added}
+        )
 
     lessons = system.memory.all()
     holders = {source.id: lesson for lesson in lessons.values() for source in lesson.sources}

@@ -42,8 +42,9 @@ def check(system: "ReflexionSystem", lesson: Lesson) -> Generator[Checked | None
             answer += piece
             yield None
     recalled = bool({lesson.id, *memory.shared_copies([lesson.id])} & {other.id for other in lessons})
-    (holds,) = do(dry_run.holding, answer, lesson)
-    if holds is None:
+    if lesson.is_fact:
+        (holds,) = do(dry_run.holding, answer, lesson)
+    else:
         holds = recalled and answer.strip() != lesson.wrong_answer
     yield Checked(lesson, answer.strip(), recalled, holds)
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from gradio.context import LocalContext
 
+from reflexion_ui.core import values
 from reflexion_ui.core.events import Working
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.records import Attempt, Turn
@@ -134,7 +135,7 @@ class View:
                 found[key] = Effect("kept", known[key], correction)
             elif key in attempt.feedback.strays:
                 found[key] = Effect("stray", known[key], correction)
-            elif known[key].is_fact == correction.is_fact and self.turn.id not in self.runs:
+            elif _is_about(attempt, correction, known[key]) and self.turn.id not in self.runs:
                 found[key] = Effect("undecided", known[key], correction)
         return [effect for effect in found.values() if effect.earlier.status in ("active", "superseded")]
 
@@ -195,6 +196,13 @@ class View:
     def offers_correction(self, turn: Turn) -> bool:
         answered = any(attempt.feedback for attempt in turn.attempts)
         return turn.objects and not answered and turn.id == self.turns[-1].id and len(self.turns) > 1
+
+
+def _is_about(attempt: Attempt, correction: Lesson, earlier: Lesson) -> bool:
+    """Every rule is in every prompt, so one is worth naming only if the answer repeated some of it."""
+    if earlier.is_fact:
+        return correction.is_fact
+    return not values.long_terms(earlier.text).isdisjoint(values.long_terms(attempt.text))
 
 
 class FinishedView(View):

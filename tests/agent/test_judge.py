@@ -45,7 +45,7 @@ def test_without_probabilities_the_score_is_read_from_text_or_left_unscored(syst
         (False, "At 19:00.", "Does not follow your correction."),
         (None, "Sure: we close at 5pm.", "Agrees with your correction."),
         (None, "At 17:00.", None),
-        (None, "Some say we close at 5pmish.", None),
+        (None, "We close at 15pm.", None),
     ],
 )
 def test_the_model_tells_whether_a_retry_follows_the_correction_and_doubt_raises_no_alarm(

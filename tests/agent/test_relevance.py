@@ -69,3 +69,5 @@ def test_a_fixed_reply_is_the_whole_answer_only_to_a_message_that_asks_nothing_e
     model.answers("Stop using it.")
     turn = system.ask(message)
     assert (turn.answer == REPLY, texts(turn.lessons)) == (fixed, [REPLY])
+    system.feedback(turn.best.id, "up")
+    assert (system.ask(message).answer == REPLY) == fixed

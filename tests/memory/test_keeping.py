@@ -51,6 +51,7 @@ def test_rows_of_one_file_with_different_questions_all_stay(system):
     rows = [("How much is delivery?", "£5"), ("What does delivery cost?", "£7")]
     for count in (1, 2):
         teach_rows(system, [Row("row", *row) for row in rows[:count]])
+    system.curation.set_reach(system.lessons()[0].id, "question")
     assert (in_use(system), system.curation.conflicts()) == (rows, [])
 
 

@@ -6,6 +6,7 @@ from reflexion_ui import ReflexionSystem, memory
 from reflexion_ui.files.tables import Row
 from reflexion_ui.system.importing import teach_rows
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, correct, texts
+from tests.fakes import text_of
 
 
 def test_teaching_generates_nothing(system, model):
@@ -113,6 +114,10 @@ def test_a_newer_preference_amends_its_opposite(system, model):
         correct(system, "Name a colour.", comment)
     german, emojis, english = system.lessons()
     assert (english.amends, emojis.amends) == ((german.id,), ())
+    model.prompts.clear()
+    system.ask("Name a fruit.")
+    judged = "".join(map(text_of, model.prompts["judge"]))
+    assert ("in English" in judged, "in German" in judged) == (True, False)
 
 
 def test_past_the_cap_only_machine_made_lessons_are_archived(system, model, monkeypatch):

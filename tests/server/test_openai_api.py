@@ -199,6 +199,14 @@ def test_the_queue_and_the_limits_apply(app, model):
     assert saw["settings"]["max_tokens"] == app.system.options.max_tokens
 
 
+def test_a_reply_names_its_lessons_and_one_can_be_refused(app):
+    lesson, owner = app.system.teach(WARRANTY, "37 months."), client(app)
+    reply = ask(owner, REWORDED)
+    assert reply.reflexion["lessons"] == [lesson.id]
+    assert give(owner, reply, not_for=lesson.id)["best"]["saw"]["lessons"] == []
+    assert ask(owner, REWORDED).reflexion["lessons"] == []
+
+
 def test_a_full_key_loses_its_oldest_chats_but_none_with_feedback(app, monkeypatch):
     monkeypatch.setattr(quotas, "STORAGE", 30_000)
     shop = client(app, app.system.keys.create("shop"))

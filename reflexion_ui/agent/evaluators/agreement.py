@@ -1,8 +1,7 @@
 """Holds an answer to what the person has taught."""
 
-import re
-
 from reflexion_ui.agent import verdicts
+from reflexion_ui.core import values
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.request import Request
 from reflexion_ui.models import Model
@@ -14,12 +13,13 @@ def agrees(model: Model, answer: str, lesson: Lesson) -> bool | None:
 
 
 def says_the_same(model: Model, question: str, right: str, answer: str) -> bool | None:
-    """Where the model cannot tell, an answer still agrees if it quotes the right one."""
+    """Where the model cannot tell, it is enough to have all the words and figures that the right answer adds."""
     if answer.strip() == right.strip():
         return True
     if (verdict := verdicts.agrees(model, question, right, answer)) is not None:
         return verdict
-    return True if re.search(rf"(?<![\w.,-]){re.escape(right.strip(' .!'))}(?![.,]?\w)", answer) else None
+    wanted = values.long_terms(right) - values.long_terms(question)
+    return True if wanted and wanted <= values.search_terms(answer) else None
 
 
 def held_to(request: Request) -> list[Lesson]:

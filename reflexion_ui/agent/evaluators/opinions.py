@@ -32,7 +32,8 @@ WRITTEN_SCORE = re.compile(
 def rules(request: Request) -> list[str]:
     """The standing rules, and the rubric's lines but for headings. Many are judged several at a time."""
     lines = [re.sub(r"^\s*([-*•]|\d+[.)])\s+", "", line).strip() for line in request.options.rubric.splitlines()]
-    standing = [one.says for one in (*request.corrections, *request.lessons) if one.is_rule]
+    given = (*request.corrections, *request.lessons)
+    standing = [one.says for one in given if one.is_rule and one.id not in request.amended]
     found = list(dict.fromkeys([*standing, *(line for line in lines if line and not line.startswith("#"))]))
     size = math.ceil(len(found) / MOST_RULES) or 1
     return [" ".join(found[start : start + size]) for start in range(0, len(found), size)]
@@ -84,5 +85,5 @@ def _fitted(model: Model, request: Request, attempt: Attempt, longest: str) -> t
             request.answerable or request.turn.question, attempt.text, criterion, corrections=facts, **context
         )
 
-    optional = {"history": request.history[-1:], "passages": attempt.passages, "lessons": request.facts}
+    optional = {"history": request.history[-1:], "passages": attempt.passages, "lessons": request.latest_facts}
     return build, prompts.fit(model, partial(build, longest), 16, **optional)
