@@ -3,6 +3,7 @@
 import pytest
 
 from reflexion_ui import ReflexionError, ReflexionSystem, cli
+from reflexion_ui.memory import voting
 from reflexion_ui.system import archive
 from tests.conftest import REWORDED, WARRANTY, texts
 from tests.system.test_sharing import join
@@ -51,14 +52,16 @@ def test_of_several_facts_only_the_one_that_gave_the_answer_gains_a_wording(syst
 
 
 def test_lessons_with_the_same_answer_pool_their_votes_and_stay_apart(system):
-    def vote():
-        return system.memory.consider("until when can I use my card")[0].vote
+    def votes():
+        index, asked = system.memory.index(), "until when can I use my card"
+        ballots = [voting.Ballot(one.question, one) for one in system.lessons()]
+        return [one.vote for one in voting.vote([(index, ballots)], asked, index.vectors([asked])[0], asked)]
 
     system.teach("What is my card's expiry date?", "See the back of it.")
     other = system.teach("How long is my card valid?", "Look in the app.")
-    alone = vote()
+    first, second = votes()
     system.curation.rewrite(other.id, other.question, "See the back of it.", "question")
-    assert vote() > 1.2 * alone
+    assert votes() == pytest.approx([first + second, second])
     system.teach(other.question, "Three years.")
     assert texts(system.lessons()) == ["See the back of it.", "Three years."]
 

@@ -21,6 +21,7 @@ from reflexion_ui.core.records import Attempt, Exchange, Feedback, Turn
 from reflexion_ui.core.request import Calibration, Request
 from reflexion_ui.core.settings import Options
 from reflexion_ui.files.tables import Row
+from reflexion_ui.memory.comments import Reader
 from reflexion_ui.models import ModelInfo, Models
 from reflexion_ui.system import archive
 from reflexion_ui.system.importing import teach_rows
@@ -123,6 +124,12 @@ class Person(RuleBasedStateMachine):
         active = {lesson.id for lesson in self.system.lessons()}
         assert not any(active & set(one.rivals) for one in lessons if one.id in active)
         assert bool(kept) <= bool(active)
+
+
+@pytest.fixture(autouse=True)
+def no_comment_asks_to_forget(monkeypatch):
+    """The encoder of words knows no meaning, and would guess."""
+    monkeypatch.setattr(Reader, "asks_to_forget", lambda *_: False)
 
 
 TestAnySequence = Person.TestCase
