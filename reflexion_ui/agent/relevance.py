@@ -1,8 +1,9 @@
 """The chat model's part in recall: it keeps near misses out, and tells a stray lesson from one that is amended."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from reflexion_ui.agent import verdicts
+from reflexion_ui.agent.evaluators import agreement
 from reflexion_ui.core.documents import Overruled
 from reflexion_ui.core.events import Events, Recalled, Reviewed, Working
 from reflexion_ui.core.lessons import Candidate, Lesson
@@ -30,23 +31,23 @@ def check(models: Models, request: Request) -> Events:
 
 def recall(models: Models, candidates: Sequence[Candidate]) -> Events:
     """The same check, outside a turn."""
-    yield Recalled(lessons=lessons_of(one for one in candidates if _passes(models.judge, one)))
+    yield Recalled(lessons=lessons_of([one for one in candidates if _passes(models.judge, one)]))
 
 
 def unchecked(candidates: Sequence[Candidate]) -> tuple[Lesson, ...]:
     """What stands where there is no chat model."""
-    return lessons_of(one for one in candidates if not needs_check(one) or one.close)
+    return lessons_of([one for one in candidates if not needs_check(one) or one.close])
 
 
 def needs_check(candidate: Candidate) -> bool:
-    """Only facts do. A small model cannot tell where a convention applies."""
-    return candidate.lesson.is_fact and not candidate.confirmed
+    return not candidate.confirmed and (candidate.lesson.is_fact or candidate.lesson.is_rule)
 
 
-def lessons_of(candidates: Iterable[Candidate]) -> tuple[Lesson, ...]:
+def lessons_of(candidates: Sequence[Candidate]) -> tuple[Lesson, ...]:
     """Each with those that are linked to it, the latest word first."""
     groups = (sorted((one.lesson, *one.linked), key=lambda lesson: lesson.affirmed_at) for one in candidates)
-    return tuple({lesson.id: lesson for group in groups for lesson in reversed(group)}.values())
+    ordered = {lesson.id: lesson for group in groups for lesson in reversed(group)}
+    return tuple((ordered | {one.lesson.id: one.lesson for one in candidates}).values())  # a linked copy may differ
 
 
 def fixed_reply(passed: Sequence[Candidate]) -> Lesson | None:
@@ -65,7 +66,7 @@ def overruled_by(model: Model, lessons: Sequence[Lesson], nearest: Sequence[Over
         for sentence in nearest
         if (lesson := by_id.get(sentence.lesson_id))
         and verdicts.agrees(model, lesson.question, lesson.fact, sentence.text) is False
-        and verdicts.answers(model, "", sentence.text, lesson.question)
+        and agreement.is_on_the_point(model, sentence.text, lesson)
     )
 
 
@@ -99,7 +100,8 @@ def _passes(model: Model, candidate: Candidate) -> bool:
 def _verdict(model: Model, candidate: Candidate) -> bool | None:
     if not needs_check(candidate):
         return True
-    return verdicts.answers(model, candidate.lesson.question, candidate.lesson.fact, candidate.asked)
+    ask = verdicts.answers if candidate.lesson.is_fact else verdicts.applies
+    return ask(model, candidate.lesson.question, candidate.lesson.fact, candidate.asked)
 
 
 def _bears_on(model: Model, point: Lesson, candidate: Candidate) -> bool:

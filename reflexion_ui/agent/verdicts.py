@@ -1,5 +1,6 @@
 """The model's Yes or No, after a few examples. Nothing is asked of a model that is known to answer at random."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,6 +18,8 @@ class CutOffs(NamedTuple):
 
     answers: float
     """From here on, a lesson answers a question."""
+    applies: float | None
+    """Under this, a convention clearly does not apply to it. None if the model cannot tell."""
     agrees: float
     """From here on, a reply agrees with a lesson."""
     disagrees: float
@@ -25,10 +28,10 @@ class CutOffs(NamedTuple):
     """From here on, a correction is about a rule, or about a fact about the person. None if the model cannot tell."""
 
 
-UNMEASURED = CutOffs(answers=0, agrees=0, disagrees=-2, changes=2)
+UNMEASURED = CutOffs(answers=0, applies=None, agrees=0, disagrees=-2, changes=2)
 MEASURED: dict[str, CutOffs | None] = {
-    "smollm3": CutOffs(answers=-1, agrees=0, disagrees=-2, changes=2),
-    "smollm2.1.7b": CutOffs(answers=0.5, agrees=1, disagrees=0.25, changes=None),
+    "smollm3": CutOffs(answers=-1, applies=-7.5, agrees=0, disagrees=-2, changes=2),
+    "smollm2.1.7b": CutOffs(answers=0.5, applies=None, agrees=1, disagrees=0.25, changes=None),
     "smollm2.360m": None,
     "smollm2.135m": None,
 }
@@ -40,6 +43,14 @@ def answers(model: Model, known: str, answer: str, question: str) -> bool | None
     if (limits := cut_offs(model)) and (odds := _log_odds(model, "answers", known, answer, question)) is not None:
         return odds >= limits.answers
     return None
+
+
+def applies(model: Model, known: str, advice: str, question: str) -> bool | None:
+    """The same question, of a convention. The model is weak on those, so a bare word does not count."""
+    if not (limits := cut_offs(model)) or limits.applies is None:
+        return None
+    odds = _log_odds(model, "answers", known, advice, question)
+    return odds >= limits.applies if odds is not None and math.isfinite(odds) else None
 
 
 def agrees(model: Model, question: str, right: str, reply: str) -> bool | None:

@@ -170,7 +170,7 @@ def _amendments(lessons: Mapping[str, Lesson]) -> dict[str, list[Lesson]]:
 def _linked(
     lesson: Lesson, lessons: Mapping[str, Lesson], amendments: Mapping[str, Sequence[Lesson]]
 ) -> tuple[Lesson, ...]:
-    """What a standing rule amends does not come along, or it would reach every question too."""
+    """They take its reach. What a standing rule amends does not come along, or it would reach every question too."""
 
     def next_to(one: Lesson) -> Iterator[Lesson]:
         yield from amendments.get(one.id, ())
@@ -180,7 +180,7 @@ def _linked(
     found = [lesson]
     for one in found:  # it grows as it is walked
         found += [other for other in next_to(one) if other not in found]
-    return tuple(found[1:])
+    return tuple(one if lesson.reach == "question" else one.but(reach=lesson.reach) for one in found[1:])
 
 
 def _recency(lesson: Lesson) -> float:

@@ -71,3 +71,24 @@ def test_a_fixed_reply_is_the_whole_answer_only_to_a_message_that_asks_nothing_e
     assert (turn.answer == REPLY, texts(turn.lessons)) == (fixed, [REPLY])
     system.feedback(turn.best.id, "up")
     assert (system.ask(message).answer == REPLY) == fixed
+
+
+@pytest.mark.parametrize(("name", "odds", "recalled"), [("SmolLM3-3B", -5, 1), ("SmolLM3-3B", -9, 0), ("other", -9, 1)])
+def test_only_a_clear_no_from_a_measured_model_keeps_a_convention_out(system, model, name, odds, recalled):
+    model.info, model.weigh = ModelInfo(name, "", "", 4096), lambda *_: [[odds, 0]]
+    system.teach("Write a Python function that adds two numbers", "Use type hints in Python.", reach="kind")
+    assert len(system.recall("Write a Python function that reverses a string")) == recalled
+
+
+@pytest.mark.parametrize(
+    ("agrees", "on_the_point", "against"),
+    [(True, True, set()), (False, False, {"contradicted"}), (False, True, {"contradicted", "lesson"})],
+)
+def test_the_model_tells_whether_an_answer_in_other_figures_goes_against_a_lesson(
+    system, model, agrees, on_the_point, against
+):
+    system.teach("When do you close?", "At 5pm.")
+    model.verdicts |= {("checker", "shut"): True, ("comparer", "17:00"): agrees, ("checker", "17:00"): on_the_point}
+    model.answers("At 17:00.")
+    evidence = system.ask("What time do you shut?", max_attempts=1).best.score.evidence
+    assert {one.name for one in evidence if not one.supports} & {"contradicted", "lesson"} == against

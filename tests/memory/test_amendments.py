@@ -83,6 +83,13 @@ def test_the_later_word_holds_whatever_the_reach(system, model, old_reach, comme
     )
 
 
+def test_the_amendment_of_a_rule_is_no_fact_that_other_answers_are_held_to(system, model):
+    model.verdicts["linker", "Bristol"] = True
+    system.teach("", "I live in Leeds", reach="always")
+    correct(system, "Which city do I live in?", "not anymore, moved to Bristol")
+    assert [one.reach for one in system.recall("Who wrote Emma?")] == ["always", "always"]
+
+
 def test_a_comment_on_manner_leaves_the_fact_alone_and_a_fact_leaves_the_rule(system, model):
     model.verdicts |= {("checker", REWORDED): True, ("linker", "Later"): False}
     system.teach(WARRANTY, "37 months.")

@@ -22,6 +22,11 @@ def says_the_same(model: Model, question: str, right: str, answer: str) -> bool 
     return True if wanted and wanted <= values.search_terms(answer) else None
 
 
+def is_on_the_point(model: Model, text: str, lesson: Lesson) -> bool:
+    """A text that does not agree with a lesson goes against it only if it answers the lesson's question."""
+    return verdicts.answers(model, "", text, lesson.question) is not False
+
+
 def held_to(request: Request) -> list[Lesson]:
     """The newest correction of this turn, or else the facts that were recalled."""
     if request.corrections:

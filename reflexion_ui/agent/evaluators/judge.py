@@ -57,6 +57,7 @@ def gather(models: Models, request: Request, attempt: Attempt, thorough: bool) -
         if in_doubt(above=0) or request.scope:  # however low the chance, since a program can also mend the answer
             evidence += yield from recomputation.check(models, request, attempt)
     if any(signal.name == "lesson" and signal.supports for signal in evidence):  # which does back it
+        evidence = [signal for signal in evidence if signal.name != "contradicted"]  # 17:00 is 5pm
         return [signal.but(reason="") if signal.reason == signals.UNBACKED else signal for signal in evidence]
     return evidence
 

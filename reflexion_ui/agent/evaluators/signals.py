@@ -62,7 +62,7 @@ def taught(models: Models, request: Request, attempt: Attempt) -> Iterator[Signa
             reason = f"Agrees with {'your correction' if request.corrections else 'a lesson'}."
             yield Signal(name="correction" if binding else "lesson", value=1, supports=True, reason=reason)
             return
-        if verdict is False:
+        if verdict is False and (binding or agreement.is_on_the_point(models.judge, attempt.text, lesson)):
             against.append(lesson)
     if against and binding:
         yield Signal(name="correction", value=-1, supports=False, reason="Does not follow your correction.")

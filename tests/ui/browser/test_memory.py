@@ -43,11 +43,11 @@ def test_the_page_says_what_a_correction_did_and_one_click_changes_it(app, model
     page = app.visit()
     app.ask(REWORDED)
     app.type("comment", "No, it's 24 months.")
-    for said, button in [("It amends", "Keep both"), ("You kept", "Replace it")]:
+    for said, button in [("correction amends", "Keep both"), ("You kept", "Replace it")]:
         expect(page.locator(".effect")).to_contain_text(said)
         app.settle()
         app.button(button, ".effect").click()
-    expect(page.locator(".effect")).to_contain_text("It replaces")
+    expect(page.locator(".effect")).to_contain_text("correction replaces")
     assert texts(app.system.lessons()) == ["No, it's 24 months."]
 
 
