@@ -12,7 +12,7 @@ from reflexion_ui.agent import dry_run
 from reflexion_ui.bench.cases import Case, mentions
 from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.statistics import share
-from reflexion_ui.core.events import Answered, Event, Recalled, Reflected
+from reflexion_ui.core.events import Answered, Event, Reflected
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.memory.editor import taught, valid_reach
@@ -51,13 +51,18 @@ def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence
     keep_replies(system)
 
     def correct(case: Case) -> Lesson:
+        if REFLECTION not in conditions:  # only that needs the wrong answer
+            return system.curation.keep(_commented(case.question, case.comment))
         turn = _until(system.ask_stream(case.question), Answered).turn
         run = system.feedback_stream(turn.best.id, comment=case.comment)
-        turn = _until(run, Reflected if REFLECTION in conditions else Recalled).turn
+        turn = _until(run, Reflected).turn
         return next(iter(system.memory.taught_by(turn)), Lesson(question=case.question))
 
     lessons = _each(correct, cases, jobs, "correcting")
     recalled = _each(lambda case: [system.recall(case.reworded), system.recall(case.near_miss)], cases, 1, "recalling")
+
+    def answer(question: str, given: Sequence[Lesson]) -> str:
+        return "".join(system.engine.do(system.settings.user, dry_run.answering, system.options, question, given))
 
     def ask(number: int) -> Result:
         case, lesson = cases[number], lessons[number]
@@ -68,22 +73,19 @@ def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence
             REFLECTION: [Lesson(question=case.question, answer=lesson.reflection)],
             CEILING: [lesson],
         }
-        answers = {
-            name: [
-                "".join(
-                    system.engine.do(
-                        system.settings.user, dry_run.answering, system.options, question, fixed.get(name, found)
-                    )
-                )
-                for question, found in zip((case.reworded, case.near_miss), recalled[number], strict=True)
-            ]
-            for name in dict.fromkeys([NO_MEMORY, *conditions])
-        }
+        answers, leaks = {}, {}
+        for name in conditions:
+            for_rewording, for_near_miss = (fixed.get(name, found) for found in recalled[number])
+            # With no lesson, the near miss gets the very answer that it gets without memory.
+            strayed = answer(case.near_miss, for_near_miss) if for_near_miss else ""
+            answers[name] = [answer(case.reworded, for_rewording), strayed]
+            leaks[name] = mentions(strayed, case.expect) and not mentions(answer(case.near_miss, []), case.expect)
         own = [lesson.id in {other.id for other in found} for found in recalled[number]]
         return vars(case) | {
             "reflection": lesson.reflection,
             "recalled": own,
             "answers": answers,
+            "leaks": leaks,
         }
 
     return _each(ask, range(len(cases)), jobs, "asking")
@@ -94,13 +96,10 @@ def model_label(system: ReflexionSystem) -> str:
 
 
 def report(results: Sequence[Result]) -> str:
-    def says(result: Result, condition: str, question: int) -> bool:
-        return mentions(result["answers"][condition][question], result["expect"])
-
     lines = ["| the actor is given | transfer (95% interval) | leak (95% interval) |", "|---|---|---|"]
     for name in (name for name in CONDITIONS if name in results[0]["answers"]):
-        transfer = [says(result, name, 0) for result in results]
-        leak = [says(result, name, 1) and not says(result, NO_MEMORY, 1) for result in results]
+        transfer = [mentions(result["answers"][name][0], result["expect"]) for result in results]
+        leak = [result["leaks"][name] for result in results]
         lines.append(f"| {name} | {share(transfer)} | {share(leak)} |")
     reworded, near_miss = zip(*(result["recalled"] for result in results), strict=True)
     lines += [

@@ -149,7 +149,7 @@ def _benchmarks(bench: Parser, settings: Parser) -> None:
     cases.add_argument("--cases", type=_count, default=100, help="how many to run (default: 100)")
     cases.add_argument("--split", choices=["all", "tuning", "test"], default="all", help="a half, by subject")
     cases.add_argument("--others", type=Path, metavar="FILE", help="cases that fill the memory (default: the rest)")
-    cases.add_argument("--no-baselines", action="store_true", help="run only this memory, against none")
+    cases.add_argument("--no-baselines", action="store_true", help="run only this memory")
 
     faq = benchmark("recall", "whether people's questions find the lessons of a FAQ")
     faq.add_argument("--check", action="store_true", help="let the chat model check each candidate")
