@@ -127,6 +127,8 @@ class ScriptedModel:
 
     def _verdict(self, role, prompt):
         asked = prompt[-1]["content"]
+        if re.match(r"Saved question: (.*)\n.*\nNew question: \1\n", asked):
+            return True
         if scripted := [verdict for (own, text), verdict in self.verdicts.items() if own == role and text in asked]:
             return scripted[-1]
         if role != "comparer":

@@ -10,6 +10,7 @@ from reflexion_ui.models import Model, Prompt
 
 LONGEST = 600  # characters of each text that are shown
 REPLY_TOKENS = 3
+CLEAR_GAP = 2  # in log-odds
 WORD = re.compile(r"\W*(yes|no)\b", re.IGNORECASE)
 
 
@@ -40,9 +41,16 @@ MEASURED: dict[str, CutOffs | None] = {
 
 def answers(model: Model, known: str, answer: str, question: str) -> bool | None:
     """Whether the answer to a known question also answers this one. None if the model cannot tell."""
-    if (limits := cut_offs(model)) and (odds := _log_odds(model, "answers", known, answer, question)) is not None:
-        return odds >= limits.answers
-    return None
+    if not (limits := cut_offs(model)) or (odds := _log_odds(model, "answers", known, answer, question)) is None:
+        return None
+    if odds >= limits.answers:
+        return True
+    if limits is UNMEASURED and known and math.isfinite(odds):
+        # It may answer at random. Its No counts if it tells this question clearly from the lesson's own.
+        control = _log_odds(model, "answers", known, answer, known)
+        if control is None or control < max(limits.answers, odds + CLEAR_GAP):
+            return None
+    return False
 
 
 def applies(model: Model, known: str, advice: str, question: str) -> bool | None:

@@ -33,7 +33,7 @@ def test_at_most_three_facts_are_checked(system, model):
         system.teach(f"How much does the {thing} cost?", f"The {thing} is £20.")
     model.verdicts["checker", "New question"] = False
     system.ask("How much does the juicer cost?")
-    assert 0 < len(model.prompts["checker"]) <= 3
+    assert 0 < sum("juicer" in prompt[-1]["content"] for prompt in model.prompts["checker"]) <= 3
 
 
 @pytest.mark.parametrize("name", ["HuggingFaceTB/SmolLM2-360M-Instruct", "smollm2:135m"])
@@ -92,3 +92,10 @@ def test_the_model_tells_whether_an_answer_in_other_figures_goes_against_a_lesso
     model.answers("At 17:00.")
     evidence = system.ask("What time do you shut?", max_attempts=1).best.score.evidence
     assert {one.name for one in evidence if not one.supports} & {"contradicted", "lesson"} == against
+
+
+@pytest.mark.parametrize("odds", [-4, -0.5])
+def test_the_no_of_an_unknown_model_that_says_it_to_everything_does_not_count(system, model, odds):
+    model.weigh = lambda *_: [[odds, 0]]
+    lesson = system.teach(WARRANTY, "37 months.")
+    assert system.recall(REWORDED) == [lesson]

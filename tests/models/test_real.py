@@ -134,7 +134,7 @@ def test_an_embedder_that_pools_by_the_mean_serves_too(monkeypatch, embedder):
     monkeypatch.setattr(models, "load_encoder", load_encoder)
     with ReflexionSystem(embedder=f"sentence-transformers/{embedder}") as system:
         lesson = system.teach(WARRANTY, "37 months.")
-        assert [system.recall(question) for question in (REWORDED, "Who wrote Emma?")] == [[lesson], []]
+        assert [system.recall(question, check=False) for question in (REWORDED, "Who wrote Emma?")] == [[lesson], []]
 
 
 def test_the_8b_shape_is_computed_and_tried_at_a_small_size(monkeypatch):

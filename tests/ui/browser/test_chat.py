@@ -251,9 +251,10 @@ def test_a_better_answer_in_the_making_stays_with_its_attempt(app):
     expect(page.locator("#better")).to_be_hidden()
 
 
-def test_a_lesson_that_gave_a_corrected_answer_can_be_replaced_from_the_board(app, model):
+def test_a_lesson_that_gave_a_corrected_answer_can_be_replaced_from_the_chat(app, model):
     row = app.system.teach("Do you offer finance?", "Yes, 0% finance over 12 months.")
     model.answers(row.text, "Yes, over 24 months.")
+    model.verdicts["checker", "monthly"] = True
     app.visit()
     app.ask("can i pay monthly")
     app.type("comment", "its 24 months now")
