@@ -1,4 +1,4 @@
-"""The HTTP endpoints: /ask, /feedback and /lessons."""
+"""The HTTP endpoints: /ask, /feedback, /not_for and /lessons."""
 
 import contextlib
 from collections.abc import Iterator
@@ -36,17 +36,12 @@ def build(server: Server) -> None:
             return turn_json(system.ask(question, conversation_id=conversation_id or None, method=method, **checks))
 
     def feedback(
-        attempt_id: str,
-        rating: str | None = None,
-        comment: str | None = None,
-        better_answer: str | None = None,
-        not_for: str | None = None,
+        attempt_id: str, rating: str | None = None, comment: str | None = None, better_answer: str | None = None
     ) -> dict[str, Any]:
-        """Rate ("up", "down" or "none") or correct an attempt, or refuse one of its lessons. Returns the turn."""
-        adds = 0 if comment or better_answer else None
-        with caller(attempt_id, rating, comment, better_answer, not_for, adds=adds) as system:
+        """Rate ("up", "down" or "none") or correct an attempt. Returns the turn."""
+        with caller(attempt_id, rating, comment, better_answer, adds=0 if comment or better_answer else None) as system:
             given: Any = rating or None
-            run = system.feedback_stream(attempt_id, given, comment, better_answer, not_for or None)
+            run = system.feedback_stream(attempt_id, given, comment, better_answer)
             try:
                 return turn_json(run.finish())
             except ReflexionError as error:
@@ -54,10 +49,16 @@ def build(server: Server) -> None:
                     f"{server.session().told(error)} Your feedback is saved.", print_exception=False
                 ) from None
 
+    # Not a parameter of /feedback: over plain HTTP, a caller must give every one.
+    def not_for(attempt_id: str, lesson_id: str) -> dict[str, Any]:
+        """Say that a lesson is not for an attempt's question, and answer again without it. Returns the turn."""
+        with caller(attempt_id, lesson_id, adds=0) as system:
+            return turn_json(system.feedback(attempt_id, not_for=lesson_id))
+
     def lessons() -> list[dict[str, Any]]:
         """Your active lessons, oldest first."""
         with caller() as system:
             return [lesson_json(lesson) for lesson in system.lessons()]
 
-    for endpoint in (ask, feedback, lessons):
+    for endpoint in (ask, feedback, not_for, lessons):
         gr.api(endpoint, api_name=endpoint.__name__, concurrency_limit=None)

@@ -33,7 +33,12 @@ def public(model, request):
 def test_the_endpoints_do_the_main_job_on_the_owners_data(model):
     with served() as app:
         client = Client(app.url, verbose=False)
-        assert set(client.view_api(return_format="dict")["named_endpoints"]) == {"/ask", "/feedback", "/lessons"}
+        assert set(client.view_api(return_format="dict")["named_endpoints"]) == {
+            "/ask",
+            "/feedback",
+            "/not_for",
+            "/lessons",
+        }
         turn = client.predict(WARRANTY, api_name="/ask")
         assert "37" in client.predict(turn["best"]["id"], comment=CORRECTION, api_name="/feedback")["answer"]
         assert client.predict(REWORDED, expected="37", api_name="/ask")["best"]["score"]["passed"]
@@ -265,3 +270,11 @@ def test_logins_without_an_owner_are_told_how_to_reach_the_earlier_data(model, c
         assert "--owner ann" in Tab(app, login=("ann", "pw")).click("data", action="cancel")[0]
         remote = Tab(app, login=("ann", "pw"), headers={"X-Forwarded-For": "127.0.0.2"})
         assert "--owner" not in remote.click("data", action="cancel")[0]
+
+
+def test_a_visitor_refuses_a_lesson_over_http(public):
+    public.system.sharing.publish([(lesson := public.system.teach(WARRANTY, "37 months.")).id])
+    tab = Tab(public)
+    first = tab.api("ask", REWORDED)["best"]
+    assert first["saw"]["lessons"] == [lesson.id]
+    assert tab.api("not_for", first["id"], lesson.id)["best"]["saw"]["lessons"] == []
