@@ -42,7 +42,8 @@ class Person:
 
     def select_turn(self):
         self.question = self.chance.choice(self.chats[self.chat])
-        self.page.locator(".turn", has_text=self.question).locator("[data-action=select]").click()
+        asked = self.page.locator(".question", has_text=self.question)  # other turns may quote it in a lesson
+        self.page.locator(".turn", has=asked).locator("[data-action=select]").click()
 
     def pick_attempt(self):
         row = self._some_row()
