@@ -14,13 +14,14 @@ from reflexion_ui.models import Model, Models
 
 def check(models: Models, request: Request) -> Events:
     """Settles which of the request's candidates it gets. Those that this turn has had are not checked again."""
-    had, passed, vouched = {lesson.id for lesson in request.turn.lessons}, [], False
+    had = {lesson.id for lesson in request.turn.lessons} if verdicts.cut_offs(models.judge) else set()
+    passed, vouched = [], False
     for candidate in request.candidates:
         yield Working(part="recall")
-        was_checked = candidate.lesson.id in had and verdicts.cut_offs(models.judge) is not None
-        verdict = was_checked or _verdict(models.judge, candidate)
-        vouched |= bool(verdict) and candidate.lesson.is_fact
-        if verdict or (verdict is None and candidate.close):
+        verdict = candidate.lesson.id in had or _verdict(models.judge, candidate)
+        if verdict and candidate.lesson.is_fact:
+            vouched = True
+        if _stands(candidate, verdict):
             passed.append(candidate)
     lessons = tuple({one.id: one for one in (*request.lessons, *lessons_of(passed))}.values())
     overruled = overruled_by(models.judge, [*request.corrections, *lessons], request.overruled)
@@ -93,7 +94,11 @@ def review(models: Models, request: Request, attempt: Attempt) -> Events:
 
 
 def _passes(model: Model, candidate: Candidate) -> bool:
-    verdict = _verdict(model, candidate)
+    return _stands(candidate, _verdict(model, candidate))
+
+
+def _stands(candidate: Candidate, verdict: bool | None) -> bool:
+    """Where the model cannot tell, the vote decides."""
     return candidate.close if verdict is None else verdict
 
 

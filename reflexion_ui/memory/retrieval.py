@@ -1,7 +1,7 @@
 """Which lessons a question may get: those that the vote finds, ranked by relevance, recency and importance."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from reflexion_ui.core import values
@@ -26,6 +26,22 @@ IMPORTANCE = {"person": 0.7, "insight": 0.5, "approval": 0.4, "model": 0.3}
 
 Shelf = tuple[Callable[[], Index], Sequence[Ballot]]
 """One person's ballots. Their index is slow to open, so it is asked for only if there is something to vote on."""
+
+
+@dataclass(frozen=True)
+class Find:
+    tally: Tally
+    part: str
+    """The message, or the part of it that gave this vote."""
+    confirmed: bool = False
+
+    @property
+    def lesson(self) -> Lesson:
+        return self.tally.lesson
+
+    @property
+    def relevant(self) -> bool:
+        return self.tally.vote >= LEAST_VOTE and self.tally.similarity >= NEAR
 
 
 @dataclass(frozen=True)
@@ -55,37 +71,29 @@ def consider(
     """The best first. What the person has said of this very question needs no vote, and outranks it."""
     decided = _decided(message, shelves)
     open_to = {key: lesson for key, lesson in lessons.items() if decided.get(key, True)}
-    certain = [lesson for lesson in open_to.values() if lesson.reach == "always" or lesson.id in decided]
-    found = {one.id: (Tally(one, vote=1, similarity=1), message) for one in certain}
-    for tally, part in _tallies(message, shelves):
-        if tally.lesson.id in open_to and tally.lesson.id not in found:
-            found[tally.lesson.id] = tally, part
-    if not found:
+    finds = {
+        lesson.id: Find(Tally(lesson, vote=1, similarity=1), message, confirmed=True)
+        for lesson in open_to.values()
+        if lesson.reach == "always" or lesson.id in decided
+    }
+    for find in _voted_for(message, shelves):
+        if find.lesson.id in open_to:
+            finds.setdefault(find.lesson.id, find)
+    if not finds:
         return []
 
-    known, amendments = usage(), _amendments(open_to)
-    best = {reach: max((t.vote for t, _ in found.values() if t.lesson.reach == reach), default=0) for reach in MOST}
-    nearest: dict[str, float] = defaultdict(float)
-    for tally, part in found.values():
-        if tally.lesson.reach == "question" and _is_relevant(tally):
-            nearest[part] = max(nearest[part], tally.similarity)
-    settled = any(lesson.is_fact for lesson in certain)  # then only the check, or a listed conflict, adds another
-    matches = []
-    for tally, part in found.values():
-        lesson, confirmed = tally.lesson, tally.lesson.reach == "always" or tally.lesson.id in decided
-        candidate = Candidate(
-            lesson=lesson,
-            asked=message if len(message) <= LONGEST_CHECKED else part[:LONGEST_CHECKED],
-            confirmed=confirmed,
-            close=lesson.reach != "question" or (nearest[part] >= CLOSE and (not settled or bool(lesson.conflicts))),
-            fixed=lesson.verbatim and _asks_only_this(message, tally),
-            linked=_linked(lesson, open_to, amendments),
+    known, amendments, relevances = usage(), _amendments(open_to), _relevances(finds)
+    matches = [
+        Match(
+            candidate=_candidate(message, find, finds.values(), _linked(find.lesson, open_to, amendments)),
+            relevant=find.relevant,
+            vote=find.tally.vote,
+            relevance=relevances[key],
+            recency=_recency(find.lesson),
+            importance=importance(find.lesson, known.get(key, Usage())),
         )
-        # Of two lessons that are listed as in conflict, recency decides which comes first.
-        vote = max([tally.vote, *(found[key][0].vote for key in lesson.conflicts if key in found)])
-        relevance = max(vote, 0) / max(best[lesson.reach], LEAST_VOTE)
-        weight = importance(lesson, known.get(lesson.id, Usage()))
-        matches.append(Match(candidate, _is_relevant(tally), tally.vote, relevance, _recency(lesson), weight))
+        for key, find in finds.items()
+    ]
     return sorted(matches, key=lambda match: (match.relevant, match.rank), reverse=True)
 
 
@@ -127,8 +135,8 @@ def _decided(message: str, shelves: Sequence[Shelf]) -> dict[str, bool]:
     return {ballot.lesson.id: ballot.confirms for ballot in same}
 
 
-def _tallies(message: str, shelves: Sequence[Shelf]) -> list[tuple[Tally, str]]:
-    """The strongest first, each with the part of the message that gave it. Facts and conventions do not compete."""
+def _voted_for(message: str, shelves: Sequence[Shelf]) -> list[Find]:
+    """The strongest first. Facts and conventions do not compete."""
     facts, conventions = (
         [(index(), own) for index, ballots in shelves if (own := [b for b in ballots if b.lesson.reach == reach])]
         for reach in ("question", "kind")
@@ -137,18 +145,47 @@ def _tallies(message: str, shelves: Sequence[Shelf]) -> list[tuple[Tally, str]]:
         return []
     _, *parts = queries = parts_of(message)
     whole, *vectors = (facts or conventions)[0][0].encoder.embed(queries)
-    found = [
-        (tally, message)
+    finds = [
+        Find(tally, message)
         for boxes in (facts, conventions)
         for tally in voting.vote(boxes, message, whole, message)[: 2 * MOST["question"]]
     ]
     for part, vector in zip(parts, vectors, strict=True):
-        found += [(tally, part) for tally in voting.vote(facts, part, vector, message)[:1]]
-    return sorted(found, key=lambda one: (_is_relevant(one[0]), one[0].vote), reverse=True)
+        finds += [Find(tally, part) for tally in voting.vote(facts, part, vector, message)[:1]]
+    return sorted(finds, key=lambda find: (find.relevant, find.tally.vote), reverse=True)
 
 
-def _is_relevant(tally: Tally) -> bool:
-    return tally.vote >= LEAST_VOTE and tally.similarity >= NEAR
+def _relevances(finds: Mapping[str, Find]) -> dict[str, float]:
+    """Two lessons that are listed as in conflict share the higher vote, so that recency decides between them."""
+    best = dict.fromkeys(MOST, LEAST_VOTE)
+    for find in finds.values():
+        best[find.lesson.reach] = max(best[find.lesson.reach], find.tally.vote)
+    relevances = {}
+    for key, find in finds.items():
+        votes = [finds[one].tally.vote for one in (key, *find.lesson.conflicts) if one in finds]
+        relevances[key] = max(0, *votes) / best[find.lesson.reach]
+    return relevances
+
+
+def _candidate(message: str, find: Find, finds: Collection[Find], linked: tuple[Lesson, ...]) -> Candidate:
+    return Candidate(
+        lesson=find.lesson,
+        asked=message if len(message) <= LONGEST_CHECKED else find.part[:LONGEST_CHECKED],
+        confirmed=find.confirmed,
+        close=_is_close(find, finds),
+        fixed=find.lesson.verbatim and _asks_only_this(message, find.tally),
+        linked=linked,
+    )
+
+
+def _is_close(find: Find, finds: Collection[Find]) -> bool:
+    """Beside a fact that the person confirmed for this question, only one with a listed conflict can be."""
+    if find.lesson.reach != "question":
+        return True
+    facts = [one for one in finds if one.lesson.reach == "question" and one.relevant]
+    if any(one.confirmed and one.lesson.is_fact for one in facts) and not find.lesson.conflicts:
+        return False
+    return any(one.part == find.part and one.tally.similarity >= CLOSE for one in facts)
 
 
 def _asks_only_this(message: str, tally: Tally) -> bool:
