@@ -19,7 +19,7 @@ def check(models: Models, request: Request) -> Events:
     for candidate in request.candidates:
         yield Working(part="recall")
         verdict = candidate.lesson.id in had or _verdict(models.judge, candidate)
-        if verdict and candidate.lesson.is_fact:
+        if verdict and candidate.lesson.is_fact and not candidate.within:
             vouched = True
         if _stands(candidate, verdict):
             passed.append(candidate)
@@ -105,14 +105,17 @@ def _stands(candidate: Candidate, verdict: bool | None) -> bool:
 def _verdict(model: Model, candidate: Candidate) -> bool | None:
     if not needs_check(candidate):
         return True
-    ask = verdicts.answers if candidate.lesson.is_fact else verdicts.applies
-    return ask(model, candidate.lesson.question, candidate.lesson.fact, candidate.asked)
+    lesson = candidate.lesson
+    if lesson.is_fact:
+        return verdicts.answers(model, lesson.question, lesson.fact, candidate.asked, candidate.within)
+    return verdicts.applies(model, lesson.question, lesson.fact, candidate.asked)
 
 
 def _bears_on(model: Model, point: Lesson, candidate: Candidate) -> bool:
-    """A rule answers no question, so where either is one, the model is asked about the two themselves."""
-    if point.is_fact and candidate.lesson.is_fact:
+    """A rule answers no question, and a fact may answer just a part. Then the model is asked about the two texts."""
+    both_are_facts = point.is_fact and candidate.lesson.is_fact
+    if both_are_facts and not candidate.within:
         return True
     if (verdict := verdicts.changes(model, candidate.lesson.text, point.text)) is not None:
         return verdict
-    return candidate.close and candidate.lesson.reach == point.reach
+    return both_are_facts or (candidate.close and candidate.lesson.reach == point.reach)

@@ -39,15 +39,20 @@ MEASURED: dict[str, CutOffs | None] = {
 """By a pattern for the model's name."""
 
 
-def answers(model: Model, known: str, answer: str, question: str) -> bool | None:
-    """Whether the answer to a known question also answers this one. None if the model cannot tell."""
-    if not (limits := cut_offs(model)) or (odds := _log_odds(model, "answers", known, answer, question)) is None:
+def answers(model: Model, known: str, answer: str, question: str, within: str = "") -> bool | None:
+    """Whether the answer to a known question also answers this one. None if the model cannot tell.
+
+    The question may be one part of the message `within`. Asked about the whole, a model says No if any other part is
+    left open. Asked about the part alone, it cannot know what "it" means.
+    """
+    limits = cut_offs(model)
+    if not limits or (odds := _log_odds(model, "answers", known, answer, question, within)) is None:
         return None
     if odds >= limits.answers:
         return True
     if limits is UNMEASURED and known and math.isfinite(odds):
         # It may answer at random. Its No counts if it tells this question clearly from the lesson's own.
-        control = _log_odds(model, "answers", known, answer, known)
+        control = _log_odds(model, "answers", known, answer, known, "")
         if control is None or control < max(limits.answers, odds + CLEAR_GAP):
             return None
     return False
@@ -57,7 +62,7 @@ def applies(model: Model, known: str, advice: str, question: str) -> bool | None
     """The same question, of a convention. The model is weak on those, so a bare word does not count."""
     if not (limits := cut_offs(model)) or limits.applies is None:
         return None
-    odds = _log_odds(model, "answers", known, advice, question)
+    odds = _log_odds(model, "answers", known, advice, question, "")
     return odds >= limits.applies if odds is not None and math.isfinite(odds) else None
 
 

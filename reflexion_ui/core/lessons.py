@@ -172,7 +172,9 @@ class Candidate(Record, frozen=True):
 
     lesson: Lesson
     asked: str
-    """The message, or of a long one the part that found the lesson."""
+    """The message, or the part of it that found the lesson."""
+    within: str = ""
+    """The message that `asked` is a part of, unless it is too long to show."""
     confirmed: bool = False
     """It needs no check: the person gave it for this very question, or for all."""
     close: bool = False

@@ -46,7 +46,7 @@ class Request(Record, frozen=True):
     lessons: tuple[Lesson, ...] = ()
     """Those of them that have passed the check."""
     vouched: bool = False
-    """The person or the check has said that one of them answers the question."""
+    """The person or the check has said that one of them answers the whole message."""
     corrected: tuple[Candidate, ...] = ()
     """The lessons that the answer which has just been corrected rested on."""
     corrections: tuple[Lesson, ...] = ()

@@ -140,7 +140,7 @@ class Memory:
             for lesson in (one for one in (candidate.lesson, *candidate.linked) if one.id in rested_on):
                 confirmed = candidate.confirmed and lesson.is_fact
                 close = confirmed or conflicts.is_same_matter(self.index(), lesson, question)
-                found.append(Candidate(lesson=lesson, asked=candidate.asked, confirmed=confirmed, close=close))
+                found.append(candidate.but(lesson=lesson, confirmed=confirmed, close=close))
         return list({one.lesson.id: one for one in found}.values())
 
     def facts(self, but_for: Turn) -> list[Lesson]:

@@ -170,7 +170,8 @@ def _relevances(finds: Mapping[str, Find]) -> dict[str, float]:
 def _candidate(message: str, find: Find, finds: Collection[Find], linked: tuple[Lesson, ...]) -> Candidate:
     return Candidate(
         lesson=find.lesson,
-        asked=message if len(message) <= LONGEST_CHECKED else find.part[:LONGEST_CHECKED],
+        asked=find.part[:LONGEST_CHECKED],
+        within=message if find.part != message and len(message) <= LONGEST_CHECKED else "",
         confirmed=find.confirmed,
         close=_is_close(find, finds),
         fixed=find.lesson.verbatim and _asks_only_this(message, find.tally),

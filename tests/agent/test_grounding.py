@@ -35,6 +35,15 @@ def test_what_the_material_lacks_is_handed_over_and_no_answer_is_written(desk, m
     assert not model.prompts["actor"]
 
 
+def test_a_lesson_on_one_part_of_a_message_does_not_vouch_for_the_rest(desk, model):
+    desk.teach(WARRANTY, "37 months")
+    model.verdicts["checker", "New question"] = True
+    message = f"{REWORDED} My order 10482 never came."
+    model.doubts(REWORDED)
+    model.doubts(message)
+    assert [desk.ask(asked).outcome for asked in (REWORDED, message)] == ["answered", "declined"]
+
+
 def test_a_figure_that_the_material_lacks_is_never_the_answer(desk, model):
     model.answers(*["It is covered for 99 months."] * 3)
     turn = desk.ask(WARRANTY)

@@ -99,3 +99,26 @@ def test_the_no_of_an_unknown_model_that_says_it_to_everything_does_not_count(sy
     model.weigh = lambda *_: [[odds, 0]]
     lesson = system.teach(WARRANTY, "37 months.")
     assert system.recall(REWORDED) == [lesson]
+
+
+TWO_MATTERS = "Can I have a refund? Also my battery is smoking"
+
+
+def test_the_check_is_shown_the_sentence_that_found_the_lesson_and_the_whole_message(system, model):
+    lesson = system.teach(REFUND, REPLY)
+    model.verdicts["checker", "New question"] = False
+    model.verdicts["checker", f"New message: {TWO_MATTERS}\nNew question: Can I have a refund?\n"] = True
+    assert system.ask(TWO_MATTERS).lessons == (lesson,)
+    assert system.recall("The station sold me this ticket, not you. Can I have a refund?") == []
+
+
+@pytest.mark.parametrize("is_about_the_refund", [True, False])
+def test_a_correction_amends_a_lesson_on_one_of_two_matters_only_if_it_is_about_it(system, model, is_about_the_refund):
+    lesson = system.teach(REFUND, REPLY)
+    comment = "No, refunds go through the web form." if is_about_the_refund else "No, the battery is a fire risk."
+    model.verdicts |= {("checker", "New question"): True, ("linker", comment): is_about_the_refund}
+    system.feedback(system.ask(TWO_MATTERS, max_attempts=1).best.id, comment=comment)
+    (correction,) = (one for one in system.lessons() if one.comment == comment)
+    assert correction.is_fact
+    assert (lesson.id in correction.amends) == is_about_the_refund
+    assert system.memory.wordings.refused_for(TWO_MATTERS) == set()
