@@ -300,8 +300,8 @@ class Turn(Entity, frozen=True):
 
     def rests_on(self, attempt: Attempt) -> list[Lesson]:
         """The lessons that it was given, but of several facts only those whose own words it draws on most."""
-        given, said = self.given(attempt), values.search_terms(attempt.text)
-        terms = {one.id: values.search_terms(one.fact) for one in given if one.reach == "question"}
+        given, said = self.given(attempt), values.long_terms(attempt.text)
+        terms = {one.id: values.long_terms(one.fact) for one in given if one.reach == "question"}
         common = set.intersection(*terms.values()) if terms else set()
         drawn = {key: len(said & (own - common)) / (len(own - common) or 1) for key, own in terms.items()}
         return [one for one in given if one.id not in drawn or 2 * drawn[one.id] >= max(drawn.values())]

@@ -48,7 +48,7 @@ class Request(Record, frozen=True):
     vouched: bool = False
     """The person or the check has said that one of them answers the whole message."""
     corrected: tuple[Candidate, ...] = ()
-    """The lessons that the answer which has just been corrected rested on."""
+    """The lessons that the answer which has just been corrected was given."""
     corrections: tuple[Lesson, ...] = ()
     """Given in this turn, the newest first."""
     passages: tuple[Passage, ...] = ()
@@ -97,7 +97,14 @@ class Request(Record, frozen=True):
 
     @property
     def latest_facts(self) -> list[Lesson]:
-        return [lesson for lesson in self.facts if lesson.id not in self.amended]
+        """Of two that are listed as in conflict, the actor is told that the later one holds."""
+        earlier = {
+            old.id
+            for new in self.facts
+            for old in self.facts
+            if old.id in new.conflicts and old.affirmed_at < new.affirmed_at
+        }
+        return [lesson for lesson in self.facts if lesson.id not in self.amended | earlier]
 
     @property
     def taught(self) -> list[str]:

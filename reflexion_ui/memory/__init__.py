@@ -133,11 +133,11 @@ class Memory:
         return retrieval.consider(question, lessons, [(self.index, self._ballots(lessons.values()))], dict)
 
     def corrected(self, turn: Turn, attempt: Attempt, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """Those of the candidates that a corrected answer rested on. Only a sure match is `close` here."""
-        rested_on = {lesson.id for lesson in turn.rests_on(attempt)}
+        """Those of the candidates that a corrected answer was given. Only a sure match is `close` here."""
+        given = {lesson.id for lesson in turn.given(attempt)}
         question, found = turn.standalone or turn.question, []
         for candidate in candidates:
-            for lesson in (one for one in (candidate.lesson, *candidate.linked) if one.id in rested_on):
+            for lesson in (one for one in (candidate.lesson, *candidate.linked) if one.id in given):
                 confirmed = candidate.confirmed and lesson.is_fact
                 close = confirmed or conflicts.is_same_matter(self.index(), lesson, question)
                 found.append(candidate.but(lesson=lesson, confirmed=confirmed, close=close))

@@ -120,7 +120,7 @@ class View:
         return [attempt for attempt in self.turn.attempts if lesson in self.turn.given(attempt)][-1]
 
     def effects(self, attempt: Attempt) -> list[Effect]:
-        """On the lessons that the attempt rested on, and on any other that its correction amends or supersedes."""
+        """On the lessons that the attempt was given, and on any other that its correction amends or supersedes."""
         corrections = [one for one in self.taught_by(attempt) if one.origin == "person" and one.status == "active"]
         if not (self.turn and attempt.feedback and attempt.rejected and corrections):
             return []
@@ -130,7 +130,7 @@ class View:
             found |= {key: Effect("amends", known[key], correction) for key in correction.amends if key in known}
             found |= {key: Effect("supersedes", known[key], correction) for key in correction.rivals if key in known}
         correction = max(corrections, key=lambda one: one.is_fact)
-        for key in (one.id for one in self.turn.rests_on(attempt) if one.id in known and one.id not in found):
+        for key in (one.id for one in self.turn.given(attempt) if one.id in known and one.id not in found):
             if key in correction.compatible:
                 found[key] = Effect("kept", known[key], correction)
             elif key in attempt.feedback.strays:

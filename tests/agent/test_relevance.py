@@ -122,3 +122,21 @@ def test_a_correction_amends_a_lesson_on_one_of_two_matters_only_if_it_is_about_
     assert correction.is_fact
     assert (lesson.id in correction.amends) == is_about_the_refund
     assert system.memory.wordings.refused_for(TWO_MATTERS) == set()
+
+
+def test_a_lesson_on_one_of_two_matters_raises_no_alarm_against_the_answer_to_both(system, model):
+    system.teach(REFUND, REPLY)
+    model.verdicts |= {("checker", "New question"): True, ("comparer", "Unplug"): False}
+    model.answers(f"{REPLY} Unplug the battery.")
+    evidence = system.ask(TWO_MATTERS, max_attempts=1).best.score.evidence
+    assert "lesson" not in {one.name for one in evidence if not one.supports}
+
+
+def test_an_answer_is_not_held_to_the_earlier_of_two_lessons_in_conflict(system, model):
+    old = system.teach("Why was I charged for a cash withdrawal?", "Withdrawals over £200 a month cost 2%.")
+    new = system.teach("there seems to be a new fee for taking out cash", "Withdrawals over £300 a month cost 2%.")
+    assert len(system.curation.conflicts()) == 1
+    model.verdicts |= {("checker", "New question"): True, ("comparer", old.text): False}
+    model.answers(new.text)
+    evidence = system.ask(old.question, max_attempts=1).best.score.evidence
+    assert {one.name: one.supports for one in evidence if one.name in ("correction", "lesson")} == {"lesson": True}

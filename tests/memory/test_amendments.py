@@ -196,3 +196,12 @@ def test_importing_again_leaves_an_edited_last_day(system, chosen):
     system.curation.rewrite(system.lessons()[0].id, "Is there a sale?", "Yes.", "question", chosen)
     teach_rows(system, rows)
     assert [one.expires for one in system.lessons()] == [chosen]
+
+
+def test_the_model_and_no_count_of_words_tells_which_of_several_lessons_is_amended(system, model):
+    plain = system.teach("How long do I have to return an item?", "You have 30 days.")
+    gift = system.teach("How long do I have to return a gift?", "Within 30 days of the purchase date.")
+    model.verdicts["checker", "New question"] = True
+    model.answers("The deadline is 30 days from the date of purchase.")
+    correct(system, "what's the deadline for returning something", "No, it's 45 days.")
+    assert set(system.lessons()[-1].amends) == {plain.id, gift.id}

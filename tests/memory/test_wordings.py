@@ -142,3 +142,12 @@ def test_the_owners_wordings_serve_visitors_who_never_see_them(system, model):
     turn = cy.ask(LOOSER)
     assert (texts(turn.lessons), wordings(cy)) == ([lesson.text], [])
     assert LOOSE not in model.everything() + turn.model_dump_json()
+
+
+def test_a_short_word_does_not_decide_which_lesson_an_approval_confirms(system, model):
+    plain = system.teach("How long do I have to return an item?", "You have 30 days to return it.")
+    system.teach("How long do I have to return a gift?", "Within 30 days, with the gift receipt.")
+    model.verdicts["checker", "New question"] = True
+    model.answers("The deadline is 30 days.")
+    system.feedback(system.ask("what's the deadline for returning something").attempts[0].id, "up")
+    assert plain.id in system.memory.wordings.by_lesson()

@@ -57,12 +57,16 @@ def taught(models: Models, request: Request, attempt: Attempt) -> Iterator[Signa
     lessons, against = agreement.held_to(request), []
     own = [one for one in lessons if one.origin == "person" and same_question(one.question, request.question)]
     binding = lessons if request.corrections else own[:1]
+    # The model finds that an answer to the rest of the message disagrees with a lesson on one part of it.
+    on_one_part = {candidate.lesson.id for candidate in request.candidates if candidate.within}
     for lesson in binding or lessons:
         if verdict := agreement.agrees(models.judge, attempt.text, lesson):
             reason = f"Agrees with {'your correction' if request.corrections else 'a lesson'}."
             yield Signal(name="correction" if binding else "lesson", value=1, supports=True, reason=reason)
             return
-        if verdict is False and (binding or agreement.is_on_the_point(models.judge, attempt.text, lesson)):
+        if verdict is None or lesson.id in on_one_part:
+            continue
+        if binding or agreement.is_on_the_point(models.judge, attempt.text, lesson):
             against.append(lesson)
     if against and binding:
         yield Signal(name="correction", value=-1, supports=False, reason="Does not follow your correction.")
