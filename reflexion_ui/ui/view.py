@@ -137,7 +137,8 @@ class View:
                 found[key] = Effect("stray", known[key], correction)
             elif _is_about(attempt, correction, known[key]) and self.turn.id not in self.runs:
                 found[key] = Effect("undecided", known[key], correction)
-        return [effect for effect in found.values() if effect.earlier.status in ("active", "superseded")]
+        shown = [effect for effect in found.values() if effect.earlier.status in ("active", "superseded")]
+        return sorted(shown, key=lambda effect: effect.earlier.created_at)  # so that a click moves none of them
 
     def to_forget(self, turn: Turn, attempt: Attempt) -> list[Lesson]:
         """If its comment asks for that: the person's lessons that it rested on, or that its turn had taught."""

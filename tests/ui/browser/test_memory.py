@@ -51,6 +51,19 @@ def test_the_page_says_what_a_correction_did_and_one_click_changes_it(app, model
     assert texts(app.system.lessons()) == ["No, it's 24 months."]
 
 
+def test_each_lesson_keeps_its_place_when_the_person_decides_on_one(app, model):
+    app.system.teach("How long do I have to return an item?", "30 days.")
+    app.system.teach("How long do I have to return a gift?", "30 days, with the gift receipt.")
+    model.verdicts["checker", "New question"] = True
+    page = app.visit()
+    app.ask("what's the deadline for returning something")
+    app.type("comment", "No, it's 45 days.")
+    expect(page.locator(".effect")).to_contain_text(["correction amends", "correction amends"])
+    app.settle()
+    app.button("Keep both", ".effect").first.click()
+    expect(page.locator(".effect")).to_contain_text(["You kept", "correction amends"])
+
+
 def test_a_request_to_forget_offers_to_remove_the_lesson(app):
     app.system.teach(WARRANTY, "37 months.")
     page = app.visit()
