@@ -45,8 +45,8 @@ def answers(model: Model, known: str, answer: str, question: str, within: str = 
     The question may be one part of the message `within`. Asked about the whole, a model says No if any other part is
     left open. Asked about the part alone, it cannot know what "it" means.
     """
-    limits = cut_offs(model)
-    if not limits or (odds := _log_odds(model, "answers", known, answer, question, within)) is None:
+    limits, shown = cut_offs(model), within if len(within) <= LONGEST else ""
+    if not limits or (odds := _log_odds(model, "answers", known, answer, question, shown)) is None:
         return None
     if odds >= limits.answers:
         return True

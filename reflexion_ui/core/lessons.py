@@ -174,7 +174,7 @@ class Candidate(Record, frozen=True):
     asked: str
     """The message, or the part of it that found the lesson."""
     within: str = ""
-    """The message that `asked` is a part of, unless it is too long to show."""
+    """The whole message, if `asked` is only a part of it."""
     confirmed: bool = False
     """It needs no check: the person gave it for this very question, or for all."""
     close: bool = False

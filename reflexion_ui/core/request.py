@@ -97,7 +97,7 @@ class Request(Record, frozen=True):
 
     @property
     def latest_facts(self) -> list[Lesson]:
-        """Of two that are listed as in conflict, the actor is told that the later one holds."""
+        """Without those that are amended, or in conflict with a later one, which the actor is told to follow."""
         earlier = {
             old.id
             for new in self.facts

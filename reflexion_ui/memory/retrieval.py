@@ -20,7 +20,6 @@ NEAR = 0.34  # the similarity of its nearest wording
 CLOSE = 0.5  # where no model can check them, the facts stand if one of them is this near
 SURE = 0.7  # and from here on, a fixed reply is given word for word
 MOST_PARTS, PART_WORDS = 8, 20
-LONGEST_CHECKED = 600  # characters of a message
 HALF_LIFE_DAYS = 30
 IMPORTANCE = {"person": 0.7, "insight": 0.5, "approval": 0.4, "model": 0.3}
 
@@ -170,8 +169,8 @@ def _relevances(finds: Mapping[str, Find]) -> dict[str, float]:
 def _candidate(message: str, find: Find, finds: Collection[Find], linked: tuple[Lesson, ...]) -> Candidate:
     return Candidate(
         lesson=find.lesson,
-        asked=find.part[:LONGEST_CHECKED],
-        within=message if find.part != message and len(message) <= LONGEST_CHECKED else "",
+        asked=find.part,
+        within="" if find.part == message else message,
         confirmed=find.confirmed,
         close=_is_close(find, finds),
         fixed=find.lesson.verbatim and _asks_only_this(message, find.tally),

@@ -35,10 +35,11 @@ def test_what_the_material_lacks_is_handed_over_and_no_answer_is_written(desk, m
     assert not model.prompts["actor"]
 
 
-def test_a_lesson_on_one_part_of_a_message_does_not_vouch_for_the_rest(desk, model):
+@pytest.mark.parametrize("complaints", [1, 30])
+def test_a_lesson_on_one_part_of_a_message_does_not_vouch_for_the_rest(desk, model, complaints):
     desk.teach(WARRANTY, "37 months")
     model.verdicts["checker", "New question"] = True
-    message = f"{REWORDED} My order 10482 never came."
+    message = REWORDED + " My order 10482 never came." * complaints
     model.doubts(REWORDED)
     model.doubts(message)
     assert [desk.ask(asked).outcome for asked in (REWORDED, message)] == ["answered", "declined"]

@@ -57,7 +57,7 @@ def taught(models: Models, request: Request, attempt: Attempt) -> Iterator[Signa
     lessons, against = agreement.held_to(request), []
     own = [one for one in lessons if one.origin == "person" and same_question(one.question, request.question)]
     binding = lessons if request.corrections else own[:1]
-    # The model finds that an answer to the rest of the message disagrees with a lesson on one part of it.
+    # These may speak for the answer but not against it: the model takes its other parts for disagreement.
     on_one_part = {candidate.lesson.id for candidate in request.candidates if candidate.within}
     for lesson in binding or lessons:
         if verdict := agreement.agrees(models.judge, attempt.text, lesson):
