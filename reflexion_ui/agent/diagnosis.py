@@ -1,4 +1,4 @@
-"""The default reflector. It names the fault from the evidence, and a step that could bring something new."""
+"""The default reflector. The evidence decides the next step, and the model says what went wrong."""
 
 from collections.abc import Generator
 
@@ -15,18 +15,14 @@ MENDED_BY_TELLING = ("echo", "lesson", "relevant", "invented", "contradicted")
 
 
 def reflect(models: Models, request: Request, attempt: Attempt) -> Events:
-    """A person's words are the new evidence themselves, so the model only says what it takes from them."""
+    """A person's words are the new evidence themselves, and need no step."""
     feedback = attempt.feedback if attempt.rejected else None
     told = feedback.correction or feedback.better_answer if feedback else attempt.ignores_correction
     at_fault = feedback or attempt.score.under(attempt.threshold) or grounding.is_unfit(request, attempt)
     remedy = (yield from _remedy(models, request, attempt)) if at_fault and not told else None
-    if remedy and remedy.fault:
-        given_at = feedback.given_at if feedback else None
-        yield Reflected(attempt_id=attempt.id, text=remedy.text, remedy=remedy, feedback_given_at=given_at)
-        return
-    for event in reflector.reflect(models, request, attempt):
+    for event in reflector.reflect(models, request, attempt, evidence=remedy.fault if remedy else ""):
         if remedy and isinstance(event, Reflected):
-            event = event.but(remedy=remedy.but(fault=event.text))
+            event = event.but(remedy=remedy.but(fault=remedy.fault or event.text))
         yield event
 
 

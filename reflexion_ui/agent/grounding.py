@@ -28,7 +28,7 @@ def examine(models: Models, request: Request, attempt: Attempt) -> Events:
         yield Informed(request=request.but(scope=scope, kind="open", passages=(), lessons=rules))
         return
     shown = Working(attempt_id=attempt.id, part="step", title="Looking it up")
-    taught = any(one.is_fact for one in request.corrections) or any(
+    taught = any(one in request.material for one in request.corrections) or any(
         same_question(one.question, request.question) for one in request.facts
     )
     questions = [] if taught else (yield from _questions(models, request, shown))
@@ -112,7 +112,7 @@ def _questions(models: Models, request: Request, shown: Working) -> Generator[Ev
 
 def _states(models: Models, request: Request, question: str) -> float:
     """A model without usable probabilities is asked for a plain Yes or No."""
-    if not (request.passages or request.facts):
+    if not (request.passages or request.material):
         return -material.SURELY
     if (found := material.states(models, request, question)) is not None:
         return found

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from reflexion_ui.agent import generation, grounding, methods, relevance
+from reflexion_ui.agent import generation, grounding, methods, proposer, relevance
 from reflexion_ui.agent.actors import fixed, given, hand_over
 from reflexion_ui.agent.evaluators import judge
 from reflexion_ui.core.events import Event, Events, Recalled, Spent, Stage, Started, Working, apply
@@ -73,6 +73,8 @@ def run(models: Models, request: Request) -> Events:
             yield from start(last, hand_over.decline)
         elif request.scope.unknown and best.id not in older:
             yield from do(best.id, "score", hand_over.decline_the_rest)
+    if corrected := request.turn.attempt(request.reflect_on):  # last, so that no answer waits for it
+        yield from do(corrected.id, "proposal", proposer.propose)
 
 
 def _act(method: methods.Method, models: Models, request: Request, attempt: Attempt) -> Events:

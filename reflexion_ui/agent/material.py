@@ -22,8 +22,7 @@ def about(request: Request, question: str) -> tuple[Request, Attempt]:
 
     Lessons stand as passages. In a row of questions and answers, the judge takes one more question for answered.
     """
-    facts = [one for one in (*request.corrections, *request.facts) if one.is_fact]
-    notes = [Passage(document="faq", text=f"{one.question} {one.fact}") for one in facts]
+    notes = [Passage(document="faq", text=f"{one.question} {one.fact}") for one in request.material]
     turn = request.turn.but(question=question, standalone="")
     asking = request.but(turn=turn, history=(), lessons=(), corrections=())
     return asking, Attempt(saw=Seen(model="", settings={}, passages=(*notes, *request.passages)))

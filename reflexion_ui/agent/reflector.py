@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from reflexion_ui.agent import generation, prompts
 from reflexion_ui.core import roles
@@ -13,17 +13,27 @@ from reflexion_ui.models import Models, Prompt
 
 MOST_TOKENS = 80
 
+Occasion = Literal["edit", "advice", "fault", "test", "doubt"]
+"""The person rewrote the answer, or said how to answer; something speaks against it; or nothing confirms it."""
 
-def reflect(models: Models, request: Request, attempt: Attempt, role: str = "", critique: bool = False) -> Events:
+
+def reflect(
+    models: Models, request: Request, attempt: Attempt, role: str = "", critique: bool = False, evidence: str = ""
+) -> Events:
+    """`evidence` is what speaks against the answer, beyond its scores' findings."""
     feedback = attempt.feedback if attempt.rejected else None
     steps = [step for step in attempt.steps if step.part == "answer" and not step.title.startswith("Candidate")]
 
     def build(answer: Sequence[str], findings: Sequence[str], better_answer: Sequence[str], **lists: Any) -> Prompt:
         texts = {"answer": "".join(answer), "findings": "".join(findings), "better_answer": "".join(better_answer)}
-        tested = not feedback and attempt.fails_a_test
-        asked = {"role": role, "critique": critique, "advice": request.advises(attempt), "tested": tested}
-        return prompts.instructed(
-            "reflector", question=request.turn.question, feedback=feedback, **texts | lists | asked
+        return prompts.chat(
+            "reflector",
+            occasion="critique" if critique else _occasion(request, attempt),
+            question=request.turn.question,
+            feedback=feedback,
+            role=role,
+            evidence=evidence or attempt.score.reason,
+            **texts | lists,
         )
 
     fitted = prompts.fit(
@@ -69,6 +79,14 @@ def blame(models: Models, request: Request, attempt: Attempt) -> Events:
     fitted = prompts.fit(models.actor, build, 8, parts=parts, answer=prompts.pieces(attempt.text))
     role = generation.choose(models.actor, fitted.prompt, [*(name for name, _ in parts), roles.WRITER])
     yield from reflect(models, request, attempt, role)
+
+
+def _occasion(request: Request, attempt: Attempt) -> Occasion:
+    if attempt.feedback and attempt.rejected:
+        return "edit" if attempt.feedback.better_answer else "advice" if request.advises(attempt) else "fault"
+    if attempt.fails_a_test:
+        return "test"
+    return "fault" if attempt.findings or attempt.ignores_correction else "doubt"
 
 
 def _whole_sentences(text: str) -> str:

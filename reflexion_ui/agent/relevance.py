@@ -14,15 +14,16 @@ from reflexion_ui.models import Model, Models
 
 def check(models: Models, request: Request) -> Events:
     """Settles which of the request's candidates it gets. Those that this turn has had are not checked again."""
-    had = {lesson.id for lesson in request.turn.lessons} if verdicts.cut_offs(models.judge) else set()
+    had = {lesson.id: lesson for lesson in request.turn.lessons} if verdicts.cut_offs(models.judge) else {}
     passed, vouched = [], False
     for candidate in request.candidates:
         yield Working(part="recall")
-        verdict = candidate.lesson.id in had or _verdict(models.judge, candidate)
+        known = had.get(candidate.lesson.id)
+        verdict = _earlier_verdict(known) if known else _verdict(models.judge, candidate)
         if verdict and candidate.lesson.is_fact and not candidate.within:
             vouched = True
         if _stands(candidate, verdict):
-            passed.append(candidate)
+            passed.append(_marked(candidate, verdict))
     lessons = tuple({one.id: one for one in (*request.lessons, *lessons_of(passed))}.values())
     overruled = overruled_by(models.judge, [*request.corrections, *lessons], request.overruled)
     yield Informed(
@@ -32,7 +33,8 @@ def check(models: Models, request: Request) -> Events:
 
 def recall(models: Models, candidates: Sequence[Candidate]) -> Events:
     """The same check, outside a turn."""
-    yield Recalled(lessons=lessons_of([one for one in candidates if _passes(models.judge, one)]))
+    judged = [(one, _verdict(models.judge, one)) for one in candidates]
+    yield Recalled(lessons=lessons_of([_marked(one, verdict) for one, verdict in judged if _stands(one, verdict)]))
 
 
 def unchecked(candidates: Sequence[Candidate]) -> tuple[Lesson, ...]:
@@ -41,7 +43,8 @@ def unchecked(candidates: Sequence[Candidate]) -> tuple[Lesson, ...]:
 
 
 def needs_check(candidate: Candidate) -> bool:
-    return not candidate.confirmed and (candidate.lesson.is_fact or candidate.lesson.is_rule)
+    lesson = candidate.lesson
+    return not candidate.confirmed and (lesson.is_fact or lesson.reach != "question")
 
 
 def lessons_of(candidates: Sequence[Candidate]) -> tuple[Lesson, ...]:
@@ -93,6 +96,17 @@ def review(models: Models, request: Request, attempt: Attempt) -> Events:
     yield Informed(request=request.but(lessons=lessons, corrections=tuple(corrections)))
 
 
+def _marked(candidate: Candidate, verdict: bool | None) -> Candidate:
+    if verdict and candidate.lesson.reach == "person":
+        return candidate.but(lesson=candidate.lesson.but(surely_matters=True))
+    return candidate
+
+
+def _earlier_verdict(lesson: Lesson) -> bool | None:
+    """Of one that has passed the check."""
+    return None if lesson.reach == "person" and not lesson.surely_matters else True
+
+
 def _passes(model: Model, candidate: Candidate) -> bool:
     return _stands(candidate, _verdict(model, candidate))
 
@@ -108,11 +122,18 @@ def _verdict(model: Model, candidate: Candidate) -> bool | None:
     lesson = candidate.lesson
     if lesson.is_fact:
         return verdicts.answers(model, lesson.question, lesson.fact, candidate.asked, candidate.within)
-    return verdicts.applies(model, lesson.question, lesson.fact, candidate.asked)
+    if lesson.reach == "person":
+        return verdicts.matters(model, lesson.fact, candidate.asked)
+    if lesson.step:
+        return None  # a step costs only time
+    advice = f"write it in this style: {lesson.says}" if lesson.reach == "example" else lesson.text
+    return verdicts.applies(model, lesson.question, advice, candidate.asked, clearly=candidate.runner_up)
 
 
 def _bears_on(model: Model, point: Lesson, candidate: Candidate) -> bool:
     """A rule answers no question, and a fact may answer just a part. Then the model is asked about the two texts."""
+    if candidate.lesson.reach == "example" or (point.reach == "example" and not candidate.lesson.is_fact):
+        return False  # linked, an example's content would come along
     both_are_facts = point.is_fact and candidate.lesson.is_fact
     if both_are_facts and not candidate.within:
         return True

@@ -20,7 +20,11 @@ class CutOffs(NamedTuple):
     answers: float
     """From here on, a lesson answers a question."""
     applies: float | None
-    """Under this, a convention clearly does not apply to it. None if the model cannot tell."""
+    """From here on, a convention or an example applies to a request. None if the model cannot tell."""
+    matters: float | None
+    """From here on, a fact about the person surely matters to it. None if the model cannot tell."""
+    matters_not: float
+    """Under this, it does not."""
     agrees: float
     """From here on, a reply agrees with a lesson."""
     disagrees: float
@@ -29,10 +33,12 @@ class CutOffs(NamedTuple):
     """From here on, a correction is about a rule, or about a fact about the person. None if the model cannot tell."""
 
 
-UNMEASURED = CutOffs(answers=0, applies=None, agrees=0, disagrees=-2, changes=2)
+UNMEASURED = CutOffs(answers=0, applies=0, matters=2, matters_not=-2, agrees=0, disagrees=-2, changes=2)
 MEASURED: dict[str, CutOffs | None] = {
-    "smollm3": CutOffs(answers=-1, applies=-7.5, agrees=0, disagrees=-2, changes=2),
-    "smollm2.1.7b": CutOffs(answers=0.5, applies=None, agrees=1, disagrees=0.25, changes=None),
+    "smollm3": CutOffs(answers=-1, applies=-3, matters=2, matters_not=-0.5, agrees=0, disagrees=-2, changes=2),
+    "smollm2.1.7b": CutOffs(
+        answers=0.5, applies=None, matters=None, matters_not=0, agrees=1, disagrees=0.25, changes=None
+    ),
     "smollm2.360m": None,
     "smollm2.135m": None,
 }
@@ -58,12 +64,25 @@ def answers(model: Model, known: str, answer: str, question: str, within: str = 
     return False
 
 
-def applies(model: Model, known: str, advice: str, question: str) -> bool | None:
-    """The same question, of a convention. The model is weak on those, so a bare word does not count."""
+def applies(model: Model, known: str, advice: str, request: str, clearly: bool = False) -> bool | None:
+    """Whether what the person said on a known request also applies to this one. None if the model cannot tell."""
     if not (limits := cut_offs(model)) or limits.applies is None:
         return None
-    odds = _log_odds(model, "answers", known, advice, question, "")
-    return odds >= limits.applies if odds is not None and math.isfinite(odds) else None
+    if (odds := _log_odds(model, "applies", known, advice, request)) is None:
+        return None
+    if odds >= limits.applies + CLEAR_GAP * clearly:
+        return True
+    # Small models lean to No here. So a bare No does not count, nor a weak one from an unmeasured model.
+    return None if not math.isfinite(odds) or (limits is UNMEASURED and odds > -CLEAR_GAP) else False
+
+
+def matters(model: Model, fact: str, request: str) -> bool | None:
+    """Whether an answer to the request has to heed a fact about the person. None if that is in doubt."""
+    if not (limits := cut_offs(model)) or limits.matters is None:
+        return None
+    if (odds := _log_odds(model, "matters", fact, request)) is None or odds == -math.inf:
+        return None  # a bare No is too little to leave out an allergy
+    return None if limits.matters_not <= odds < limits.matters else odds >= limits.matters
 
 
 def agrees(model: Model, question: str, right: str, reply: str) -> bool | None:

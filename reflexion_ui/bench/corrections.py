@@ -30,11 +30,13 @@ OTHER_LESSONS = 1000
 
 
 @contextlib.contextmanager
-def scratch_system(settings: Settings, others: Sequence[Case]) -> Iterator[ReflexionSystem]:
+def scratch_system(
+    settings: Settings, others: Sequence[Case], answer_tokens: int = ANSWER_TOKENS
+) -> Iterator[ReflexionSystem]:
     """A system in a temporary folder, which already knows the other cases."""
     with tempfile.TemporaryDirectory() as folder:
         given: dict[str, Any] = settings.model_dump() | {"data_dir": folder, "temperature": 0, "memory": True}
-        given |= {"max_tokens": ANSWER_TOKENS} | settings.model_dump(include=settings.model_fields_set & {"max_tokens"})
+        given |= {"max_tokens": answer_tokens} | settings.model_dump(include=settings.model_fields_set & {"max_tokens"})
         with ReflexionSystem(**given) as system:
             waiting = list(others)
             while waiting and (short := OTHER_LESSONS - len(system.lessons())):  # some supersede others
@@ -53,13 +55,13 @@ def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence
     def correct(case: Case) -> Lesson:
         if REFLECTION not in conditions:  # only that needs the wrong answer
             return system.curation.keep(_commented(case.question, case.comment))
-        turn = _until(system.ask_stream(case.question), Answered).turn
+        turn = until(system.ask_stream(case.question), Answered).turn
         run = system.feedback_stream(turn.best.id, comment=case.comment)
-        turn = _until(run, Reflected).turn
+        turn = until(run, Reflected).turn
         return next(iter(system.memory.taught_by(turn)), Lesson(question=case.question))
 
-    lessons = _each(correct, cases, jobs, "correcting")
-    recalled = _each(lambda case: [system.recall(case.reworded), system.recall(case.near_miss)], cases, 1, "recalling")
+    lessons = each(correct, cases, jobs, "correcting")
+    recalled = each(lambda case: [system.recall(case.reworded), system.recall(case.near_miss)], cases, 1, "recalling")
 
     def answer(question: str, given: Sequence[Lesson]) -> str:
         return "".join(system.engine.do(system.settings.user, dry_run.answering, system.options, question, given))
@@ -88,7 +90,7 @@ def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence
             "leaks": leaks,
         }
 
-    return _each(ask, range(len(cases)), jobs, "asking")
+    return each(ask, range(len(cases)), jobs, "asking")
 
 
 def model_label(system: ReflexionSystem) -> str:
@@ -145,7 +147,7 @@ def report_applying(results: Sequence[Result]) -> str:
     return "\n".join(lines)
 
 
-def _until(run: Run, last: type[Event]) -> Run:
+def until(run: Run, last: type[Event]) -> Run:
     """Scores and retries cost time and change no lesson."""
     for event in run:
         if isinstance(event, last):
@@ -153,7 +155,7 @@ def _until(run: Run, last: type[Event]) -> Run:
     return run
 
 
-def _each(work: Callable[[Any], T], items: Sequence[Any], jobs: int, label: str) -> list[T]:
+def each(work: Callable[[Any], T], items: Sequence[Any], jobs: int, label: str) -> list[T]:
     pool = ThreadPoolExecutor(jobs)
     try:
         return list(tqdm(pool.map(work, items), label, len(items)))

@@ -115,7 +115,9 @@ def parser() -> Parser:
     export.add_argument("--conversation", metavar="ID", help="only this one")
     export.add_argument("-o", "--output", type=Path, help="the file to write (default: standard output)")
 
-    _benchmarks(command("bench", "measure learning, corrections, recall, methods or speed", json=False), settings)
+    _benchmarks(
+        command("bench", "measure learning, corrections, carry-over, recall, methods or speed", json=False), settings
+    )
     doctor = command("doctor", "say what would run here, and what stands in the way", json=False)
     doctor.add_argument("--run", action="store_true", help="also load, answer, correct and score; then time it")
     return root
@@ -144,6 +146,12 @@ def _benchmarks(bench: Parser, settings: Parser) -> None:
     def benchmark(name: str, summary: str) -> Parser:
         return benchmarks.add_parser(name, help=summary, description=summary, parents=[settings])
 
+    carry_over = benchmark("carry-over", "whether a correction holds on new requests of its kind, and on no others")
+    parts = ["memory", "edits", "refusals", "reflection", "baselines"]
+    carry_over.add_argument("--only", nargs="+", choices=parts, default=parts, help="run only these parts")
+    carry_over.add_argument("--split", choices=["tuning", "test"], default="test", help="which of the shipped cases")
+    carry_over.add_argument("--ifeval", type=Path, metavar="FILE", help="IFEval's rows, in place of the shipped cases")
+
     cases = benchmark("corrections", "how well corrections stick")
     cases.add_argument("file", type=Path, help="cases as JSONL")
     cases.add_argument("--cases", type=_count, default=100, help="how many to run (default: 100)")
@@ -168,7 +176,7 @@ def _benchmarks(bench: Parser, settings: Parser) -> None:
     tasks.add_argument("--seed", type=int, default=0, help="for drawing the tasks, and for sampling")
     tasks.add_argument("--share-lessons", action="store_true", help="let each task learn from those before it")
 
-    for one in (cases, learning, tasks):
+    for one in (carry_over, cases, learning, tasks):
         one.add_argument("--jobs", type=_count, default=1, help="how many to run at once")
         one.add_argument("-o", "--output", type=Path, help="write every answer to this file, as JSONL")
     speed = benchmark("speed", "the waits in a chat, against the plain way")

@@ -5,10 +5,13 @@ import json
 import sys
 import threading
 from argparse import Namespace
+from typing import Any
 
 from tqdm import tqdm
 
-from reflexion_ui.bench import cases, comparison, corrections, experiment, learning, recall, speed, tasks
+from reflexion_ui.bench import carry_over, cases, comparison, corrections, experiment, learning, recall, speed, tasks
+from reflexion_ui.bench.cases.carry_over import read_ifeval, shipped
+from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.results import Plan
 from reflexion_ui.cli import output
 from reflexion_ui.core.errors import InputError
@@ -16,8 +19,36 @@ from reflexion_ui.core.settings import Settings
 
 
 def run(settings: Settings, args: Namespace) -> None:
-    known = {"corrections": _corrections, "learning": _learning, "recall": _recall, "tasks": _tasks, "speed": _speed}
+    known = {
+        "carry-over": _carry_over,
+        "corrections": _corrections,
+        "learning": _learning,
+        "recall": _recall,
+        "tasks": _tasks,
+        "speed": _speed,
+    }
     known[args.benchmark](settings, args)
+
+
+def _carry_over(settings: Settings, args: Namespace) -> None:
+    instructions = read_ifeval(args.ifeval) if args.ifeval else []
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(output.opened(args.output)) if args.output else None
+        system = stack.enter_context(corrections.scratch_system(settings, [], carry_over.ANSWER_TOKENS))
+        print(f"Model: {keep_replies(system).info.label}.")
+
+        def note(answer: dict[str, Any]) -> None:
+            if file:
+                file.write(json.dumps(answer, ensure_ascii=False) + "\n")
+                file.flush()
+
+        if instructions:
+            print(carry_over.instructions(system, instructions, args.jobs, note))
+            return
+        trial = carry_over.Trial(system, shipped(args.split), args.jobs, note)
+        trial.teach()
+        for part in args.only:
+            print("", *getattr(trial, part)(), sep="\n", flush=True)
 
 
 def _corrections(settings: Settings, args: Namespace) -> None:

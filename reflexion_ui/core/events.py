@@ -6,7 +6,7 @@ from typing import Literal
 
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.record import Record
-from reflexion_ui.core.records import Attempt, Cost, Outcome, Seen, Step, Turn
+from reflexion_ui.core.records import Attempt, Cost, Outcome, Proposal, Seen, Step, Turn
 from reflexion_ui.core.remedies import Remedy
 from reflexion_ui.core.scores import Confidence, Score
 
@@ -16,7 +16,7 @@ class Event(Record, frozen=True):
 
 
 Events = Generator[Event, None, None]
-Stage = Literal["line", "recall", "step", "answer", "score", "reflection", "comparison"]
+Stage = Literal["line", "recall", "step", "answer", "score", "reflection", "proposal", "comparison"]
 
 
 class Recalled(Event, frozen=True):
@@ -84,6 +84,11 @@ class Reflected(AttemptEvent, frozen=True):
     at_fault: str = "actor"
     feedback_given_at: datetime | None = None
     remedy: Remedy | None = None
+
+
+class Proposed(AttemptEvent, frozen=True):
+    feedback_given_at: datetime
+    proposal: Proposal
 
 
 class TestsWritten(Event, frozen=True):
@@ -157,6 +162,8 @@ def _changed(attempt: Attempt, event: AttemptEvent) -> Attempt:
         case Reflected() if attempt.feedback and attempt.feedback.given_at == event.feedback_given_at:
             feedback = attempt.feedback.but(reflection=event.text, remedy=event.remedy)
             return attempt.but(feedback=feedback, at_fault=event.at_fault)
+        case Proposed() if attempt.feedback and attempt.feedback.given_at == event.feedback_given_at:
+            return attempt.but(feedback=attempt.feedback.but(proposal=event.proposal))
         case Understood() if attempt.feedback and attempt.feedback.given_at == event.feedback_given_at:
             return attempt.but(feedback=attempt.feedback.but(points=event.points, forgets=event.forgets))
         case Reviewed() if attempt.feedback and attempt.feedback.given_at == event.feedback_given_at:

@@ -9,8 +9,9 @@ from pydantic import Field
 from reflexion_ui.core.record import Entity, Record
 from reflexion_ui.core.remedies import NextStep
 
-Reach = Literal["question", "kind", "always"]
-Origin = Literal["person", "approval", "model", "insight"]
+Reach = Literal["question", "kind", "always", "person", "example"]
+"""A fact, a convention for a kind of request, a standing rule, a fact about the person, or an example of manner."""
+Origin = Literal["person", "approval", "model", "insight", "proposal"]
 Shelf = Literal["disabled", "deleted", "archived"]
 Status = Literal["active", "provisional", "stale", "superseded", "retired", "disabled", "deleted", "archived"]
 
@@ -69,6 +70,8 @@ class Lesson(Entity, frozen=True, extra="allow"):
     """What the person has written beside the comment, so that it can be understood alone."""
     expires: date | None = None
     """The last day on which it holds."""
+    offered_expiry: date | None = None
+    """The last day that its words seem to name. It is set only once the person accepts it."""
     expiry_edited: bool = False
     """The person has set or cleared that day since, so no import changes it."""
     verbatim: bool = False
@@ -78,6 +81,8 @@ class Lesson(Entity, frozen=True, extra="allow"):
     origin: Origin = "person"
     reach: Reach = "question"
     reach_known: bool = False
+    surely_matters: bool = False
+    """Only on the recalled copy of a fact about the person: the check had no doubt that the request needs it."""
     role: str = "actor"
     status: Status = "active"
     sources: tuple[Source, ...] = ()
@@ -118,12 +123,27 @@ class Lesson(Entity, frozen=True, extra="allow"):
 
     @property
     def is_rule(self) -> bool:
-        """The person's word on how to answer."""
-        return self.reach != "question" and self.origin == "person" and bool(self.says)
+        """A standing rule on how to answer."""
+        return self.reach == "always" and bool(self.says)
+
+    @property
+    def is_edit(self) -> bool:
+        """An answer that the person wrote, or remarked on, in a chat."""
+        return self.origin == "person" and bool(self.answer) and any(one.attempt_id for one in self.sources[:1])
+
+    @property
+    def is_offered(self) -> bool:
+        """A rule that the model has proposed, and on which the person has yet to decide."""
+        return self.origin in ("proposal", "insight") and self.status == "provisional"
 
     @property
     def unread(self) -> bool:
-        return bool(self.comment) and self.claim is None
+        return self.claim is None and (bool(self.comment) or self.is_edit)
+
+    @property
+    def last_day(self) -> date | None:
+        """Whether it is set, or only offered."""
+        return self.expires if self.expires or self.expiry_edited else self.offered_expiry
 
     @property
     def lapsed(self) -> bool:
@@ -179,6 +199,8 @@ class Candidate(Record, frozen=True):
     """It needs no check: the person gave it for this very question, or for all."""
     close: bool = False
     """It is near enough to stand where no model can check it."""
+    runner_up: bool = False
+    """It is a convention behind a stronger one. Each that is not needed distracts, so it has to earn its place."""
     fixed: bool = False
     """It is a fixed reply, and the message asks nothing else."""
     linked: tuple[Lesson, ...] = ()

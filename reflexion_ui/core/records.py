@@ -7,13 +7,20 @@ from pydantic import Field
 
 from reflexion_ui.core import values
 from reflexion_ui.core.documents import Overruled, Passage
-from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.lessons import Lesson, Reach
 from reflexion_ui.core.record import Entity, Record, now
 from reflexion_ui.core.remedies import Remedy
 from reflexion_ui.core.scores import Confidence, Score, ScoreSource
 
 Rating = Literal["up", "down"]
 Outcome = Literal["answered", "declined", "asked"]
+
+
+class Proposal(Record, frozen=True):
+    """A rule that the reflection draws from an edit, or from like corrections."""
+
+    text: str
+    reach: Reach
 
 
 class Feedback(Record, frozen=True):
@@ -32,6 +39,7 @@ class Feedback(Record, frozen=True):
     """By the source that each point gave, the lessons that it amends. None until that has been checked."""
     strays: tuple[str, ...] = ()
     """The lessons that the answer rested on, and that do not answer the question."""
+    proposal: Proposal | None = None
 
     @property
     def correction(self) -> str:
@@ -110,6 +118,8 @@ class Seen(Record, frozen=True):
     turns_left_out: int = 0
     lessons_left_out: int = 0
     passages_left_out: int = 0
+    left_out: tuple[str, ...] = ()
+    """The ids of the lessons that did not fit. Format 2 only counted them."""
 
 
 class Attempt(Entity, frozen=True):
@@ -297,6 +307,10 @@ class Turn(Entity, frozen=True):
     def given(self, attempt: Attempt) -> list[Lesson]:
         """The lessons that were in its prompt."""
         return [lesson for lesson in self.lessons if attempt.saw and lesson.id in attempt.saw.lessons]
+
+    def left_out(self, attempt: Attempt) -> list[Lesson]:
+        """The lessons that were recalled for it, and did not fit its prompt."""
+        return [lesson for lesson in self.lessons if attempt.saw and lesson.id in attempt.saw.left_out]
 
     def rests_on(self, attempt: Attempt) -> list[Lesson]:
         """The lessons that it was given, but of several facts only those whose own words it draws on most."""

@@ -1,4 +1,4 @@
-"""What a reflection decides: the fault, and the step to take next."""
+"""The label on a reflection: the evidence of a fault, and the step to take next."""
 
 from typing import Literal
 
@@ -13,7 +13,7 @@ STEPS: dict[NextStep, str] = {
     "afresh": "Answer afresh, without this answer in view.",
     "ask": "Ask one question.",
     "decline": "Hand it over.",
-    "stop": "Stop, since no step would bring anything new.",
+    "stop": "Over to you: correct it if you know better, or attach a document that has the answer.",
 }
 ADVICE: dict[NextStep, str] = {
     "program": "Work such questions out with a program first.",
@@ -31,10 +31,6 @@ class Remedy(Record, frozen=True):
     @property
     def action(self) -> str:
         return STEPS[self.step] + f" “{self.query}” finds an answer." * bool(self.query)
-
-    @property
-    def text(self) -> str:
-        return f"{self.fault} {self.action}"
 
     @property
     def is_final(self) -> bool:

@@ -12,7 +12,9 @@ from reflexion_ui.core.records import Attempt, Exchange, Turn
 from reflexion_ui.core.settings import Options
 
 Kind = Literal["fact", "calculation", "open", "rewrite"]
-"""What a question calls for. The last two have no single right wording."""
+"""What a question calls for."""
+OPEN_ENDED: tuple[Kind, ...] = ("open", "rewrite")
+"""These have no single right wording."""
 Intent = Literal["request", "small_talk", "vague"]
 Weights = dict[str, tuple[float, float]]
 """For each signal, the log-odds that its presence adds, and those that each unit of its value adds."""
@@ -51,6 +53,8 @@ class Request(Record, frozen=True):
     """The lessons that the answer which has just been corrected was given."""
     corrections: tuple[Lesson, ...] = ()
     """Given in this turn, the newest first."""
+    alike: tuple[Lesson, ...] = ()
+    """One of them, and a like correction that was given for another question."""
     passages: tuple[Passage, ...] = ()
     """Those that bear on the question, the best first."""
     overruled: tuple[Overruled, ...] = ()
@@ -91,6 +95,12 @@ class Request(Record, frozen=True):
         return [lesson for lesson in self.lessons if lesson.is_fact]
 
     @property
+    def material(self) -> list[Lesson]:
+        """The lessons that a grounded answer may rest on. A convention or an edit can state a fact too."""
+        given = (*self.corrections, *self.lessons)
+        return [one for one in given if one.is_fact or (one.reach in ("kind", "example") and not one.step)]
+
+    @property
     def amended(self) -> set[str]:
         """The ids of the lessons that have a later word. An answer is not held to those."""
         return {key for lesson in (*self.corrections, *self.lessons) for key in lesson.amends}
@@ -112,7 +122,7 @@ class Request(Record, frozen=True):
         recalled = [
             f"{lesson.question} {lesson.fact}" if lesson.reach == "question" else lesson.text
             for lesson in self.lessons
-            if not lesson.step
+            if not lesson.step and lesson.reach != "example"
         ]
         return [*(correction.text for correction in self.corrections), *recalled]
 

@@ -7,9 +7,11 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.lessons import Candidate, Lesson
 from reflexion_ui.core.records import Attempt, Turn
+from reflexion_ui.core.request import OPEN_ENDED
 from reflexion_ui.core.team import Member
-from reflexion_ui.core.text import question_key
+from reflexion_ui.core.text import question_key, same_question
 from reflexion_ui.memory import conflicts, retrieval, voting
+from reflexion_ui.memory.classifiers import Classifiers
 from reflexion_ui.memory.comments import Reader
 from reflexion_ui.memory.contributions import Contributions
 from reflexion_ui.memory.editor import LessonEditor
@@ -37,7 +39,7 @@ class Memory:
         """Embedding in the background waits while the chat model is `busy`."""
         self._store, self._encoder, self._busy, self._owners = store, encoder, busy, owners
         self._index: Index | None = None
-        self._reader: Reader | None = None
+        self._classifiers: Classifiers | None = None
         self._opening, self._consolidating = threading.RLock(), threading.RLock()
         self.wordings = Wordings(store)
         self.usage = UsageCounter(store)
@@ -52,16 +54,19 @@ class Memory:
     def open_index(self) -> Index | None:
         return self._index
 
-    def reader(self) -> Reader:
+    def classifiers(self) -> Classifiers:
         """All visitors share the owner's, whose examples are embedded once."""
         if self._owners:
-            return self._owners.reader()
+            return self._owners.classifiers()
         with self._opening:
-            self._reader = self._reader or Reader(self.index())
-            return self._reader
+            self._classifiers = self._classifiers or Classifiers(self.index())
+            return self._classifiers
+
+    def reader(self) -> Reader:
+        return Reader(self.classifiers(), self.index, self.active)
 
     def close(self) -> None:
-        index, self._index, self._reader = self._index, None, None
+        index, self._index, self._classifiers = self._index, None, None
         if index:
             index.close()
 
@@ -102,15 +107,20 @@ class Memory:
             self._archive_weakest(editor)
             self.wordings.learn([turn])
 
-    def candidates(self, question: str, but_for: Turn | None = None) -> list[Candidate]:
-        return retrieval.shortlist(self.consider(question, but_for))
+    def candidates(self, question: str, but_for: Turn | None = None, trying: Lesson | None = None) -> list[Candidate]:
+        return retrieval.shortlist(self.consider(question, but_for, trying))
 
-    def consider(self, question: str, but_for: Turn | None = None) -> list[Match]:
-        """`but_for` leaves out what that turn taught, since it has those words at first hand."""
+    def consider(self, question: str, but_for: Turn | None = None, trying: Lesson | None = None) -> list[Match]:
+        """`but_for` leaves out what that turn taught, since it has those words at first hand.
+
+        A lesson that the person is `trying` takes part as if it were in use.
+        """
         self.consolidate()
         taught = {one.id for one in self.taught_by(but_for)} if but_for and but_for.attempts else set()
-        left_out = taught | self._given().keys()
+        left_out = taught | self._given().keys() | self._not_to_repeat(question)
         own = {one.id: one for one in self.active() if one.id not in left_out}
+        if trying:
+            own[trying.id] = trying
         ballots = self._ballots(own.values())
         if not self._owners:
             return retrieval.consider(question, own, [(self.index, ballots)], self.usage)
@@ -190,6 +200,24 @@ class Memory:
         ]
         return sorted(standing, key=lambda lesson: (lesson.affirmed_at, lesson.is_fact), reverse=True)
 
+    def alike(self, corrections: Sequence[Lesson]) -> tuple[Lesson, ...]:
+        """One of these comments on how to answer, with the most like one that was given for another question."""
+
+        def is_advice(lesson: Lesson) -> bool:
+            return bool(lesson.comment) and lesson.reach in ("kind", "always")
+
+        for new in filter(is_advice, corrections):
+            earlier = [
+                one
+                for one in self.active()
+                if is_advice(one) and one.id not in new.amends and not same_question(one.question, new.question)
+            ]
+            if earlier:
+                [similarities] = self.index().similarities([new.says], [one.says for one in earlier])
+                if similarities.max() >= retrieval.CLOSE:
+                    return new, earlier[similarities.argmax()]
+        return ()
+
     def consolidate(self) -> None:
         """Read each new comment, and compare each new lesson. This needs the encoder, so it follows the saving."""
         with self._consolidating:
@@ -197,7 +225,7 @@ class Memory:
                 with self.editing() as editor:
                     for one in unread:
                         if one.id in editor.lessons and editor[one.id].fingerprint == one.fingerprint:
-                            editor.change(one.id, claim=one.claim, reach=one.reach, expires=one.expires)
+                            editor.change(one.id, claim=one.claim, reach=one.reach, offered_expiry=one.offered_expiry)
             if new := [one for one in self.active() if not one.compared]:
                 winners = dict(self.outright_winners([one for one in new if not one.imported]))  # rows had their turn
                 with self.editing() as editor:
@@ -215,12 +243,19 @@ class Memory:
         stored, wordings = self.all(), self.wordings.by_lesson()
         return [ballot for lesson in lessons for ballot in voting.ballots_of(lesson, stored, wordings)]
 
+    def _not_to_repeat(self, question: str) -> set[str]:
+        """A haiku that the model once wrote is not the right answer to a request for one, however well it was liked."""
+        written = [one for one in self.active() if one.reach == "question" and one.origin != "person"]
+        if written and self.reader().kind_of_question(question) in OPEN_ENDED:
+            return {one.id for one in written if not one.verbatim}
+        return set()
+
     def _shared_beside(self, left_out: Container[str]) -> dict[str, Lesson]:
         """The owner's published lessons, but for those that this visitor's own have replaced."""
         given = self._given()
         own = [one for one in self.active() if one.origin == "person" and one.id not in given]
         replaced = {key for one in own for key in one.rivals}
-        answered = {question_key(one.question) for one in own if one.is_fact and not (one.amends or one.expires)}
+        answered = {question_key(one.question) for one in own if one.is_fact and not (one.amends or one.last_day)}
         return {
             key: one
             for key, one in self.shared().items()

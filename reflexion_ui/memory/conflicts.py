@@ -85,7 +85,7 @@ def _outright_winner(index: Index, new: Lesson, ballots: Sequence[Ballot]) -> Le
     if votes[old.id] < OUTRIGHT or winner.similarity < NEAR or old.says == new.says:
         return None
     # The editor decides between answers to the very same question, and the chat model after a correction.
-    if same_question(new.question, old.question) or old.id in new.corrects or old.expires != new.expires:
+    if same_question(new.question, old.question) or old.id in new.corrects or old.last_day != new.last_day:
         return None
     return old if _name_the_same(new.question, old.question) else None
 

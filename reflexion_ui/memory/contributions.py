@@ -38,6 +38,7 @@ class Contributions:
             one.id: self._source_id(one)
             for one in lessons.values()
             if one.origin == "person" and one.status in ("active", "superseded") and not one.sums_up
+            if one.reach != "person"  # an editor's allergy is not every visitor's
             # Until it has been compared, its comment may not have been read.
             if one.id in given or (one.compared and one.affirmed_at >= datetime.fromisoformat(since))
         }

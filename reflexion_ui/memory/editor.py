@@ -22,7 +22,7 @@ def taught(question: str, answer: str, **fields: Any) -> Lesson:
 
 def valid_reach(reach: str) -> str:
     if reach not in get_args(Reach):
-        raise InputError(f"The reach cannot be {reach!r}. Use question, kind or always.")
+        raise InputError(f"The reach cannot be {reach!r}. Use one of: {', '.join(get_args(Reach))}.")
     return reach
 
 
@@ -51,6 +51,8 @@ class LessonEditor:
         self.change(twin.id, shelf=None, compared=False)
         if new.reach_known and new.reach != twin.reach:
             self.change(twin.id, reach=new.reach, reach_known=True, claim=None)
+        if twin.offered_expiry and twin.last_day == twin.offered_expiry:  # said again, "tomorrow" is another day
+            twin = self.change(twin.id, expires=None, expiry_edited=False, offered_expiry=None, claim=None)
         if new.expires != twin.expires and not (twin.expiry_edited and (new.sources[0].imported or not new.expires)):
             self.change(twin.id, expires=new.expires, claim=None)
         if new.published and not twin.published:
@@ -95,7 +97,7 @@ class LessonEditor:
             if other.id == lesson_id or not other.is_fact or other.status not in ("active", "superseded"):
                 continue
             earlier, later = sorted([lesson, other], key=_precedence)
-            if other.id in (*lesson.compatible, *lesson.rivals) or later.expires not in (None, earlier.expires):
+            if other.id in (*lesson.compatible, *lesson.rivals) or later.last_day not in (None, earlier.last_day):
                 continue  # what lapses stands beside what lasts, and leaves it whole
             if earlier.origin != "person" or _is_a_new_answer(later, earlier):
                 self.oppose(later.id, earlier.id)
@@ -227,6 +229,7 @@ class LessonEditor:
         self.change(
             lesson_id, comment=text if is_comment else "", answer="" if is_comment else text, claim=None, statement=""
         )
+        self.change(lesson_id, offered_expiry=None)
 
     def _restate(self, keys: Iterable[str]) -> None:
         for key in keys:

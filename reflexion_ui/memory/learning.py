@@ -12,25 +12,38 @@ from reflexion_ui.core.remedies import ADVICE
 
 def lessons_in(turn: Turn) -> list[Lesson]:
     """Each has one source, whose id stays the same for as long as the words do."""
-    return [lesson for attempt in turn.attempts for lesson in _lessons_from(turn, attempt)]
+    taught = [lesson for attempt in turn.attempts for lesson in _lessons_from(turn, attempt)]
+    return taught + [lesson for attempt in turn.attempts for lesson in _proposed_by(turn, attempt)]
+
+
+def _proposed_by(turn: Turn, attempt: Attempt) -> list[Lesson]:
+    """It is provisional, so no prompt holds it until the person keeps it."""
+    if not (attempt.feedback and attempt.rejected and (proposal := attempt.feedback.proposal)):
+        return []
+    source = _source(turn, attempt, "proposal", attempt.feedback.given_at, "", proposal.text).but(confirmed=False)
+    lesson = Lesson(question=source.question, answer=proposal.text, origin="proposal", sources=(source,))
+    return [lesson.but(reach=proposal.reach, reach_known=True)]
+
+
+def _source(turn: Turn, attempt: Attempt, origin: Origin, at: datetime, comment: str, answer: str) -> Source:
+    return Source(
+        id=hashlib.sha256(repr((attempt.id, origin, comment, answer)).encode()).hexdigest()[:16],
+        at=at,
+        conversation_id=turn.conversation_id,
+        turn_id=turn.id,
+        attempt_id=attempt.id,
+        question=turn.standalone or turn.question,
+        text="\n".join(filter(None, [comment, answer])),
+    )
 
 
 def _lessons_from(turn: Turn, attempt: Attempt) -> list[Lesson]:
-    feedback, question = attempt.feedback, turn.standalone or turn.question
+    feedback = attempt.feedback
 
     def lesson(origin: Origin, at: datetime, *, confirmed: bool = True, comment: str = "", answer: str = "") -> Lesson:
-        source = Source(
-            id=hashlib.sha256(repr((attempt.id, origin, comment, answer)).encode()).hexdigest()[:16],
-            at=at,
-            confirmed=confirmed,
-            conversation_id=turn.conversation_id,
-            turn_id=turn.id,
-            attempt_id=attempt.id,
-            question=question,
-            text="\n".join(filter(None, [comment, answer])),
-        )
+        source = _source(turn, attempt, origin, at, comment, answer).but(confirmed=confirmed)
         return Lesson(
-            question=question,
+            question=source.question,
             comment=comment,
             answer=answer,
             reflection="" if attempt.approved else attempt.reflection,

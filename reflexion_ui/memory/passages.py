@@ -45,7 +45,7 @@ def relevant(memory: Memory, question: str, widely: bool = False) -> list[Passag
         return found
     asked = set(values.tokens(question))
     named = [one for one in library if (name := set(values.tokens(one.document.rpartition(".")[0]))) and name <= asked]
-    if not named and memory.reader().classify("about", question)["document"] > 0.5:
+    if not named and memory.reader().is_about_a_document(question):
         named = [one for one in library if one.document == library[-1].document]
     return named[:MOST][::-1]
 

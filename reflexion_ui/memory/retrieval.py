@@ -13,15 +13,17 @@ from reflexion_ui.memory.index import Index
 from reflexion_ui.memory.usage import Usage
 from reflexion_ui.memory.voting import Ballot, Tally
 
-MOST: dict[Reach, int] = {"question": 3, "kind": 2, "always": 5}
-# A lesson is a clear miss under the first two. All were set on the tuning rows that docs/measurements.md names.
+MOST: dict[Reach, int] = {"question": 3, "kind": 3, "example": 2, "person": 6}
+"""So many go on to the check. Standing rules all do, and only the prompt's room limits them."""
+# A lesson is a clear miss under the first three. All were set on the tuning rows that docs/measurements.md names.
 LEAST_VOTE = 0.05
 NEAR = 0.34  # the similarity of its nearest wording
+LOOSELY_NEAR = 0.2  # the same for a convention or a fact about the person, which hold for very different requests
 CLOSE = 0.5  # where no model can check them, the facts stand if one of them is this near
 SURE = 0.7  # and from here on, a fixed reply is given word for word
 MOST_PARTS, PART_WORDS = 8, 20
 HALF_LIFE_DAYS = 30
-IMPORTANCE = {"person": 0.7, "insight": 0.5, "approval": 0.4, "model": 0.3}
+IMPORTANCE = {"person": 0.7, "proposal": 0.7, "insight": 0.5, "approval": 0.4, "model": 0.3}
 
 Shelf = tuple[Callable[[], Index], Sequence[Ballot]]
 """One person's ballots. Their index is slow to open, so it is asked for only if there is something to vote on."""
@@ -40,7 +42,8 @@ class Find:
 
     @property
     def relevant(self) -> bool:
-        return self.tally.vote >= LEAST_VOTE and self.tally.similarity >= NEAR
+        floor = NEAR if self.lesson.reach in ("question", "example") else LOOSELY_NEAR
+        return self.tally.vote >= LEAST_VOTE and self.tally.similarity >= floor
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ def shortlist(matches: Sequence[Match]) -> list[Candidate]:
     chosen: dict[Reach, dict[str, Candidate]] = defaultdict(dict)
     for match in (match for match in matches if match.relevant):
         lesson, own = match.lesson, chosen[match.lesson.reach]
-        if len(own) < MOST[lesson.reach]:
+        if lesson.reach == "always" or len(own) < MOST[lesson.reach]:
             own.setdefault(lesson.id if lesson.reach == "question" else lesson.text, match.candidate)
     listed = {candidate.lesson.id for own in chosen.values() for candidate in own.values()}
     return [match.candidate for match in matches if match.lesson.id in listed]
@@ -135,20 +138,22 @@ def _decided(message: str, shelves: Sequence[Shelf]) -> dict[str, bool]:
 
 
 def _voted_for(message: str, shelves: Sequence[Shelf]) -> list[Find]:
-    """The strongest first. Facts and conventions do not compete."""
-    facts, conventions = (
-        [(index(), own) for index, ballots in shelves if (own := [b for b in ballots if b.lesson.reach == reach])]
-        for reach in ("question", "kind")
-    )
-    if not (facts or conventions):
+    """The strongest first. Only facts compete with each other."""
+    boxes = {
+        reach: [
+            (index(), own) for index, ballots in shelves if (own := [b for b in ballots if b.lesson.reach == reach])
+        ]
+        for reach in MOST
+    }
+    if not (indexes := [index for own in boxes.values() for index, _ in own]):
         return []
-    _, *parts = queries = parts_of(message)
-    whole, *vectors = (facts or conventions)[0][0].encoder.embed(queries)
-    finds = [
-        Find(tally, message)
-        for boxes in (facts, conventions)
-        for tally in voting.vote(boxes, message, whole, message)[: 2 * MOST["question"]]
-    ]
+    facts = boxes.pop("question")
+    _, *parts = queries = parts_of(message) if facts else [message]
+    whole, *vectors = indexes[0].encoder.embed(queries)
+    tallies = voting.vote(facts, message, whole, message)[: 2 * MOST["question"]]
+    for reach, own in boxes.items():
+        tallies += voting.vote_apart(own, message, whole)[: 2 * MOST[reach]]
+    finds = [Find(tally, message) for tally in tallies]
     for part, vector in zip(parts, vectors, strict=True):
         finds += [Find(tally, part) for tally in voting.vote(facts, part, vector, message)[:1]]
     return sorted(finds, key=lambda find: (find.relevant, find.tally.vote), reverse=True)
@@ -156,7 +161,7 @@ def _voted_for(message: str, shelves: Sequence[Shelf]) -> list[Find]:
 
 def _relevances(finds: Mapping[str, Find]) -> dict[str, float]:
     """Two lessons that are listed as in conflict share the higher vote, so that recency decides between them."""
-    best = dict.fromkeys(MOST, LEAST_VOTE)
+    best: dict[Reach, float] = defaultdict(lambda: LEAST_VOTE)
     for find in finds.values():
         best[find.lesson.reach] = max(best[find.lesson.reach], find.tally.vote)
     relevances = {}
@@ -173,15 +178,23 @@ def _candidate(message: str, find: Find, finds: Collection[Find], linked: tuple[
         within="" if find.part == message else message,
         confirmed=find.confirmed,
         close=_is_close(find, finds),
+        runner_up=_is_runner_up(find, finds),
         fixed=find.lesson.verbatim and _asks_only_this(message, find.tally),
         linked=linked,
     )
 
 
+def _is_runner_up(find: Find, finds: Collection[Find]) -> bool:
+    conventions = [one.tally.vote for one in finds if one.lesson.reach == "kind" and one.relevant]
+    return find.lesson.reach == "kind" and find.tally.vote < max(conventions, default=0)
+
+
 def _is_close(find: Find, finds: Collection[Find]) -> bool:
     """Beside a fact that the person confirmed for this question, only one with a listed conflict can be."""
+    if find.lesson.reach == "person":
+        return True  # to miss an allergy is the worse error
     if find.lesson.reach != "question":
-        return True
+        return find.tally.similarity >= (CLOSE if _is_runner_up(find, finds) else NEAR)
     facts = [one for one in finds if one.lesson.reach == "question" and one.relevant]
     if any(one.confirmed and one.lesson.is_fact for one in facts) and not find.lesson.conflicts:
         return False

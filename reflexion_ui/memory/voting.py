@@ -47,7 +47,7 @@ def ballots_of(lesson: Lesson, stored: Mapping[str, Lesson], wordings: Mapping[s
     ballots = [Ballot(lesson.question, lesson)] if lesson.question else []
     if lesson.reach == "question" and lesson.says:
         ballots.append(Ballot(lesson.fact, lesson, is_question=False))
-    elif lesson.reach == "kind":
+    elif lesson.reach != "question":
         ballots.append(Ballot(f"{lesson.text} {lesson.question}", lesson, is_question=False))
     if lesson.id in wordings:
         ballots += given(lesson, wordings[lesson.id])
@@ -66,7 +66,19 @@ def given(lesson: Lesson, wordings: Iterable[Wording]) -> list[Ballot]:
 
 def vote(boxes: Sequence[Box], query: str, vector: np.ndarray, message: str) -> list[Tally]:
     """The winner first. `query` is the message, or a part of it. A fact about another model or sum takes no part."""
-    near = [(index, _nearest(index, ballots, query, vector, message)) for index, ballots in boxes if ballots]
+    return _pooled(_tallies([(index, _nearest(index, own, query, vector, message)) for index, own in boxes], vector))
+
+
+def vote_apart(boxes: Sequence[Box], message: str, vector: np.ndarray) -> list[Tally]:
+    """The same vote, for each lesson on its own merit: several conventions can hold for one request."""
+    near = [(index, _nearest(index, own, message, vector, message)) for index, own in boxes]
+    tallies = []
+    for key in dict.fromkeys(ballot.lesson.id for _, own in near for ballot in own):
+        tallies += _tallies([(index, [one for one in own if one.lesson.id == key]) for index, own in near], vector)
+    return sorted(tallies, key=lambda tally: tally.vote, reverse=True)
+
+
+def _tallies(near: Sequence[Box], vector: np.ndarray) -> list[Tally]:
     if not (ballots := [ballot for _, own in near for ballot in own]):
         return []
     vectors = np.concatenate([index.vectors([ballot.text for ballot in own]) for index, own in near])
@@ -85,10 +97,12 @@ def vote(boxes: Sequence[Box], query: str, vector: np.ndarray, message: str) -> 
         else:
             votes[ballot.lesson.id] -= max(weight, 0)
     lessons = {ballot.lesson.id: ballot.lesson for ballot in ballots}
-    return _pooled([Tally(lesson, votes[key], nearest[key]) for key, lesson in lessons.items()])
+    return [Tally(lesson, votes[key], nearest[key]) for key, lesson in lessons.items()]
 
 
 def _nearest(index: Index, ballots: Sequence[Ballot], query: str, vector: np.ndarray, message: str) -> list[Ballot]:
+    if not ballots:
+        return []
     near = [ballots[row] for row in index.nearest(query, vector, [ballot.text for ballot in ballots], NEIGHBOURS)]
     return [one for one in near if one.lesson.reach != "question" or not _about_another(one, message)]
 

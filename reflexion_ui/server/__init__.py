@@ -58,7 +58,7 @@ class Server:
                 with contextlib.suppress(ReflexionError):
                     self._engine.load()
                     if self._engine.encoder.value:
-                        self.owner.memory.reader().prepare()
+                        self.owner.memory.classifiers().prepare()
             finally:
                 self.loading = False
 

@@ -1,4 +1,4 @@
-"""One person's work in the background: answers, imports, the re-check and insights. It outlasts a reload."""
+"""One person's work in the background: answers, imports, previews, the re-check and insights. It outlasts a reload."""
 
 import contextlib
 import contextvars
@@ -14,13 +14,12 @@ from reflexion_ui.core.errors import InputError, ReflexionError
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.files.tables import Row
 from reflexion_ui.server import messages
-from reflexion_ui.system import ReflexionSystem, importing, recheck
+from reflexion_ui.system import ReflexionSystem, importing, preview, recheck
 from reflexion_ui.system.run import Run
 
 T = TypeVar("T")
 
-IDLE_SECONDS = 45  # of quiet, before insights are written unasked
-ON_REQUEST, UNASKED = 2, 5  # the smallest group of lessons worth an insight
+SMALLEST_GROUP, MOST_INSIGHTS = 2, 20
 
 _places = threading.Semaphore(4)
 
@@ -80,20 +79,22 @@ class Job(Generic[T]):
 
 class Jobs:
     def __init__(self, system: ReflexionSystem, deserted: Callable[[], bool], is_owner: bool) -> None:
-        self._system, self._deserted, self._is_owner = system, deserted, is_owner
+        self._system, self._deserted = system, deserted
         self._unwatched = bool if is_owner else deserted  # the owner's long work goes on unwatched
         self._workers: set[threading.Thread] = set()
         self._told = partial(messages.told, is_owner=is_owner)
         self.unseen_failures: dict[str | None, str] = {}
         """By conversation."""
         self.teaching: Job[importing.Report] | None = None
-        self._timer: threading.Timer | None = None
         self.checking: Job[recheck.Checked] | None = None
         self.growing: Job[Lesson] | None = None
+        self.trying: Job[preview.Replayed] | None = None
+        self.tried: str | None = None
+        """The id of that job's lesson."""
 
     @property
     def running(self) -> bool:
-        return any(job and job.running for job in (self.checking, self.growing))
+        return any(job and job.running for job in (self.checking, self.growing, self.trying))
 
     @property
     def answering(self) -> bool:
@@ -115,7 +116,6 @@ class Jobs:
                 self.unseen_failures[run.turn.conversation_id] = message
             finally:
                 self._workers.discard(worker)
-                self.grow_when_idle()
 
         worker = thread_for_caller(work)
         self._workers.add(worker)
@@ -124,7 +124,6 @@ class Jobs:
     def teach(self, rows: Sequence[Row]) -> None:
         self.forget_import()
         self.teaching = Job(importing.teaching(self._system, rows), self._told)
-        self.grow_when_idle()
 
     def forget_import(self) -> frozenset[str]:
         """Returns the ids of the sources that it added."""
@@ -139,33 +138,30 @@ class Jobs:
             work = (step for lesson in lessons for step in recheck.check(self._system, lesson))
             self.checking = Job(work, self._told, self._model_is_needed, len(lessons), self._unwatched)
 
-    def grow(self, smallest: int = ON_REQUEST, most: int = 20) -> None:
+    def grow(self) -> None:
         def work() -> Generator[Lesson | None, None, None]:
             yield None
-            yield from self._system.curation.find_insights(smallest, most)
+            yield from self._system.curation.find_insights(SMALLEST_GROUP, MOST_INSIGHTS)
 
         if not (self.growing and self.growing.running):
             self.growing = Job(work(), self._told, self._model_is_needed, deserted=self._unwatched)
 
-    def grow_when_idle(self) -> None:
-        """Each call puts it off again. Time that is shared or metered is not spent unasked."""
-        if not self._is_owner or self._system.engine.in_workers:
-            return
-
-        def start() -> None:
-            if self._system.engine.model.value and len(self._system.lessons()) >= UNASKED:
-                self.grow(UNASKED, most=2)  # a large import must not keep the processor busy for hours
-
-        if self._timer:
-            self._timer.cancel()
-        self._timer = threading.Timer(IDLE_SECONDS, start)
-        self._timer.daemon = True
-        self._timer.start()
+    def try_lesson(self, lesson_id: str | None) -> None:
+        """In place of the one before it. None only ends that."""
+        if self.trying:
+            self.trying.stop()
+        self.trying = self.tried = None
+        if lesson_id:
+            work = preview.replay(self._system, self._system.curation.lesson(lesson_id))
+            self.trying, self.tried = Job(work, self._told, self._is_answering, deserted=self._deserted), lesson_id
 
     def stop(self) -> None:
-        for job in (self.checking, self.growing, self.teaching):
+        for job in (self.checking, self.growing, self.trying, self.teaching):
             if job:
                 job.stop()
 
+    def _is_answering(self) -> bool:
+        return bool(self._system.chats.runs())
+
     def _model_is_needed(self) -> bool:
-        return bool(self._system.chats.runs()) or self._system.engine.busy
+        return self._is_answering() or self._system.engine.busy

@@ -72,11 +72,19 @@ def rename_sources_of_objections(lessons: list[Json], conversations: list[Json])
             source["id"] = _source_id(source["attempt_id"], comment, "")
 
 
+def reread_guessed_rules(lessons: list[Json], _: list[Json]) -> None:
+    """A fact about the person used to be taken for a standing rule. A comment without a claim is read anew."""
+    for lesson in lessons:
+        if lesson.get("reach") == "always" and lesson.get("comment") and not lesson.get("reach_known"):
+            lesson["claim"] = None
+
+
 MIGRATIONS: list[tuple[int, Migration]] = [
     (3, mark_compared_lessons),
     (3, list_guessed_rivals_as_conflicts),
     (3, split_guessed_merges),
     (3, rename_sources_of_objections),
+    (3, reread_guessed_rules),
 ]
 """In order, each with the format that it leads to. Format 2 only added fields, and may hold what format 1 wrote."""
 

@@ -22,6 +22,7 @@ from reflexion_ui.system.keys import Keys
 from reflexion_ui.system.library import Library
 from reflexion_ui.system.outbox import Outbox
 from reflexion_ui.system.preferences import Preferences
+from reflexion_ui.system.preview import Replayed, replay
 from reflexion_ui.system.recheck import Checked, check_all
 from reflexion_ui.system.run import Run
 from reflexion_ui.system.sharing import Sharing
@@ -180,6 +181,18 @@ class ReflexionSystem:
     def lessons(self) -> list[Lesson]:
         """The active lessons, oldest first."""
         return self.memory.active()
+
+    def proposals(self) -> list[Lesson]:
+        """The rules and insights that the model offers. None is used until it is kept; `forget` says no to one."""
+        return [lesson for lesson in self.curation.all().values() if lesson.is_offered]
+
+    def keep(self, lesson_id: str, text: str | None = None) -> Lesson:
+        """Keep a proposal, as it is or changed to `text`."""
+        return self.curation.accept(lesson_id, text)
+
+    def try_lesson(self, lesson_id: str) -> list[Replayed]:
+        """Answer a few past questions again, without a lesson or a proposal and with it. Nothing is saved."""
+        return list(filter(None, replay(self, self.curation.lesson(lesson_id))))
 
     def forget(self, lesson_id: str) -> None:
         """Delete a lesson. The Lessons tab can restore it."""

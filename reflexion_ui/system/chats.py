@@ -11,6 +11,7 @@ from reflexion_ui.core.events import (
     AnsweredWithout,
     Event,
     Events,
+    Proposed,
     Reflected,
     Reviewed,
     Scored,
@@ -178,8 +179,9 @@ class Chats:
             history = (*context.history(self._store.conversation(turn.conversation_id).before(turn)), *turn.history)
             others = [lesson for lesson in turn.lessons if lesson.id != lesson_id]
             seen = next((attempt.saw.passages for attempt in turn.attempts if attempt.saw), ())
-            text = ""
-            for piece in self._do(dry_run.answering, self._preferences.options, turn.question, others, history, seen):
+            kind, text = self._memory.reader().kind_of_question(turn.standalone or turn.question), ""
+            given = others, history, seen, (), kind
+            for piece in self._do(dry_run.answering, self._preferences.options, turn.question, *given):
                 text += piece
                 yield Working(part="comparison", text=piece)
             yield AnsweredWithout(lesson_id=lesson_id, text=text.strip())
@@ -206,7 +208,7 @@ class Chats:
             turn = self._store.update_turn(turn, change)
             if (
                 not event
-                or isinstance(event, Understood | Reviewed | Reflected)
+                or isinstance(event, Understood | Reviewed | Reflected | Proposed)
                 or (isinstance(event, Scored) and event.score.source == "check")
             ):
                 self._memory.learn(turn)

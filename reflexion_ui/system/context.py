@@ -51,6 +51,7 @@ def gather(
         candidates=tuple(candidates),
         corrected=tuple(memory.corrected(turn, failed, candidates)) if failed and corrections else (),
         corrections=tuple(corrections),
+        alike=memory.alike([one for one in corrections if one.sources[0].attempt_id == reflect_on]),
         passages=tuple(found),
         overruled=tuple(passages.nearest_sentences(memory, found, [*corrections, *relevance.lessons_of(candidates)])),
         library=tuple(passage for _, own in memory.libraries() for passage in own),

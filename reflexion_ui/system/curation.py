@@ -10,7 +10,7 @@ from reflexion_ui.core.lessons import Lesson, Shelf, Wording
 from reflexion_ui.core.records import Turn
 from reflexion_ui.core.text import clean, day, required
 from reflexion_ui.memory import Memory, insights, retrieval
-from reflexion_ui.memory.editor import taught, valid_reach
+from reflexion_ui.memory.editor import LessonEditor, taught, valid_reach
 from reflexion_ui.memory.usage import Usage
 from reflexion_ui.system import recall
 from reflexion_ui.system.engine import Task
@@ -26,7 +26,8 @@ class Explanation(NamedTuple):
     matches: list[retrieval.Match]
     """The lessons that a question is compared with."""
     shortlisted: list[Lesson]
-    recalled: list[Lesson]
+    recalled: set[str]
+    """Their ids."""
 
 
 class Curation:
@@ -35,6 +36,9 @@ class Curation:
 
     def all(self) -> Mapping[str, Lesson]:
         return self._memory.all()
+
+    def lesson(self, lesson_id: str) -> Lesson:
+        return LessonEditor(self.all())[lesson_id]
 
     def shared(self) -> Mapping[str, Lesson]:
         """What the owner has published for this visitor."""
@@ -67,7 +71,8 @@ class Curation:
     def explain_recall(self, question: str) -> Explanation:
         matches = self._memory.consider(clean(question))
         candidates = retrieval.shortlist(matches)
-        return Explanation(matches, [one.lesson for one in candidates], recall.checked(self._do, candidates))
+        recalled = {lesson.id for lesson in recall.checked(self._do, candidates)}
+        return Explanation(matches, [one.lesson for one in candidates], recalled)
 
     def add(
         self, question: str, text: str, reach: str | None = None, expires: object = None, verbatim: bool = False
@@ -111,6 +116,19 @@ class Curation:
             if over:
                 editor.oppose(lesson_id, over)
             editor.affirm(lesson_id)
+
+    def accept(self, lesson_id: str, text: str | None = None) -> Lesson:
+        """Put a proposed rule in use, as it is or in the person's own words."""
+        with self._memory.revising() as editor:
+            lesson = editor[lesson_id]
+            if text is not None:
+                editor.rewrite(lesson_id, lesson.question, required(text, "rule"), lesson.reach)
+            editor.affirm(lesson_id)
+        return self.lesson(lesson_id)
+
+    def accept_expiry(self, lesson_id: str) -> None:
+        with self._memory.revising() as editor:
+            editor.set_expiry(lesson_id, editor[lesson_id].last_day)
 
     def keep_both(self, lesson_id: str, other: str | None = None) -> None:
         with self._memory.revising() as editor:

@@ -75,6 +75,7 @@ def turn_json(turn: Turn) -> dict[str, Any]:
 
 def lesson_json(lesson: Lesson) -> dict[str, Any]:
     internal = {"reach_known", "shelf", "rivals", "compatible", "corrects", "claim", "compared", "expiry_edited"}
+    internal |= {"surely_matters"}
     return lesson.model_dump(mode="json", exclude={*internal, *(lesson.model_extra or ())}) | {"text": lesson.text}
 
 

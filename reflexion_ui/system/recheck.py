@@ -1,6 +1,6 @@
 """Every correction is a regression test: ask again with today's model and memory. Nothing is saved."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -29,24 +29,29 @@ def corrections(system: "ReflexionSystem") -> list[Lesson]:
 
 def check(system: "ReflexionSystem", lesson: Lesson) -> Generator[Checked | None, None, None]:
     """Yields None at every chance to stop, and then the result."""
-    memory, options = system.memory, system.options.changed(temperature=0)
-    do = system.engine.runner(system.settings.user)
-    candidates = memory.candidates(lesson.question) if options.memory else []
-    lessons, answer = recall.checked(do, candidates), ""
-    if fixed := relevance.fixed_reply([one for one in candidates if one.lesson in lessons]):
-        answer = fixed.text
-    else:
-        found = passages.relevant(memory, lesson.question)
-        given = lessons, (), found, list(passages.nearest_sentences(memory, found, lessons))
-        for piece in do(dry_run.answering, options, lesson.question, *given):
-            answer += piece
-            yield None
+    memory, do = system.memory, system.engine.runner(system.settings.user)
+    candidates = memory.candidates(lesson.question) if system.options.memory else []
+    lessons = recall.checked(do, candidates)
+    fixed = relevance.fixed_reply([one for one in candidates if one.lesson in lessons])
+    answer = fixed.text if fixed else (yield from answering(system, lesson.question, lessons))
     recalled = bool({lesson.id, *memory.shared_copies([lesson.id])} & {other.id for other in lessons})
     if lesson.is_fact:
         (holds,) = do(dry_run.holding, answer, lesson)
     else:
-        holds = recalled and answer.strip() != lesson.wrong_answer
-    yield Checked(lesson, answer.strip(), recalled, holds)
+        holds = recalled and answer != lesson.wrong_answer
+    yield Checked(lesson, answer, recalled, holds)
+
+
+def answering(system: "ReflexionSystem", question: str, lessons: Sequence[Lesson]) -> Generator[None, None, str]:
+    """The likeliest answer from these lessons and the documents. It yields at every chance to stop."""
+    memory, options = system.memory, system.options.changed(temperature=0)
+    found = passages.relevant(memory, question)
+    nearest, kind = list(passages.nearest_sentences(memory, found, lessons)), memory.reader().kind_of_question(question)
+    do, answer = system.engine.runner(system.settings.user), ""
+    for piece in do(dry_run.answering, options, question, lessons, (), found, nearest, kind):
+        answer += piece
+        yield None
+    return answer.strip()
 
 
 def check_all(system: "ReflexionSystem") -> Generator[Checked, None, None]:

@@ -26,7 +26,7 @@ class Actions:
         self._in_background = session.jobs.finish
 
     def click(self, page: Page, click: Click) -> None:
-        page.renaming = page.deleting = None
+        page.renaming = page.deleting = page.editing = None
         self._session.admit(*map(str, click.values()))
         CLICKS[click["action"]](self, page, click)
         self._session.acknowledge(click)
@@ -141,6 +141,22 @@ class Actions:
         self.system.curation.set_reach(click["lesson"], click["reach"])
 
     @on_click
+    def keep(self, _: Page, click: Click) -> None:
+        self.system.keep(click["lesson"], click.get("text"))
+
+    @on_click
+    def edit(self, page: Page, click: Click) -> None:
+        page.editing = click["lesson"]
+
+    @on_click
+    def try_lesson(self, _: Page, click: Click) -> None:
+        self._session.jobs.try_lesson(click.get("lesson"))
+
+    @on_click
+    def accept_expiry(self, _: Page, click: Click) -> None:
+        self.system.curation.accept_expiry(click["lesson"])
+
+    @on_click
     def publish(self, _: Page, click: Click) -> None:
         self.system.sharing.publish([click["lesson"]])
 
@@ -215,7 +231,7 @@ class Actions:
 
     @on_click
     def cancel(self, *_: object) -> None:
-        """Any click ends a renaming or a question about deleting, and clears an error."""
+        """Any click ends a renaming, an edit of a rule or a question about deleting, and clears an error."""
 
     def _comment(
         self,

@@ -121,7 +121,8 @@ class ChatTab:
         live = True
         while live:
             session = self._server.session()
-            live = bool(session.jobs.answering or self._server.loading or session.system.library.indexing())
+            working = session.jobs.answering or (session.jobs.trying and session.jobs.trying.running)
+            live = bool(working or self._server.loading or session.system.library.indexing())
             receipts = list(session.receipts)  # before the turn is read, so that what they stand for is in it
             view = View(session.system, page, self._server.publishes(session))
             frame = self._frame(session, view) | {self._correction: correction.value(view, receipts)}
@@ -166,7 +167,7 @@ class ChatTab:
                 failed=list(filter(None, map(system.chats.find, list(failures)))),
                 advice=[] if view.turns else filter(None, [status.actor and status.actor.advice, *view.page.notices]),
             ),
-            self._board: html.render("board", view=view),
+            self._board: html.render("board", view=view, trying=session.jobs.trying, tried=session.jobs.tried),
             # What the chart depends on. It is built only when this changes.
             self._chart: ([(a.scores, a.feedback) for t in view.turns for a in t.attempts], system.options.threshold),
             self._choices.documents: html.render(

@@ -57,6 +57,7 @@ class LessonsTab:
                     self._add = html.button("Add a lesson")
                 self.list = html.region("lessons")
             with gr.Column(scale=4, elem_id="memory-tools"):
+                self._replays = html.region("replays")
                 with gr.Column(elem_classes="card"):
                     html.heading("What would be recalled?")
                     self._probe = html.box("probe", "A question to try", "Type a question and press Enter")
@@ -69,7 +70,7 @@ class LessonsTab:
         state, listing = self._listing, [self._listing, self._search, self._filter]
         gr.on([self._search.change, self._filter.change], self._draw_list, listing, self.list, **LATEST)
         self._probe.submit(self._ask, [state, self._probe], self._matches, **QUIET)
-        clicks = [self.list.click, self._recheck.click, self._tree.click]
+        clicks = [self.list.click, self._replays.click, self._recheck.click, self._tree.click]
         for event in [
             self._add.click(lambda listing: setattr(listing, "editing", "new"), state, **QUIET),
             gr.on(clicks, self._click, state, **QUIET),
@@ -78,7 +79,7 @@ class LessonsTab:
         ]:
             event.then(self._draw_list, listing, self.list, **QUIET)
             event.then(self._draw_matches, state, self._matches, **QUIET)
-            event.then(self._follow_jobs, state, [self._recheck, self._tree], **QUIET)
+            event.then(self._follow_jobs, state, [self._replays, self._recheck, self._tree], **QUIET)
 
     def _click(self, listing: Listing, event: gr.EventData) -> None:
         click, session = event._data, self._server.session()
@@ -93,6 +94,8 @@ class LessonsTab:
                     session.jobs.checking.stop()
                 case "stop_growing" if session.jobs.growing:
                     session.jobs.growing.stop()
+                case "try_lesson":
+                    session.jobs.try_lesson(click.get("lesson"))
                 case "list_more":
                     listing.listed += LISTED
                 case "unfold":
@@ -107,7 +110,6 @@ class LessonsTab:
                     self._change(click)
                     listing.editing = None if click["action"] == "save" else listing.editing
                     session.acknowledge(click)
-                    session.jobs.grow_when_idle()
 
     def _publish(self, click: Mapping[str, str]) -> None:
         system = self._server.session().system
@@ -139,8 +141,12 @@ class LessonsTab:
                 session.system.sharing.roll_back(key)
             case "disable":
                 curation.mark(key, shelf="disabled")
-            case "delete":
+            case "delete" | "forget":
                 curation.mark(key, shelf="deleted")
+            case "keep":
+                curation.accept(key)
+            case "accept_expiry":
+                curation.accept_expiry(key)
             case "affirm":
                 curation.affirm(key, over=click.get("over"))
             case "part":
@@ -151,13 +157,16 @@ class LessonsTab:
     def _draw_list(self, listing: Listing, search: str, shown: str) -> str:
         session = self._server.session()
         system, lessons = session.system, session.system.curation.all()
+        found = _found(system, lessons.values(), search, shown)
+        if (edited := lessons.get(listing.editing or "")) and edited not in found:  # an insight, from the tree
+            found.insert(0, edited)
         return html.render(
             "lessons",
             listing=listing,
             search=search,
             shown=shown,
             lessons=lessons,
-            found=_found(system, lessons.values(), search, shown),
+            found=found,
             usage=system.curation.usage(),
             wordings=system.curation.wordings(),
             amendments=[lesson for lesson in system.lessons() if lesson.amends],
@@ -193,7 +202,8 @@ class LessonsTab:
         listing.follower = me = object()
         live = True
         while live and listing.follower is me:
-            live = self._server.session().jobs.running
+            jobs = self._server.session().jobs
+            live = jobs.running
             lessons = self._server.session().system.curation.all()
             insights = [one for one in lessons.values() if one.sums_up and not one.shelf]
             below = {key for insight in insights for key in insight.sums_up}
@@ -201,10 +211,9 @@ class LessonsTab:
                 (one for one in insights if one.id not in below), key=lambda one: one.created_at, reverse=True
             )
             yield (
-                html.render("recheck", job=self._server.session().jobs.checking, lessons=lessons),
-                html.render(
-                    "tree", job=self._server.session().jobs.growing, roots=roots, under=partial(_under, lessons)
-                ),
+                html.render("replays", job=jobs.trying, lesson=lessons.get(jobs.tried or "")),
+                html.render("recheck", job=jobs.checking, lessons=lessons),
+                html.render("tree", job=jobs.growing, roots=roots, under=partial(_under, lessons)),
             )
             time.sleep(0.3 if live else 0)
         yield gr.skip()

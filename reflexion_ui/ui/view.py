@@ -22,6 +22,7 @@ ACTIVITIES = {
     "step": "Working",
     "score": "Scoring",
     "reflection": "Reflecting",
+    "proposal": "Looking for a rule",
     "line": "Waiting",
     "recall": "Recalling",
     "comparison": "Comparing",
@@ -40,6 +41,8 @@ class Page(TabState):
     """The attempts whose steps are shown in full."""
     comparing: str | None = None
     """The lesson whose effect is on show."""
+    editing: str | None = None
+    """A proposed rule."""
     renaming: str | None = None
     """A conversation."""
     deleting: str | None = None
@@ -164,7 +167,7 @@ class View:
     def shown(self, turn: Turn) -> Attempt | None:
         """The attempt being written, else the best."""
         working = self.runs.get(turn.id)
-        if working and working.part != "reflection" and (attempt := turn.attempt(working.attempt_id)):
+        if working and working.part not in ("reflection", "proposal") and (attempt := turn.attempt(working.attempt_id)):
             return attempt
         return turn.best if turn.attempts else None
 

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from functools import partial
 
 from reflexion_ui.agent import generation, prompts
+from reflexion_ui.agent.actors import asking
 from reflexion_ui.core import values
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.events import Events, Prompted, Working
-from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.records import Attempt, Exchange, Seen
+from reflexion_ui.core.records import Attempt, Seen
 from reflexion_ui.core.request import Request
-from reflexion_ui.models import Message, Model, Models, Prompt
+from reflexion_ui.models import Model, Models
 
 OLD_TURNS = 4  # are dropped together, since a prompt whose start has changed must be read anew
+CLAIM_TO_ROOM = {"question": 0, "person": 0, "kind": 1, "always": 2, "example": 3}
+"""Where lessons do not all fit, those with the highest number go first."""
 
 
 def act(models: Models, request: Request, attempt: Attempt, found: Sequence[str] = ()) -> Events:
@@ -37,11 +39,11 @@ def prepare(model: Model, request: Request, attempt: Attempt, found: Sequence[st
     fitting = partial(
         prompts.fit,
         model,
-        partial(_prompt, request),
+        partial(asking.prompt, request),
         request.options.max_tokens,
         history=request.history[::-1],
         passages=passages,
-        lessons=request.lessons,
+        lessons=sorted(request.lessons, key=lambda lesson: CLAIM_TO_ROOM[lesson.reach]),
         found=found[::-1],
         answer=prompts.pieces(shown.text if shown else ""),
         findings=prompts.pieces(shown.findings if shown else ""),
@@ -66,6 +68,7 @@ def prepare(model: Model, request: Request, attempt: Attempt, found: Sequence[st
         turns_left_out=len(request.history) - len(fitted.kept["history"]),
         lessons_left_out=len(request.lessons) - len(fitted.kept["lessons"]),
         passages_left_out=len(passages) - len(fitted.kept["passages"]),
+        left_out=tuple(lesson.id for lesson in request.lessons if lesson not in fitted.kept["lessons"]),
     )
 
 
@@ -84,61 +87,3 @@ def _worth_showing(request: Request, failed: Attempt) -> bool:
     before = request.turn.attempt(failed.follows)
     stuck = failed.ignores_correction or (before and before.text == failed.text)
     return bool(failed.text and (failed.rejected or (failed.reflection and not stuck)))
-
-
-def _with_amendments(lessons: Sequence[Lesson]) -> tuple[list[Lesson], dict[str, list[Lesson]]]:
-    """The lessons that amend none of the others, and by the id of each, what was said of it later. Oldest first."""
-    first_of: dict[str, str] = {}
-    amendments: dict[str, list[Lesson]] = {}
-    lessons = sorted(lessons, key=lambda one: one.affirmed_at)
-    for lesson in lessons:
-        if first := next((first_of[key] for key in lesson.amends if key in first_of), None):
-            amendments[first].append(lesson)
-        else:
-            amendments[lesson.id] = []
-        first_of[lesson.id] = first or lesson.id
-    return [lesson for lesson in lessons if lesson.id in amendments], amendments
-
-
-def _prompt(
-    request: Request,
-    history: Sequence[Exchange],
-    passages: Sequence[Passage],
-    lessons: Sequence[Lesson],
-    found: Sequence[str],
-    answer: Sequence[str],
-    findings: Sequence[str],
-    reflection: Sequence[str],
-    rules: Sequence[str],
-    tests: Sequence[str],
-    older_corrections: Sequence[Lesson],
-) -> Prompt:
-    question = request.answerable or request.turn.question
-    corrections = [*request.corrections[:1], *older_corrections]
-
-    def asking(corrections: Sequence[Lesson], found: Sequence[str]) -> str:
-        first_words, amendments = _with_amendments([*corrections, *lessons])
-        return prompts.render(
-            "actor",
-            question=question,
-            corrections=corrections,
-            lessons=first_words,
-            amendments=amendments,
-            found=found,
-            passages=passages,
-            rubric="".join(rules),
-            tests=tests,
-            scope=request.scope,
-        )
-
-    instructions = "\n".join(filter(None, [request.options.system_prompt, request.turn.instructions, prompts.today()]))
-    messages: list[Message] = [{"role": "system", "content": instructions}]
-    for exchange in reversed(history):
-        messages += prompts.exchange(exchange.question, exchange.answer)
-    if answer:
-        messages += prompts.exchange(asking(corrections=[], found=[]), "".join(answer))
-        said = {"findings": "".join(findings), "reflection": "".join(reflection)}
-        last = prompts.render("retry", question=question, corrections=corrections, found=found, **said)
-    else:
-        last = asking(corrections=corrections, found=found)
-    return [*messages, {"role": "user", "content": last}]

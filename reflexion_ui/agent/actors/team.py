@@ -77,7 +77,8 @@ def _as(role: Role, request: Request) -> Request:
         if lesson.role == role.name:
             return True
         is_fact = lesson.reach == "question" and (lesson.origin == "person" or lesson.role == "actor")
-        return is_fact or (role.name == WRITER and (lesson.origin == "person" or lesson.role == "actor"))
+        for_the_writer = role.name == WRITER and (lesson.origin == "person" or lesson.role == "actor")
+        return is_fact or lesson.reach == "person" or for_the_writer
 
     def as_told(attempt: Attempt) -> Attempt:
         if attempt.at_fault in (role.name, "actor"):

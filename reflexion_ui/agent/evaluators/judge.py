@@ -32,7 +32,7 @@ FAULTS = {
 
 def evaluate(models: Models, request: Request, attempt: Attempt, thorough: bool = False) -> Events:
     checked = any(score.passed is not None and score.source == "check" for score in attempt.scores)
-    if not attempt.text or (checked and not request.corrections and not opinions.rules(request)):
+    if not attempt.text or (checked and not request.corrections and not opinions.rules(request, attempt)):
         return
     evidence = yield from gather(models, request, attempt, thorough)
     ignores = any(signal.name == "correction" and not signal.supports for signal in evidence)

@@ -29,11 +29,16 @@ WRITTEN_SCORE = re.compile(
 )
 
 
-def rules(request: Request) -> list[str]:
-    """The standing rules, and the rubric's lines but for headings. Many are judged several at a time."""
+def rules(request: Request, attempt: Attempt) -> list[str]:
+    """The standing rules that the attempt was told, this turn's advice, and the rubric's lines but for headings.
+
+    A recalled convention may be a stray, which a retry must not be forced to follow. Many are judged several at a time.
+    """
     lines = [re.sub(r"^\s*([-*•]|\d+[.)])\s+", "", line).strip() for line in request.options.rubric.splitlines()]
-    given = (*request.corrections, *request.lessons)
-    standing = [one.says for one in given if one.is_rule and one.id not in request.amended]
+    left_out = attempt.saw.left_out if attempt.saw else ()
+    advice = [one for one in request.corrections if one.reach in ("kind", "always") and one.says]
+    given = [*advice, *(one for one in request.lessons if one.is_rule and one.id not in left_out)]
+    standing = [one.says for one in given if one.id not in request.amended]
     found = list(dict.fromkeys([*standing, *(line for line in lines if line and not line.startswith("#"))]))
     size = math.ceil(len(found) / MOST_RULES) or 1
     return [" ".join(found[start : start + size]) for start in range(0, len(found), size)]
@@ -52,7 +57,7 @@ def asking(model: Model, request: Request, attempt: Attempt, criterion: str) -> 
 def rating(model: Model, request: Request, attempt: Attempt) -> float | None:
     """For a server that gives no probabilities."""
     asked = "How correct and helpful is the answer"
-    if told := "\n".join(rules(request)):
+    if told := "\n".join(rules(request, attempt)):
         asked = f"Rules:\n{told}\n{asked}, and how well does it follow them"
     _, fitted = _fitted(model, request, attempt, f"{asked}, from 0 to 10? Reply with the number alone.")
     reply = "".join(piece.text for piece in model.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=0))
@@ -80,7 +85,7 @@ def log_odds(model: Model, asking: Sequence[Prompt]) -> list[float] | None:
 
 def _fitted(model: Model, request: Request, attempt: Attempt, longest: str) -> tuple[Any, prompts.Fitted]:
     def build(criterion: str, lessons: Sequence[Lesson], **context: Any) -> Prompt:
-        facts = [*(one for one in request.corrections if not one.is_rule), *lessons]
+        facts = [*(one for one in request.corrections if one.reach == "question"), *lessons]
         return prompt(
             request.answerable or request.turn.question, attempt.text, criterion, corrections=facts, **context
         )

@@ -10,7 +10,7 @@ from reflexion_ui.agent import confidence, prompts
 from reflexion_ui.agent.evaluators import agreement, opinions
 from reflexion_ui.core import values
 from reflexion_ui.core.records import Attempt
-from reflexion_ui.core.request import Request
+from reflexion_ui.core.request import OPEN_ENDED, Request
 from reflexion_ui.core.scores import Signal
 from reflexion_ui.core.text import same_question
 from reflexion_ui.models import Models
@@ -29,7 +29,7 @@ FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
 def sureness(_: Models, request: Request, attempt: Attempt) -> Iterator[Signal]:
     if not (found := attempt.confidence):
         return
-    if request.kind in ("open", "rewrite"):
+    if request.kind in OPEN_ENDED:
         yield Signal(name="open", supports=True, reason="There is no single right wording for this.")
         return
     unsure = _few([word for word, surprisal in found.least_sure if surprisal > UNSURE])
@@ -101,6 +101,7 @@ def new_figures(request: Request, attempt: Attempt) -> tuple[str, ...]:
         prompts.today() if dated else year,
         request.options.hand_over,
         *request.taught,
+        *(lesson.text for lesson in request.material),
         *(exchange.question for exchange in request.history),
     ]
     known = {form for figure in FIGURE.findall(" ".join(given)) for form in (_digits(figure), *figure.split(":"))}
@@ -135,7 +136,7 @@ def statement(models: Models, request: Request, attempt: Attempt) -> Iterator[Si
 
 def rules(models: Models, request: Request, attempt: Attempt) -> Iterator[Signal]:
     """Keeping a rule makes no answer right, so only the worst counts, and only against."""
-    asked = {opinions.CRITERIA["rule"].format(rule): rule for rule in opinions.rules(request)}
+    asked = {opinions.CRITERIA["rule"].format(rule): rule for rule in opinions.rules(request, attempt)}
     if found := _asked(models, request, attempt, dict.fromkeys(asked, "rule")):
         worst = min(found, key=found.__getitem__)
         kept = found[worst] >= 0
@@ -148,7 +149,7 @@ def opinion(models: Models, request: Request, attempt: Attempt) -> Iterator[Sign
     correct, relevant = opinions.CRITERIA["correct"], opinions.CRITERIA["relevant"]
     asked = (
         {relevant: "relevant"}
-        if attempt.confidence and request.kind in ("open", "rewrite")
+        if attempt.confidence and request.kind in OPEN_ENDED
         else {correct: "correct", relevant: "relevant"}
     )
     found = _asked(models, request, attempt, asked)

@@ -1,0 +1,100 @@
+"""The cases of `bench carry-over`, and the checks by code on their answers."""
+
+import re
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from reflexion_ui.bench.cases import read_rows
+from reflexion_ui.core.errors import InputError
+
+IFEVAL_CHECKS = {
+    "punctuation:no_comma": r"\A[^,]+\Z",
+    "change_case:english_lowercase": r"(?-i:\A[^A-Z]+\Z)",
+    "change_case:english_capital": r"(?-i:\A[^a-z]+\Z)",
+    "detectable_format:title": r"<<[^\n]+>>",
+}
+"""The instructions that can be checked on the start of an answer."""
+IFEVAL_ROWS = 6  # of each
+
+
+def has(pattern: str, answer: str) -> bool:
+    return bool(re.search(pattern, answer, re.IGNORECASE))
+
+
+class Holds(BaseModel):
+    """A new request on which a correction should show."""
+
+    ask: str
+    says: list[str] = []
+    never: str = ""
+    needs: list[str] = []
+    """The comments that bear on it, if there are several."""
+
+    def is_met_by(self, answer: str) -> bool:
+        return all(has(pattern, answer) for pattern in self.says) and not (self.never and has(self.never, answer))
+
+
+class Correction(BaseModel):
+    kind: str
+    question: str
+    comment: str
+    sign: str = ""
+    """A pattern that gives it away in an answer."""
+    again: str = ""
+    """A pattern for the right answer to its own question, if that is not the sign."""
+    holds: list[Holds]
+    not_for: list[str] = []
+    """Two like requests on which it should not show."""
+
+
+class Edit(BaseModel):
+    question: str
+    better_answer: str
+
+
+class Manner(BaseModel):
+    edits: list[Edit]
+    holds: list[Holds]
+    content: str
+    """A pattern for what the edits were about, which a new answer should not take over."""
+
+    @property
+    def sign(self) -> str:
+        return self.holds[0].says[0]
+
+
+class Cases(BaseModel):
+    corrections: list[Correction]
+    two_at_once: list[Holds]
+    manners: list[Manner]
+
+    @property
+    def signs(self) -> list[str]:
+        return [*(one.sign for one in self.corrections), *(one.sign for one in self.manners)]
+
+
+def shipped(split: str) -> Cases:
+    return Cases.model_validate_json(Path(__file__).with_name(f"carry-over-{split}.json").read_bytes())
+
+
+def read_ifeval(path: Path) -> list[Correction]:
+    """Each row's instruction as a correction, to hold for the request of the next row of its kind."""
+    try:
+        rows = [
+            (row["instruction_id_list"][0], row["prompt"], row["prompt_without_instruction"]) for row in read_rows(path)
+        ]
+    except (KeyError, IndexError, TypeError):
+        raise InputError(f"A row of {path} is not one of IFEval's. See docs/measurements.md for the fields.") from None
+    corrections = []
+    for kind, check in IFEVAL_CHECKS.items():
+        own = [
+            (bare, prompt.replace(bare, "").strip()) for name, prompt, bare in rows if name == kind and bare in prompt
+        ]
+        own = [(request, instruction) for request, instruction in own if request and instruction][:IFEVAL_ROWS]
+        for (request, instruction), (other, _) in zip(own, [*own[1:], *own[:1]], strict=True):
+            holds = [Holds(ask=other, says=[check])]
+            corrections.append(Correction(kind=kind, question=request, comment=instruction, holds=holds))
+    if not corrections:
+        raise InputError(f"{path} has no row with one of these instructions: {', '.join(IFEVAL_CHECKS)}.")
+    return corrections

@@ -1,0 +1,62 @@
+"""Small classifiers on the embedder: kernel ridge regression on the examples in `examples.toml`."""
+
+import tomllib
+from collections.abc import Sequence
+from functools import lru_cache
+from importlib import resources
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from reflexion_ui.core import values
+from reflexion_ui.memory.index import Index
+from reflexion_ui.models import Encoder
+
+EXAMPLES = tomllib.loads((resources.files(__package__) / "examples.toml").read_text(encoding="utf-8"))
+RIDGE = 0.1
+
+Example = tuple[np.ndarray, str]
+"""A text's vector, with its class."""
+Fit = tuple[np.ndarray, np.ndarray]
+"""The examples' vectors, and their weights."""
+
+_fitted: WeakKeyDictionary[Encoder, dict[str, Fit]] = WeakKeyDictionary()
+"""By table. An experiment opens a memory for each task, and all share these."""
+
+
+class Classifiers:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._fitted = _fitted.setdefault(index.encoder, {})
+        self._embed = lru_cache(8)(lambda text: index.encoder.embed([text]))  # several tables read each message
+
+    def prepare(self) -> None:
+        """Embed the examples in the background, so that the first comment need not wait for that."""
+        self._index.fill([text for table in EXAMPLES for text in _examples(table)])
+
+    def classify(self, table: str, text: str, own: Sequence[Example] = ()) -> dict[str, float]:
+        """The scores add up to about 1. `own` are one person's further examples, which nobody else's text meets."""
+        if table not in self._fitted:
+            self._fitted[table] = self._fit(table, self._index.vectors(_examples(table)), own=())
+        known, weights = self._fit(table, self._fitted[table][0], own) if own else self._fitted[table]
+        scores = self._kernel(self._embed(plain(text)), known) @ weights
+        return dict(zip(EXAMPLES[table], scores[0].tolist(), strict=True))
+
+    def _fit(self, table: str, shipped: np.ndarray, own: Sequence[Example]) -> Fit:
+        classes = list(EXAMPLES[table])
+        names = [name for name in classes for _ in EXAMPLES[table][name]] + [name for _, name in own]
+        known = np.vstack([shipped, *(vector for vector, _ in own)])
+        labels = np.eye(len(classes))[list(map(classes.index, names))]
+        return known, np.linalg.solve(self._kernel(known, known) + RIDGE * np.eye(len(known)), labels)
+
+    def _kernel(self, vectors: np.ndarray, known: np.ndarray) -> np.ndarray:
+        return np.exp(self._index.similarity(np.einsum("ik,jk->ij", vectors, known)) - 1)
+
+
+def plain(text: str) -> str:
+    """Which figure a text has says nothing of its kind, and embedders make much of it."""
+    return values.without_figures(text).strip(" ,;\n")
+
+
+def _examples(table: str) -> list[str]:
+    return [plain(one) for examples in EXAMPLES[table].values() for one in examples]

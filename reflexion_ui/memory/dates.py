@@ -1,0 +1,34 @@
+"""Finds the day that a comment names."""
+
+from datetime import date, datetime
+
+from reflexion_ui.core import values
+
+LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl", "pl", "tr", "ru", "zh", "ja"]
+
+
+def dated(claim: str, said_at: datetime) -> tuple[str, date | None]:
+    """The claim with the date of its last day spelt out, since "tomorrow" will not stay true; and that day."""
+    from dateparser.search import search_dates
+
+    today = said_at.astimezone().replace(tzinfo=None)
+    settings = {"RELATIVE_BASE": today, "PREFER_DATES_FROM": "future", "PARSERS": ["relative-time", "absolute-time"]}
+    for language in LANGUAGES:
+        found = search_dates(claim, languages=[language], settings=settings) or []
+        days = [(time.date(), words) for words, time in found if _names_a_day(words, language)]
+        if to_come := [(day, words) for day, words in days if day >= today.date()]:
+            day, words = max(to_come)
+            return claim.replace(words, f"{words} ({day:%A} {day})", 1), day
+    return claim, None
+
+
+def _names_a_day(words: str, language: str) -> bool:
+    """Short words and bare numbers pass for dates in one language or another, and a time of day passes for today."""
+    from dateparser.date import DateDataParser
+
+    said = values.tokens(words)
+    if len(said) < 2 and not any(len(one.encode()) > 3 and values.kind(one) != "number" for one in said):
+        return False
+    parser = DateDataParser(languages=[language], settings={"RETURN_TIME_AS_PERIOD": True})
+    parts = map(parser.get_date_data, [words, *(one for one in said if len(one) > 2 and one.isalpha())])
+    return any(part.date_obj and part.period != "time" for part in parts)
