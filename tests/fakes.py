@@ -22,6 +22,9 @@ ROLES = {
     "You say whether a saved": "checker",
     "You say whether a reply": "comparer",
     "You say whether a later": "linker",
+    "You say whether a person's": "applier",
+    "You say whether a fact": "heeder",
+    "You propose": "proposer",
     "You sum up": "summarizer",
     "You solve a problem": "programmer",
     "You work in steps": "thinker",
@@ -39,7 +42,7 @@ ROLES = {
     "You are a reasoner": "reasoner",
     "You are a reviewer": "reviewer",
 }
-VERDICTS = ("checker", "comparer", "linker")
+VERDICTS = ("checker", "comparer", "linker", "applier", "heeder")
 GOOD, BAD = 3.0, -3.0
 
 

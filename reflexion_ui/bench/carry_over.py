@@ -32,7 +32,7 @@ class Trial:
     def teach(self) -> None:
         """As a person would, with no click after the feedback. Retries and proposals are not waited for."""
         system, edits = self._system, [edit for manner in self._cases.manners for edit in manner.edits]
-        questions = [case.question for case in (*self._cases.corrections, *edits)]
+        questions = [case.question for case in self._cases.corrections] + [edit.question for edit in edits]
         turns = each(lambda one: until(system.ask_stream(one), Answered).turn, questions, self._jobs, "asking")
         answered = {turn.question: turn.best.id for turn in turns}
         runs = [system.feedback_stream(answered[one.question], comment=one.comment) for one in self._cases.corrections]

@@ -200,7 +200,7 @@ class Candidate(Record, frozen=True):
     close: bool = False
     """It is near enough to stand where no model can check it."""
     runner_up: bool = False
-    """It is a convention behind a stronger one. Each that is not needed distracts, so it has to earn its place."""
+    """A convention behind a stronger one, or a fact about the person behind those that are checked."""
     fixed: bool = False
     """It is a fixed reply, and the message asks nothing else."""
     linked: tuple[Lesson, ...] = ()

@@ -204,7 +204,7 @@ class Memory:
         """One of these comments on how to answer, with the most like one that was given for another question."""
 
         def is_advice(lesson: Lesson) -> bool:
-            return bool(lesson.comment) and lesson.reach in ("kind", "always")
+            return lesson.origin == "person" and bool(lesson.comment) and lesson.reach in ("kind", "always")
 
         for new in filter(is_advice, corrections):
             earlier = [

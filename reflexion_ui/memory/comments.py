@@ -17,7 +17,7 @@ SHORT = 8  # tokens; a longer comment says more than that the answer is wrong
 MOST_CLAUSES = 6
 FIGURE, DOUBT = 0.15, 0.1
 CLAUSE = re.compile(r".+?(?:[,;:.!?]+\s+|[\uff0c\uff1b\uff01。\n]+|$)", re.DOTALL)
-BEYOND_THE_QUESTION: tuple[Reach, ...] = ("kind", "always", "person")
+COMMENT_REACHES: tuple[Reach, ...] = ("question", "kind", "always", "person")
 MOST_CHOICES = 200  # of the person's, the latest
 
 
@@ -101,9 +101,8 @@ class Reader:
     def reach(self, comment: str) -> Reach:
         chosen = [(one.text, one.reach) for one in self._chosen() if not one.is_edit and one.reach != "example"]
         scores = self._classify("comment", comment, self._examples(chosen))
-        if sum(scores[reach] for reach in BEYOND_THE_QUESTION) < scores["question"] + scores["verdict"]:
-            return "question"
-        return max(BEYOND_THE_QUESTION, key=scores.__getitem__)
+        scores["question"] += scores["verdict"]
+        return max(COMMENT_REACHES, key=scores.__getitem__)
 
     def _is_open_ended(self, question: str) -> bool:
         """An edit of the answer to such a request shows a manner, and states no fact."""

@@ -20,8 +20,8 @@ def _proposed_by(turn: Turn, attempt: Attempt) -> list[Lesson]:
     """It is provisional, so no prompt holds it until the person keeps it."""
     if not (attempt.feedback and attempt.rejected and (proposal := attempt.feedback.proposal)):
         return []
-    source = _source(turn, attempt, "proposal", attempt.feedback.given_at, "", proposal.text).but(confirmed=False)
-    lesson = Lesson(question=source.question, answer=proposal.text, origin="proposal", sources=(source,))
+    source = _source(turn, attempt, "proposal", attempt.feedback.given_at, proposal.text, "").but(confirmed=False)
+    lesson = Lesson(question=source.question, comment=proposal.text, origin="proposal", sources=(source,))
     return [lesson.but(reach=proposal.reach, reach_known=True)]
 
 

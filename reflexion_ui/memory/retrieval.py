@@ -13,14 +13,15 @@ from reflexion_ui.memory.index import Index
 from reflexion_ui.memory.usage import Usage
 from reflexion_ui.memory.voting import Ballot, Tally
 
-MOST: dict[Reach, int] = {"question": 3, "kind": 3, "example": 2, "person": 6}
-"""So many go on to the check. Standing rules all do, and only the prompt's room limits them."""
+MOST: dict[Reach, int] = {"question": 3, "kind": 3, "example": 2, "person": 3}
+"""So many go on to the check. Further facts about the person stand unchecked, as all standing rules do."""
 # A lesson is a clear miss under the first three. All were set on the tuning rows that docs/measurements.md names.
 LEAST_VOTE = 0.05
 NEAR = 0.34  # the similarity of its nearest wording
-LOOSELY_NEAR = 0.2  # the same for a convention or a fact about the person, which hold for very different requests
+LOOSELY_NEAR = 0.2  # the same for the strongest convention, since requests of one kind may share no word
 CLOSE = 0.5  # where no model can check them, the facts stand if one of them is this near
 SURE = 0.7  # and from here on, a fixed reply is given word for word
+FOR_EVERY_QUESTION = ("always", "person")
 MOST_PARTS, PART_WORDS = 8, 20
 HALF_LIFE_DAYS = 30
 IMPORTANCE = {"person": 0.7, "proposal": 0.7, "insight": 0.5, "approval": 0.4, "model": 0.3}
@@ -42,7 +43,9 @@ class Find:
 
     @property
     def relevant(self) -> bool:
-        floor = NEAR if self.lesson.reach in ("question", "example") else LOOSELY_NEAR
+        if self.lesson.reach == "person":  # an embedder does not see that an allergy bears on a menu
+            return self.tally.vote > -LEAST_VOTE
+        floor = LOOSELY_NEAR if self.lesson.reach == "kind" else NEAR
         return self.tally.vote >= LEAST_VOTE and self.tally.similarity >= floor
 
 
@@ -81,6 +84,8 @@ def consider(
     for find in _voted_for(message, shelves):
         if find.lesson.id in open_to:
             finds.setdefault(find.lesson.id, find)
+    for lesson in (one for one in open_to.values() if one.reach == "person"):
+        finds.setdefault(lesson.id, Find(Tally(lesson, vote=0, similarity=0), message))
     if not finds:
         return []
 
@@ -88,7 +93,7 @@ def consider(
     matches = [
         Match(
             candidate=_candidate(message, find, finds.values(), _linked(find.lesson, open_to, amendments)),
-            relevant=find.relevant,
+            relevant=_is_relevant(find, finds.values()),
             vote=find.tally.vote,
             relevance=relevances[key],
             recency=_recency(find.lesson),
@@ -104,7 +109,7 @@ def shortlist(matches: Sequence[Match]) -> list[Candidate]:
     chosen: dict[Reach, dict[str, Candidate]] = defaultdict(dict)
     for match in (match for match in matches if match.relevant):
         lesson, own = match.lesson, chosen[match.lesson.reach]
-        if lesson.reach == "always" or len(own) < MOST[lesson.reach]:
+        if lesson.reach in FOR_EVERY_QUESTION or len(own) < MOST[lesson.reach]:
             own.setdefault(lesson.id if lesson.reach == "question" else lesson.text, match.candidate)
     listed = {candidate.lesson.id for own in chosen.values() for candidate in own.values()}
     return [match.candidate for match in matches if match.lesson.id in listed]
@@ -151,8 +156,9 @@ def _voted_for(message: str, shelves: Sequence[Shelf]) -> list[Find]:
     _, *parts = queries = parts_of(message) if facts else [message]
     whole, *vectors = indexes[0].encoder.embed(queries)
     tallies = voting.vote(facts, message, whole, message)[: 2 * MOST["question"]]
-    for reach, own in boxes.items():
-        tallies += voting.vote_apart(own, message, whole)[: 2 * MOST[reach]]
+    tallies += voting.vote_apart(boxes.pop("person"), message, whole)
+    for reach, others in boxes.items():
+        tallies += voting.vote_apart(others, message, whole)[: 2 * MOST[reach]]
     finds = [Find(tally, message) for tally in tallies]
     for part, vector in zip(parts, vectors, strict=True):
         finds += [Find(tally, part) for tally in voting.vote(facts, part, vector, message)[:1]]
@@ -185,8 +191,18 @@ def _candidate(message: str, find: Find, finds: Collection[Find], linked: tuple[
 
 
 def _is_runner_up(find: Find, finds: Collection[Find]) -> bool:
-    conventions = [one.tally.vote for one in finds if one.lesson.reach == "kind" and one.relevant]
-    return find.lesson.reach == "kind" and find.tally.vote < max(conventions, default=0)
+    if (reach := find.lesson.reach) not in ("kind", "person"):
+        return False
+    peers = sorted(
+        (one for one in finds if one.lesson.reach == reach and one.relevant), key=lambda one: -one.tally.vote
+    )
+    return find not in peers[: MOST["person"] if reach == "person" else 1]
+
+
+def _is_relevant(find: Find, finds: Collection[Find]) -> bool:
+    if find.lesson.reach == "kind" and _is_runner_up(find, finds):
+        return find.relevant and find.tally.similarity >= NEAR
+    return find.relevant
 
 
 def _is_close(find: Find, finds: Collection[Find]) -> bool:
@@ -220,11 +236,11 @@ def _amendments(lessons: Mapping[str, Lesson]) -> dict[str, list[Lesson]]:
 def _linked(
     lesson: Lesson, lessons: Mapping[str, Lesson], amendments: Mapping[str, Sequence[Lesson]]
 ) -> tuple[Lesson, ...]:
-    """They take its reach. What a standing rule amends does not come along, or it would reach every question too."""
+    """They take its reach. What one for every question amends does not come along, or it would reach them too."""
 
     def next_to(one: Lesson) -> Iterator[Lesson]:
         yield from amendments.get(one.id, ())
-        if lesson.reach != "always":
+        if lesson.reach not in FOR_EVERY_QUESTION:
             yield from (lessons[key] for key in one.amends if key in lessons)
 
     found = [lesson]

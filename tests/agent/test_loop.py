@@ -91,7 +91,7 @@ def test_whether_the_judge_alone_starts_a_retry_and_that_it_can_be_asked_for(
     assert (len(turn.attempts), bool(turn.attempts[0].reflection)) == (attempts, True)
     if attempts == 1:
         assert system.chats.retry(turn.id, turn.best.id).finish().answer == "good"
-        assert len(model.prompts["reflector"]) == fault
+        assert len(model.prompts["reflector"]) == 1
 
 
 def test_a_check_a_correction_and_the_retry_method_start_retries_all_the_same(system, model):

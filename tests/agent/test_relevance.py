@@ -1,5 +1,7 @@
 """The chat model's Yes or No, and what decides where it gives none."""
 
+import math
+
 import pytest
 
 from reflexion_ui import ReflexionSystem, models
@@ -73,8 +75,11 @@ def test_a_fixed_reply_is_the_whole_answer_only_to_a_message_that_asks_nothing_e
     assert (system.ask(message).answer == REPLY) == fixed
 
 
-@pytest.mark.parametrize(("name", "odds", "recalled"), [("SmolLM3-3B", -5, 1), ("SmolLM3-3B", -9, 0), ("other", -9, 1)])
-def test_only_a_clear_no_from_a_measured_model_keeps_a_convention_out(system, model, name, odds, recalled):
+@pytest.mark.parametrize(
+    ("name", "odds", "recalled"),
+    [("SmolLM3-3B", -2, 1), ("SmolLM3-3B", -5, 0), ("other", -1, 1), ("other", -5, 0), ("other", -math.inf, 1)],
+)
+def test_only_a_clear_no_keeps_a_convention_out(system, model, name, odds, recalled):
     model.info, model.weigh = ModelInfo(name, "", "", 4096), lambda *_: [[odds, 0]]
     system.teach("Write a Python function that adds two numbers", "Use type hints in Python.", reach="kind")
     assert len(system.recall("Write a Python function that reverses a string")) == recalled

@@ -22,6 +22,10 @@ def test_a_sum_is_worked_out_by_a_program_and_the_failed_answer_is_not_seen(syst
     turn = system.ask(SUM)
     remedy = turn.attempts[0].remedy
     assert (remedy.fault, remedy.step) == ("The program got 1620, the answer says 1700.", "program")
+    assert (remedy.fault in model.last("reflector"), turn.reflections) == (
+        True,
+        ["I guessed. I will use what I was told."],
+    )
     assert "1620" in model.last("actor")
     assert "700" not in model.last("actor")
     assert (turn.answer, len(model.prompts["programmer"])) == ("It costs $1,620.", 1)
@@ -72,7 +76,8 @@ def test_with_nothing_new_to_try_it_stops_and_the_answer_is_doubtful(system, mod
     model.logprobs = {"12": -4}
     [attempt] = system.ask(WARRANTY).attempts
     assert (attempt.remedy.step, attempt.doubtful, attempt.outcome) == ("stop", True, "answered")
-    assert "no step would bring anything new" in attempt.reflection
+    assert attempt.reflection == "I guessed. I will use what I was told."
+    assert "It may be right or wrong. The doubt: The model was unsure of “12”." in model.last("reflector")
 
 
 def test_the_material_is_searched_in_other_words(system, model, tmp_path):

@@ -8,6 +8,7 @@ from reflexion_ui import ReflexionError
 from reflexion_ui.files.tables import read_table
 from reflexion_ui.system.importing import teach_rows
 from tests.conftest import WARRANTY, correct, texts
+from tests.system.test_sharing import join
 
 RETURNS, RIDES = "How long do I have to return an unused bike?", "Can I take a test ride?"
 THIRTY, FORTY_FIVE = (f"Unused bikes can be returned within {days} days." for days in (30, 45))
@@ -58,6 +59,7 @@ def test_a_lesson_overrules_a_passage(system, model, tmp_path):
         ("too long, and never promise refunds", ["always", "always"]),
         ("zu lang, und versprich nie eine Erstattung", ["always", "always"]),
         ("its 25 months now, and stop saying sorry", ["question", "always"]),
+        ("i live in Leeds, and stop saying sorry", ["person", "always"]),
     ],
 )
 def test_each_point_of_a_comment_is_a_lesson_until_it_is_withdrawn(system, comment, reaches):
@@ -91,9 +93,32 @@ def test_what_holds_for_a_day_gets_its_date_and_leaves_the_rest_whole(system, mo
     usual = system.teach("When are you open?", "Every day from 9 to 5.")
     correct(system, "When are you open?", comment)
     tomorrow = date.today() + timedelta(1)
-    assert [(one.text, one.expires) for one in system.lessons()] == [(usual.text, None), (comment, tomorrow)]
+    days = [(one.text, one.expires, one.offered_expiry) for one in system.lessons()]
+    assert days == [(usual.text, None, None), (comment, None, tomorrow)]
     system.ask("When are you open?")
     assert str(tomorrow) in model.last("actor")
+    system.curation.accept_expiry(system.lessons()[1].id)
+    assert [one.expires for one in system.lessons()] == [None, tomorrow]
+
+
+def test_tomorrow_is_another_day_when_it_is_said_again(system):
+    correct(system, "When are you open?", "We are closed tomorrow")
+    long_ago = date.today() - timedelta(9)
+    with system.memory.editing() as editor:
+        editor.change(system.lessons()[0].id, expires=long_ago, offered_expiry=long_ago, expiry_edited=True)
+    correct(system, "When are you open?", "We are closed tomorrow")
+    assert [one.last_day for one in system.lessons()] == [date.today() + timedelta(1)]
+
+
+def test_each_reach_that_a_person_sets_teaches_their_own_guess(system):
+    visitor = join(system, "di")
+    correct(system, "Which paper do I order?", "we buy the recycled one from Nordpap")
+    (first,) = system.lessons()
+    assert first.reach == "question"
+    system.curation.set_reach(first.id, "kind")
+    for one in (system, visitor):
+        correct(one, "Which envelopes do I order?", "we buy recycled ones from Nordpap")
+    assert [one.lessons()[-1].reach for one in (system, visitor)] == ["kind", "question"]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +126,7 @@ def test_what_holds_for_a_day_gets_its_date_and_leaves_the_rest_whole(system, mo
 )
 def test_a_change_that_lasts_does_not_expire(system, comment):
     correct(system, WARRANTY, comment)
-    assert [one.expires for one in system.lessons()] == [None]
+    assert [one.last_day for one in system.lessons()] == [None]
 
 
 @pytest.mark.parametrize(("days", "recalled"), [(0, ["48 months.", "37 months."]), (-1, ["37 months."])])

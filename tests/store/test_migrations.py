@@ -90,3 +90,15 @@ def test_a_lesson_that_had_not_been_compared_is_compared(model, tmp_path):
         lesson |= {"rivals": None, "status": "active"}
     file.write_text(json.dumps(stored))
     assert texts(one for one in ReflexionSystem().recall(WARRANTY) if one.is_fact) == ["No, it's 37 months."]
+
+
+@pytest.mark.parametrize(("chosen", "reach"), [(False, "person"), (True, "always")])
+def test_a_fact_about_the_person_is_no_longer_a_rule_unless_they_made_it_one(model, tmp_path, chosen, reach):
+    file = copy("format-2", tmp_path) / "lessons.json"
+    stored = json.loads(file.read_bytes())
+    lesson = next(one for one in stored["records"].values() if one["comment"] == "No, it's 37 months.")
+    lesson |= {"comment": "i live in Leeds", "claim": "i live in Leeds", "reach": "always", "reach_known": chosen}
+    file.write_text(json.dumps(stored))
+    system = ReflexionSystem()
+    system.recall("Hello")
+    assert [one.reach for one in system.lessons() if one.id == lesson["id"]] == [reach]

@@ -60,7 +60,7 @@ def test_probe_recheck_tree_and_the_way_back_to_the_turn(app, model):
 
     app.button("Find insights").click()
     expect(page.locator(".tree .node")).to_contain_text(["Provisional", "warranty", "warranty"])
-    app.button("Approve", "#tree").click()
+    app.button("Keep", "#tree").click()
     expect(page.locator("article.lesson")).to_have_count(3)
 
     app.button("Go to the turn").click()

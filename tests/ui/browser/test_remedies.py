@@ -7,14 +7,16 @@ from tests.conftest import WARRANTY
 pytestmark = pytest.mark.browser
 
 
-def test_the_board_shows_fault_step_and_result_and_a_doubtful_answer_says_so(app, model):
+def test_the_board_shows_reflection_step_and_result_and_a_doubtful_answer_says_so(app, model):
     page = app.visit()
     miscalculates(model)
     app.ask(SUM)
-    expect(page.locator(".remedy dd")).to_contain_text(["The program got 1620", "a program", "Attempt 2 passes"])
+    expect(page.locator(".remedy dd")).to_contain_text(["a program", "Attempt 2 passes"])
+    expect(page.locator(".reflection")).to_have_text("I guessed. I will use what I was told.")
     model.logprobs = {"12": -4}
     app.ask(WARRANTY)
     expect(app.answer).to_contain_text("Doubtful.")
+    expect(page.locator(".remedy dd")).to_contain_text("correct it if you know better")
 
 
 def test_the_switch_beside_the_documents_hands_over_and_a_fixed_reply_answers(app, model):
