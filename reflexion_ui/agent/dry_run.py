@@ -9,7 +9,7 @@ from reflexion_ui.core.documents import Overruled, Passage
 from reflexion_ui.core.events import Answered, Working
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.records import Attempt, Exchange, Turn
-from reflexion_ui.core.request import Kind, Request
+from reflexion_ui.core.request import Request
 from reflexion_ui.core.settings import Options
 from reflexion_ui.models import Models
 
@@ -22,12 +22,11 @@ def answering(
     history: Sequence[Exchange] = (),
     passages: Sequence[Passage] = (),
     nearest: Sequence[Overruled] = (),
-    kind: Kind = "fact",
 ) -> Generator[str, None, None]:
     """The pieces of one answer. `nearest` are the passages' sentences that the lessons may overrule."""
     overruled = relevance.overruled_by(models.judge, lessons, nearest)
     turn = Turn(conversation_id="", question=question)
-    given = {"lessons": lessons, "history": history, "passages": passages, "overruled": overruled, "kind": kind}
+    given = {"lessons": lessons, "history": history, "passages": passages, "overruled": overruled}
     for event in direct.act(models, Request.model_validate({"turn": turn, "options": options, **given}), Attempt()):
         if isinstance(event, Working):
             yield event.text

@@ -32,6 +32,7 @@ def reflect(
             question=request.turn.question,
             feedback=feedback,
             role=role,
+            conventions=[] if feedback else request.conventions,
             evidence=evidence or attempt.score.reason,
             **texts | lists,
         )

@@ -158,6 +158,5 @@ def instructions(system: ReflexionSystem, corrections: Sequence[Correction], job
 
 def _answer(system: ReflexionSystem, request: str, lessons: Sequence[Lesson], **options: Any) -> str:
     """The first answer, which no score has sent back."""
-    kind = system.memory.reader().kind_of_question(request)
-    given = system.options.changed(**options), request, lessons, (), (), (), kind
+    given = system.options.changed(**options), request, lessons
     return "".join(system.engine.do(system.settings.user, dry_run.answering, *given)).strip()

@@ -95,6 +95,10 @@ class Request(Record, frozen=True):
         return [lesson for lesson in self.lessons if lesson.is_fact]
 
     @property
+    def conventions(self) -> list[Lesson]:
+        return [one for one in (*self.corrections, *self.lessons) if one.reach == "kind" and not one.step]
+
+    @property
     def material(self) -> list[Lesson]:
         """The lessons that a grounded answer may rest on. A convention or an edit can state a fact too."""
         given = (*self.corrections, *self.lessons)

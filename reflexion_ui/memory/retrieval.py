@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reflexion_ui.core import values
 from reflexion_ui.core.lessons import Candidate, Lesson, Reach
 from reflexion_ui.core.record import now
-from reflexion_ui.core.text import question_key
+from reflexion_ui.core.text import question_key, same_question
 from reflexion_ui.memory import voting
 from reflexion_ui.memory.index import Index
 from reflexion_ui.memory.usage import Usage
@@ -75,7 +75,7 @@ def consider(
 ) -> list[Match]:
     """The best first. What the person has said of this very question needs no vote, and outranks it."""
     decided = _decided(message, shelves)
-    open_to = {key: lesson for key, lesson in lessons.items() if decided.get(key, True)}
+    open_to = {key: _as_asked(lesson, message) for key, lesson in lessons.items() if decided.get(key, True)}
     finds = {
         lesson.id: Find(Tally(lesson, vote=1, similarity=1), message, confirmed=True)
         for lesson in open_to.values()
@@ -132,6 +132,12 @@ def importance(lesson: Lesson, usage: Usage) -> float:
     if usage.flagged:
         return 0
     return IMPORTANCE[lesson.origin] + 0.25 * (usage.up - usage.down) / (usage.up + usage.down + 2)
+
+
+def _as_asked(lesson: Lesson, message: str) -> Lesson:
+    """For its own request, an example is the answer. As an earlier turn, it would prompt the model to write another."""
+    is_the_answer = lesson.reach == "example" and same_question(lesson.question, message)
+    return lesson.but(reach="question") if is_the_answer else lesson
 
 
 def _decided(message: str, shelves: Sequence[Shelf]) -> dict[str, bool]:
@@ -243,6 +249,8 @@ def _linked(
         if lesson.reach not in FOR_EVERY_QUESTION:
             yield from (lessons[key] for key in one.amends if key in lessons)
 
+    if lesson.reach == "example":  # a comment is no answer to imitate
+        return ()
     found = [lesson]
     for one in found:  # it grows as it is walked
         found += [other for other in next_to(one) if other not in found]

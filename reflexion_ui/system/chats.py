@@ -179,9 +179,8 @@ class Chats:
             history = (*context.history(self._store.conversation(turn.conversation_id).before(turn)), *turn.history)
             others = [lesson for lesson in turn.lessons if lesson.id != lesson_id]
             seen = next((attempt.saw.passages for attempt in turn.attempts if attempt.saw), ())
-            kind, text = self._memory.reader().kind_of_question(turn.standalone or turn.question), ""
-            given = others, history, seen, (), kind
-            for piece in self._do(dry_run.answering, self._preferences.options, turn.question, *given):
+            text = ""
+            for piece in self._do(dry_run.answering, self._preferences.options, turn.question, others, history, seen):
                 text += piece
                 yield Working(part="comparison", text=piece)
             yield AnsweredWithout(lesson_id=lesson_id, text=text.strip())

@@ -46,9 +46,9 @@ def answering(system: "ReflexionSystem", question: str, lessons: Sequence[Lesson
     """The likeliest answer from these lessons and the documents. It yields at every chance to stop."""
     memory, options = system.memory, system.options.changed(temperature=0)
     found = passages.relevant(memory, question)
-    nearest, kind = list(passages.nearest_sentences(memory, found, lessons)), memory.reader().kind_of_question(question)
+    nearest = list(passages.nearest_sentences(memory, found, lessons))
     do, answer = system.engine.runner(system.settings.user), ""
-    for piece in do(dry_run.answering, options, question, lessons, (), found, nearest, kind):
+    for piece in do(dry_run.answering, options, question, lessons, (), found, nearest):
         answer += piece
         yield None
     return answer.strip()

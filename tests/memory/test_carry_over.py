@@ -116,7 +116,7 @@ def test_many_facts_about_the_person_all_reach_a_request_however_far_and_only_th
     system.ask("Which music should I practise?")
     instructions, asked = messages(model)
     assert ([fact for fact in facts if fact not in instructions], asked) == ([], "Which music should I practise?")
-    assert len(model.prompts["heeder"]) == 3
+    assert len({prompt[-1]["content"] for prompt in model.prompts["heeder"]}) == 3
 
 
 def test_a_refused_fact_about_the_person_stays_out_of_like_requests_and_of_no_others(system):
@@ -187,3 +187,19 @@ def test_an_approved_haiku_is_not_repeated(system, model):
         [],
         ["Jane Austen."],
     )
+
+
+def test_an_edit_is_the_answer_to_its_own_request(system, model):
+    edit(system, LATE, HIYA)
+    system.ask(LATE)
+    assert f"Correct answer: {HIYA}" in messages(model)[1]
+
+
+def test_the_models_own_opinion_does_not_undo_a_convention(system, model):
+    correct(system, "How do I install requests?", "no we use uv here, never pip")
+    model.logprobs = {"add": -6}
+    model.answers("Run uv add pandas.")
+    model.doubts("Run uv add pandas.")
+    [attempt] = system.ask("How do I install pandas?").attempts
+    assert [signal.name for signal in attempt.score.evidence] == ["fact"]
+    assert "What the user told me before, which is right: no we use uv here" in model.last("reflector")

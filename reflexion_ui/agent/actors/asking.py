@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from reflexion_ui.agent import prompts
+from reflexion_ui.core import values
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.records import Exchange
@@ -39,7 +40,7 @@ def prompt(
             rubric="".join(rules),
             tests=tests,
             scope=request.scope,
-            calculates=request.kind == "calculation",
+            calculates=_has_figures(question) and any(_has_figures(one.says) for one in request.conventions),
         )
 
     first_words, amendments = _with_amendments([*corrections, *lessons])
@@ -71,6 +72,11 @@ def _with_amendments(lessons: Sequence[Lesson]) -> tuple[list[Lesson], dict[str,
             amendments[lesson.id] = []
         first_of[lesson.id] = first or lesson.id
     return [lesson for lesson in lessons if lesson.id in amendments], amendments
+
+
+def _has_figures(text: str) -> bool:
+    """Where a convention and the request both have some, a small model repeats the old result unless told not to."""
+    return any(values.kind(token) == "number" for token in values.exact(text))
 
 
 def _earlier_turns(

@@ -36,7 +36,7 @@ def sureness(_: Models, request: Request, attempt: Attempt) -> Iterator[Signal]:
     reason = f"The model was unsure of {_quoted(unsure)}." if unsure else "The model was sure of its words."
     value = -math.log(found.surprisal + 0.05) - 1
     yield Signal(name=request.kind, value=value, supports=not unsure, reason=reason, words=unsure)
-    if request.kind == "fact" and not _material(request, attempt):
+    if request.kind == "fact" and not (_material(request, attempt) or request.conventions):
         yield Signal(name="unbacked", supports=False, reason=UNBACKED)
 
 
@@ -146,6 +146,8 @@ def rules(models: Models, request: Request, attempt: Attempt) -> Iterator[Signal
 
 def opinion(models: Models, request: Request, attempt: Attempt) -> Iterator[Signal]:
     """Without the answer's own probabilities it is nearly all the evidence, and has weights of its own."""
+    if attempt.confidence and request.conventions:
+        return  # the model takes the person's way for a mistake, and a retry would undo it
     correct, relevant = opinions.CRITERIA["correct"], opinions.CRITERIA["relevant"]
     asked = (
         {relevant: "relevant"}
