@@ -123,7 +123,7 @@ def _verdict(model: Model, candidate: Candidate) -> bool | None:
     if lesson.is_fact:
         return verdicts.answers(model, lesson.question, lesson.fact, candidate.asked, candidate.within)
     if lesson.reach == "person":
-        return None if candidate.runner_up else verdicts.matters(model, lesson.fact, candidate.asked)
+        return verdicts.matters(model, lesson.fact, candidate.asked, candidate.similarity)
     if lesson.step:
         return None  # a step costs only time
     advice = f"write it in this style: {lesson.says}" if lesson.reach == "example" else lesson.text

@@ -11,6 +11,7 @@ from reflexion_ui.models import Model, Prompt
 LONGEST = 600  # characters of each text that are shown
 REPLY_TOKENS = 3
 CLEAR_GAP = 2  # in log-odds
+NEARNESS = 10  # the log-odds that a similarity of 1 is worth
 WORD = re.compile(r"\W*(yes|no)\b", re.IGNORECASE)
 
 
@@ -22,7 +23,7 @@ class CutOffs(NamedTuple):
     applies: float | None
     """From here on, a convention or an example applies to a request. None if the model cannot tell."""
     matters: float | None
-    """From here on, a fact about the person surely matters to it. None if the model cannot tell."""
+    """From here on, a fact about the person surely matters to it, with its nearness counted in."""
     matters_not: float
     """Under this, it does not."""
     agrees: float
@@ -33,9 +34,9 @@ class CutOffs(NamedTuple):
     """From here on, a correction is about a rule, or about a fact about the person. None if the model cannot tell."""
 
 
-UNMEASURED = CutOffs(answers=0, applies=0, matters=2, matters_not=-2, agrees=0, disagrees=-2, changes=2)
+UNMEASURED = CutOffs(answers=0, applies=0, matters=5, matters_not=1, agrees=0, disagrees=-2, changes=2)
 MEASURED: dict[str, CutOffs | None] = {
-    "smollm3": CutOffs(answers=-1, applies=-3, matters=2, matters_not=-0.5, agrees=0, disagrees=-2, changes=2),
+    "smollm3": CutOffs(answers=-1, applies=-3, matters=5, matters_not=3.5, agrees=0, disagrees=-2, changes=2),
     "smollm2.1.7b": CutOffs(
         answers=0.5, applies=None, matters=None, matters_not=0, agrees=1, disagrees=0.25, changes=None
     ),
@@ -76,12 +77,16 @@ def applies(model: Model, known: str, advice: str, request: str, clearly: bool =
     return None if not math.isfinite(odds) or (limits is UNMEASURED and odds > -CLEAR_GAP) else False
 
 
-def matters(model: Model, fact: str, request: str) -> bool | None:
-    """Whether an answer to the request has to heed a fact about the person. None if that is in doubt."""
+def matters(model: Model, fact: str, request: str, similarity: float) -> bool | None:
+    """Whether an answer to the request has to heed a fact about the person. None if that is in doubt.
+
+    Alone, the model finds that a diet matters to nearly anything, and a pet to nearly nothing.
+    """
     if not (limits := cut_offs(model)) or limits.matters is None:
         return None
     if (odds := _log_odds(model, "matters", fact, request)) is None or odds == -math.inf:
         return None  # a bare No is too little to leave out an allergy
+    odds += NEARNESS * similarity
     return None if limits.matters_not <= odds < limits.matters else odds >= limits.matters
 
 

@@ -200,7 +200,9 @@ class Candidate(Record, frozen=True):
     close: bool = False
     """It is near enough to stand where no model can check it."""
     runner_up: bool = False
-    """A convention behind a stronger one, or a fact about the person behind those that are checked."""
+    """It is a convention behind a stronger one, and so has to earn its place."""
+    similarity: float = 0
+    """Of its nearest wording."""
     fixed: bool = False
     """It is a fixed reply, and the message asks nothing else."""
     linked: tuple[Lesson, ...] = ()

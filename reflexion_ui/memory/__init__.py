@@ -25,6 +25,7 @@ from reflexion_ui.models import Encoder
 from reflexion_ui.store import Store
 
 MACHINE_MADE_CAP = 500
+MOST_RULES_COMPARED = 5
 
 
 class Memory:
@@ -144,7 +145,7 @@ class Memory:
 
     def corrected(self, turn: Turn, attempt: Attempt, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Those of the candidates that a corrected answer was given. Only a sure match is `close` here."""
-        given = {lesson.id for lesson in turn.given(attempt)}
+        given = {lesson.id for lesson in turn.given(attempt)} - self._far_from_the_correction(turn, attempt)
         question, found = turn.standalone or turn.question, []
         for candidate in candidates:
             for lesson in (one for one in (candidate.lesson, *candidate.linked) if one.id in given):
@@ -242,6 +243,14 @@ class Memory:
     def _ballots(self, lessons: Iterable[Lesson]) -> list[Ballot]:
         stored, wordings = self.all(), self.wordings.by_lesson()
         return [ballot for lesson in lessons for ballot in voting.ballots_of(lesson, stored, wordings)]
+
+    def _far_from_the_correction(self, turn: Turn, attempt: Attempt) -> set[str]:
+        """There may be dozens of rules, and the retry waits while the model is asked about each that may be amended."""
+        rules = [one for one in turn.given(attempt) if one.reach in retrieval.FOR_EVERY_QUESTION]
+        if len(rules) <= MOST_RULES_COMPARED or not attempt.feedback:
+            return set()
+        [similarities] = self.index().similarities([attempt.feedback.words], [one.text for one in rules])
+        return {rules[at].id for at in similarities.argsort()[:-MOST_RULES_COMPARED]}
 
     def _not_to_repeat(self, question: str) -> set[str]:
         """A haiku that the model once wrote is not the right answer to a request for one, however well it was liked."""

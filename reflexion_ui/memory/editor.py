@@ -226,10 +226,8 @@ class LessonEditor:
 
     def _reword(self, lesson_id: str, text: str) -> None:
         is_comment = bool(self[lesson_id].comment and not self[lesson_id].answer)
-        self.change(
-            lesson_id, comment=text if is_comment else "", answer="" if is_comment else text, claim=None, statement=""
-        )
-        self.change(lesson_id, offered_expiry=None)
+        words = {"comment": text, "answer": ""} if is_comment else {"comment": "", "answer": text}
+        self.change(lesson_id, **words, claim=None, statement="", offered_expiry=None)
 
     def _restate(self, keys: Iterable[str]) -> None:
         for key in keys:

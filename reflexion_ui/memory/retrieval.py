@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from reflexion_ui.core import values
 from reflexion_ui.core.lessons import Candidate, Lesson, Reach
@@ -13,15 +14,15 @@ from reflexion_ui.memory.index import Index
 from reflexion_ui.memory.usage import Usage
 from reflexion_ui.memory.voting import Ballot, Tally
 
-MOST: dict[Reach, int] = {"question": 3, "kind": 3, "example": 2, "person": 3}
-"""So many go on to the check. Further facts about the person stand unchecked, as all standing rules do."""
+MOST: dict[Reach, int] = {"question": 3, "kind": 3, "example": 2}
+"""So many go on to the check. Only the prompt's room limits rules and facts about the person."""
 # A lesson is a clear miss under the first three. All were set on the tuning rows that docs/measurements.md names.
 LEAST_VOTE = 0.05
 NEAR = 0.34  # the similarity of its nearest wording
 LOOSELY_NEAR = 0.2  # the same for the strongest convention, since requests of one kind may share no word
 CLOSE = 0.5  # where no model can check them, the facts stand if one of them is this near
 SURE = 0.7  # and from here on, a fixed reply is given word for word
-FOR_EVERY_QUESTION = ("always", "person")
+FOR_EVERY_QUESTION: tuple[Reach, ...] = ("always", "person")
 MOST_PARTS, PART_WORDS = 8, 20
 HALF_LIFE_DAYS = 30
 IMPORTANCE = {"person": 0.7, "proposal": 0.7, "insight": 0.5, "approval": 0.4, "model": 0.3}
@@ -150,11 +151,12 @@ def _decided(message: str, shelves: Sequence[Shelf]) -> dict[str, bool]:
 
 def _voted_for(message: str, shelves: Sequence[Shelf]) -> list[Find]:
     """The strongest first. Only facts compete with each other."""
-    boxes = {
+    boxes: dict[Reach, list[voting.Box]] = {
         reach: [
             (index(), own) for index, ballots in shelves if (own := [b for b in ballots if b.lesson.reach == reach])
         ]
-        for reach in MOST
+        for reach in get_args(Reach)
+        if reach != "always"
     }
     if not (indexes := [index for own in boxes.values() for index, _ in own]):
         return []
@@ -190,6 +192,7 @@ def _candidate(message: str, find: Find, finds: Collection[Find], linked: tuple[
         within="" if find.part == message else message,
         confirmed=find.confirmed,
         close=_is_close(find, finds),
+        similarity=find.tally.similarity,
         runner_up=_is_runner_up(find, finds),
         fixed=find.lesson.verbatim and _asks_only_this(message, find.tally),
         linked=linked,
@@ -197,18 +200,12 @@ def _candidate(message: str, find: Find, finds: Collection[Find], linked: tuple[
 
 
 def _is_runner_up(find: Find, finds: Collection[Find]) -> bool:
-    if (reach := find.lesson.reach) not in ("kind", "person"):
-        return False
-    peers = sorted(
-        (one for one in finds if one.lesson.reach == reach and one.relevant), key=lambda one: -one.tally.vote
-    )
-    return find not in peers[: MOST["person"] if reach == "person" else 1]
+    conventions = [one for one in finds if one.lesson.reach == "kind" and one.relevant]
+    return find in conventions and find != max(conventions, key=lambda one: one.tally.vote)
 
 
 def _is_relevant(find: Find, finds: Collection[Find]) -> bool:
-    if find.lesson.reach == "kind" and _is_runner_up(find, finds):
-        return find.relevant and find.tally.similarity >= NEAR
-    return find.relevant
+    return find.tally.similarity >= NEAR if _is_runner_up(find, finds) else find.relevant
 
 
 def _is_close(find: Find, finds: Collection[Find]) -> bool:

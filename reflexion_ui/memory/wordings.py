@@ -84,5 +84,6 @@ def _wordings_in(turn: Turn, attempt: Attempt) -> Iterator[Wording]:
         yield wording(lesson_id, feedback.given_at, confirms=False)
     if feedback.approves and attempt.outcome == "answered":
         for lesson in turn.rests_on(attempt):
-            if lesson.reach != "always" and lesson.id not in attempt.not_for:
+            came_regardless = lesson.reach == "always" or (lesson.reach == "person" and not lesson.surely_matters)
+            if not came_regardless and lesson.id not in attempt.not_for:
                 yield wording(lesson.id, feedback.given_at, confirms=True)

@@ -96,7 +96,7 @@ def test_only_standing_rules_are_judged_as_rules(system, model):
     assert [text in criteria for text in ("vegetarian", "grams", "Be brief.")] == [False, False, True]
 
 
-@pytest.mark.parametrize(("odds", "places"), [(4, [True, True]), (1, [True, False]), (-3, [False, False])])
+@pytest.mark.parametrize(("odds", "places"), [(4, [True, True]), (-1, [True, False]), (-3, [False, False])])
 def test_a_fact_about_the_person_stands_beside_the_question_only_where_it_surely_matters(system, model, odds, places):
     correct(system, DINNER, DIET)
     weighing(model, {"vegetarian": odds})
@@ -106,7 +106,7 @@ def test_a_fact_about_the_person_stands_beside_the_question_only_where_it_surely
     assert [DIET in message for message in messages(model)] == places
 
 
-def test_many_facts_about_the_person_all_reach_a_request_however_far_and_only_the_nearest_are_checked(system, model):
+def test_many_facts_about_the_person_all_reach_a_request_however_far(system, model):
     facts = [
         DIET,
         *(f"I play the {instrument}" for instrument in "cello flute oboe harp tuba viola horn banjo".split()),
@@ -116,7 +116,6 @@ def test_many_facts_about_the_person_all_reach_a_request_however_far_and_only_th
     system.ask("Which music should I practise?")
     instructions, asked = messages(model)
     assert ([fact for fact in facts if fact not in instructions], asked) == ([], "Which music should I practise?")
-    assert len({prompt[-1]["content"] for prompt in model.prompts["heeder"]}) == 3
 
 
 def test_a_refused_fact_about_the_person_stays_out_of_like_requests_and_of_no_others(system):
@@ -203,3 +202,17 @@ def test_the_models_own_opinion_does_not_undo_a_convention(system, model):
     [attempt] = system.ask("How do I install pandas?").attempts
     assert [signal.name for signal in attempt.score.evidence] == ["fact"]
     assert "What the user told me before, which is right: no we use uv here" in model.last("reflector")
+
+
+def test_a_thumbs_up_does_not_tie_a_fact_about_the_person_to_a_request_that_it_came_to_regardless(system):
+    correct(system, DINNER, DIET)
+    system.feedback(system.ask(LATE).best.id, "up")
+    assert system.curation.wordings() == {}
+
+
+def test_of_many_rules_a_correction_is_compared_with_the_nearest(system, model):
+    for rule in ("Answer in French.", *(f"Never mention product {number}." for number in range(9))):
+        system.teach("", rule, reach="always")
+    model.verdicts |= {("linker", "Later"): False, ("linker", "French"): True}
+    correct(system, WARRANTY, "Answer in German.")
+    assert (system.lessons()[-1].amends, len(model.prompts["linker"])) == ((system.lessons()[0].id,), 5)
