@@ -23,9 +23,7 @@ class CutOffs(NamedTuple):
     applies: float | None
     """From here on, a convention or an example applies to a request. None if the model cannot tell."""
     matters: float | None
-    """From here on, a fact about the person surely matters to it, with its nearness counted in."""
-    matters_not: float
-    """Under this, it does not."""
+    """From here on, a fact about the person matters to it, with its nearness counted in."""
     agrees: float
     """From here on, a reply agrees with a lesson."""
     disagrees: float
@@ -34,12 +32,10 @@ class CutOffs(NamedTuple):
     """From here on, a correction is about a rule, or about a fact about the person. None if the model cannot tell."""
 
 
-UNMEASURED = CutOffs(answers=0, applies=0, matters=5, matters_not=1, agrees=0, disagrees=-2, changes=2)
+UNMEASURED = CutOffs(answers=0, applies=0, matters=4.5, agrees=0, disagrees=-2, changes=2)
 MEASURED: dict[str, CutOffs | None] = {
-    "smollm3": CutOffs(answers=-1, applies=-3, matters=5, matters_not=3.5, agrees=0, disagrees=-2, changes=2),
-    "smollm2.1.7b": CutOffs(
-        answers=0.5, applies=None, matters=None, matters_not=0, agrees=1, disagrees=0.25, changes=None
-    ),
+    "smollm3": CutOffs(answers=-1, applies=-3, matters=4.5, agrees=0, disagrees=-2, changes=2),
+    "smollm2.1.7b": CutOffs(answers=0.5, applies=None, matters=None, agrees=1, disagrees=0.25, changes=None),
     "smollm2.360m": None,
     "smollm2.135m": None,
 }
@@ -86,8 +82,9 @@ def matters(model: Model, fact: str, request: str, similarity: float) -> bool | 
         return None
     if (odds := _log_odds(model, "matters", fact, request)) is None or odds == -math.inf:
         return None  # a bare No is too little to leave out an allergy
-    odds += NEARNESS * similarity
-    return None if limits.matters_not <= odds < limits.matters else odds >= limits.matters
+    if odds + NEARNESS * similarity >= limits.matters:
+        return True
+    return None if limits is UNMEASURED and odds > -CLEAR_GAP else False
 
 
 def agrees(model: Model, question: str, right: str, reply: str) -> bool | None:

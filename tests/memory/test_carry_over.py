@@ -1,5 +1,6 @@
 """Conventions, facts about the person, rules and examples reach the requests that they are for."""
 
+import math
 from dataclasses import replace
 
 import pytest
@@ -96,7 +97,7 @@ def test_only_standing_rules_are_judged_as_rules(system, model):
     assert [text in criteria for text in ("vegetarian", "grams", "Be brief.")] == [False, False, True]
 
 
-@pytest.mark.parametrize(("odds", "places"), [(4, [True, True]), (-1, [True, False]), (-3, [False, False])])
+@pytest.mark.parametrize(("odds", "places"), [(4, [True, True]), (-math.inf, [True, False]), (-3, [False, False])])
 def test_a_fact_about_the_person_stands_beside_the_question_only_where_it_surely_matters(system, model, odds, places):
     correct(system, DINNER, DIET)
     weighing(model, {"vegetarian": odds})
