@@ -78,11 +78,11 @@ class Trial:
             yield f"| {name} | {retried} | {held} |"
 
     def refusals(self) -> Iterator[str]:
-        """The person refuses what one request wrongly gets, and then makes the like one. Each is then taken back."""
+        """What a request wrongly gets is first refused for the like one. Each refusal is then taken back."""
         system = self._system
         before, after = {request: system.recall(request) for request in self._not_for}, {}
         for first, second in (pair for case in self._cases.corrections for pair in (case.not_for, case.not_for[::-1])):
-            for lesson in before[first]:
+            for lesson in before[second]:
                 system.memory.wordings.add(lesson.id, [first], source_id="bench", confirms=False)
             after[second] = system.recall(second)
             system.memory.wordings.take_back(["bench"])
