@@ -158,7 +158,7 @@ class LessonsTab:
         session = self._server.session()
         system, lessons = session.system, session.system.curation.all()
         found = _found(system, lessons.values(), search, shown)
-        if (edited := lessons.get(listing.editing or "")) and edited not in found:  # an insight, from the tree
+        if (edited := lessons.get(listing.editing or "")) and edited.is_offered and edited not in found:
             found.insert(0, edited)
         return html.render(
             "lessons",
