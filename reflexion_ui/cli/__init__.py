@@ -149,7 +149,8 @@ def _benchmarks(bench: Parser, settings: Parser) -> None:
     carry_over = benchmark("carry-over", "whether a correction holds on new requests of its kind, and on no others")
     parts = ["memory", "edits", "refusals", "reflection", "baselines"]
     carry_over.add_argument("--only", nargs="+", choices=parts, default=parts, help="run only these parts")
-    carry_over.add_argument("--split", choices=["tuning", "test"], default="test", help="which of the shipped cases")
+    splits = ["tuning", "validation", "test"]
+    carry_over.add_argument("--split", choices=splits, default="test", help="which of the shipped cases")
     carry_over.add_argument("--ifeval", type=Path, metavar="FILE", help="IFEval's rows, in place of the shipped cases")
 
     cases = benchmark("corrections", "how well corrections stick")

@@ -25,7 +25,6 @@ from reflexion_ui.models import Encoder
 from reflexion_ui.store import Store
 
 MACHINE_MADE_CAP = 500
-MOST_RULES_COMPARED = 5
 
 
 class Memory:
@@ -143,17 +142,6 @@ class Memory:
         lessons = {one.id: one for one in self.published()}
         return retrieval.consider(question, lessons, [(self.index, self._ballots(lessons.values()))], dict)
 
-    def corrected(self, turn: Turn, attempt: Attempt, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """Those of the candidates that a corrected answer was given. Only a sure match is `close` here."""
-        given = {lesson.id for lesson in turn.given(attempt)} - self._far_from_the_correction(turn, attempt)
-        question, found = turn.standalone or turn.question, []
-        for candidate in candidates:
-            for lesson in (one for one in (candidate.lesson, *candidate.linked) if one.id in given):
-                confirmed = candidate.confirmed and lesson.is_fact
-                close = confirmed or conflicts.is_same_matter(self.index(), lesson, question)
-                found.append(candidate.but(lesson=lesson, confirmed=confirmed, close=close))
-        return list({one.lesson.id: one for one in found}.values())
-
     def facts(self, but_for: Turn) -> list[Lesson]:
         """All that this turn may search, the owner's published ones too."""
         own = {one.id for one in self.taught_by(but_for)} if but_for.attempts else set()
@@ -189,36 +177,6 @@ class Memory:
     def taught_by(self, turn: Turn) -> list[Lesson]:
         return [one for one in self.all().values() if any(source.turn_id == turn.id for source in one.sources)]
 
-    def corrections(self, turn: Turn) -> list[Lesson]:
-        """This turn's corrections that still stand, in the person's own words, the newest first."""
-        rejected = {attempt.id for attempt in turn.attempts if attempt.rejected}
-        stored = {source.id: one for one in self.taught_by(turn) for source in one.sources} if rejected else {}
-        standing = [
-            kept.but(sources=given.sources, wrong_answer=given.wrong_answer)
-            for given in lessons_in(turn)
-            if given.origin == "person" and given.sources[0].attempt_id in rejected
-            if (kept := stored.get(given.sources[0].id, given)).status == "active"
-        ]
-        return sorted(standing, key=lambda lesson: (lesson.affirmed_at, lesson.is_fact), reverse=True)
-
-    def alike(self, corrections: Sequence[Lesson]) -> tuple[Lesson, ...]:
-        """One of these comments on how to answer, with the most like one that was given for another question."""
-
-        def is_advice(lesson: Lesson) -> bool:
-            return lesson.origin == "person" and bool(lesson.comment) and lesson.reach in ("kind", "always")
-
-        for new in filter(is_advice, corrections):
-            earlier = [
-                one
-                for one in self.active()
-                if is_advice(one) and one.id not in new.amends and not same_question(one.question, new.question)
-            ]
-            if earlier:
-                [similarities] = self.index().similarities([new.says], [one.says for one in earlier])
-                if similarities.max() >= retrieval.CLOSE:
-                    return new, earlier[similarities.argmax()]
-        return ()
-
     def consolidate(self) -> None:
         """Read each new comment, and compare each new lesson. This needs the encoder, so it follows the saving."""
         with self._consolidating:
@@ -243,14 +201,6 @@ class Memory:
     def _ballots(self, lessons: Iterable[Lesson]) -> list[Ballot]:
         stored, wordings = self.all(), self.wordings.by_lesson()
         return [ballot for lesson in lessons for ballot in voting.ballots_of(lesson, stored, wordings)]
-
-    def _far_from_the_correction(self, turn: Turn, attempt: Attempt) -> set[str]:
-        """There may be dozens of rules, and the retry waits while the model is asked about each that may be amended."""
-        rules = [one for one in turn.given(attempt) if one.reach in retrieval.FOR_EVERY_QUESTION]
-        if len(rules) <= MOST_RULES_COMPARED or not attempt.feedback:
-            return set()
-        [similarities] = self.index().similarities([attempt.feedback.words], [one.text for one in rules])
-        return {rules[at].id for at in similarities.argsort()[:-MOST_RULES_COMPARED]}
 
     def _not_to_repeat(self, question: str) -> set[str]:
         """A haiku that the model once wrote is not the right answer to a request for one, however well it was liked."""

@@ -8,7 +8,7 @@ from reflexion_ui.core.events import Event, Objected, Working
 from reflexion_ui.core.records import Exchange, Turn
 from reflexion_ui.core.request import Calibration, Request
 from reflexion_ui.core.settings import Options
-from reflexion_ui.memory import Memory, passages
+from reflexion_ui.memory import Memory, corrections, passages
 from reflexion_ui.models.waiting import watch
 from reflexion_ui.store import Store
 from reflexion_ui.system.engine import Engine
@@ -41,7 +41,7 @@ def gather(
     question = saved().standalone or turn.question
     candidates = memory.candidates(question, but_for=turn) if options.memory else []
     failed = turn.attempt(reflect_on)
-    task, corrections = memory.reader().kind_of_question(question), memory.corrections(turn)
+    task, given = memory.reader().kind_of_question(question), corrections.standing(memory, turn)
     found = passages.relevant(memory, question, widely=task == "calculation")
     intent = memory.reader().intent(turn.question)
     return Request(
@@ -49,11 +49,11 @@ def gather(
         options=options,
         history=earlier,
         candidates=tuple(candidates),
-        corrected=tuple(memory.corrected(turn, failed, candidates)) if failed and corrections else (),
-        corrections=tuple(corrections),
-        alike=memory.alike([one for one in corrections if one.sources[0].attempt_id == reflect_on]),
+        corrected=tuple(corrections.may_amend(memory, turn, failed, candidates)) if failed and given else (),
+        corrections=tuple(given),
+        alike=corrections.alike(memory, [one for one in given if one.sources[0].attempt_id == reflect_on]),
         passages=tuple(found),
-        overruled=tuple(passages.nearest_sentences(memory, found, [*corrections, *relevance.lessons_of(candidates)])),
+        overruled=tuple(passages.nearest_sentences(memory, found, [*given, *relevance.lessons_of(candidates)])),
         library=tuple(passage for _, own in memory.libraries() for passage in own),
         notes=tuple(memory.facts(but_for=turn)) if options.memory else (),
         reflect_on=reflect_on,

@@ -8,7 +8,7 @@ from reflexion_ui.cli import main
 from reflexion_ui.memory.classifiers import EXAMPLES
 
 
-@pytest.mark.parametrize("split", ["tuning", "test"])
+@pytest.mark.parametrize("split", ["tuning", "validation", "test"])
 def test_no_request_gives_away_the_sign_that_is_looked_for(split):
     cases = shipped(split)
     requests = [request for case in cases.corrections for request in case.not_for]
