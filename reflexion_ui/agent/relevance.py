@@ -126,8 +126,11 @@ def _verdict(model: Model, candidate: Candidate) -> bool | None:
         return verdicts.matters(model, lesson.fact, candidate.asked, candidate.similarity)
     if lesson.step:
         return None  # a step costs only time
-    advice = f"write it in this style: {lesson.says}" if lesson.reach == "example" else lesson.text
-    return verdicts.applies(model, lesson.question, advice, candidate.asked, clearly=candidate.runner_up)
+    if lesson.reach == "example":  # the model holds its content against it, and it takes two to set a manner
+        advice, margin = f"write it in this style: {lesson.says}", -verdicts.CLEAR_GAP
+    else:
+        advice, margin = lesson.text, verdicts.CLEAR_GAP if candidate.runner_up else 0
+    return verdicts.applies(model, lesson.question, advice, candidate.asked, margin)
 
 
 def _bears_on(model: Model, point: Lesson, candidate: Candidate) -> bool:

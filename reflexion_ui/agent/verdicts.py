@@ -21,7 +21,7 @@ class CutOffs(NamedTuple):
     answers: float
     """From here on, a lesson answers a question."""
     applies: float | None
-    """From here on, a convention or an example applies to a request. None if the model cannot tell."""
+    """From here on, a convention applies to a request. None if the model cannot tell."""
     matters: float | None
     """From here on, a fact about the person matters to it, with its nearness counted in."""
     agrees: float
@@ -32,9 +32,9 @@ class CutOffs(NamedTuple):
     """From here on, a correction is about a rule, or about a fact about the person. None if the model cannot tell."""
 
 
-UNMEASURED = CutOffs(answers=0, applies=0, matters=4.5, agrees=0, disagrees=-2, changes=2)
+UNMEASURED = CutOffs(answers=0, applies=0, matters=3, agrees=0, disagrees=-2, changes=2)
 MEASURED: dict[str, CutOffs | None] = {
-    "smollm3": CutOffs(answers=-1, applies=-3, matters=4.5, agrees=0, disagrees=-2, changes=2),
+    "smollm3": CutOffs(answers=-1, applies=-3, matters=3, agrees=0, disagrees=-2, changes=2),
     "smollm2.1.7b": CutOffs(answers=0.5, applies=None, matters=None, agrees=1, disagrees=0.25, changes=None),
     "smollm2.360m": None,
     "smollm2.135m": None,
@@ -61,13 +61,13 @@ def answers(model: Model, known: str, answer: str, question: str, within: str = 
     return False
 
 
-def applies(model: Model, known: str, advice: str, request: str, clearly: bool = False) -> bool | None:
+def applies(model: Model, known: str, advice: str, request: str, margin: float = 0) -> bool | None:
     """Whether what the person said on a known request also applies to this one. None if the model cannot tell."""
     if not (limits := cut_offs(model)) or limits.applies is None:
         return None
     if (odds := _log_odds(model, "applies", known, advice, request)) is None:
         return None
-    if odds >= limits.applies + CLEAR_GAP * clearly:
+    if odds >= limits.applies + margin:
         return True
     # Small models lean to No here. So a bare No does not count, nor a weak one from an unmeasured model.
     return None if not math.isfinite(odds) or (limits is UNMEASURED and odds > -CLEAR_GAP) else False

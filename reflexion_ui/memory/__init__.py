@@ -6,17 +6,16 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.lessons import Candidate, Lesson
-from reflexion_ui.core.records import Attempt, Turn
+from reflexion_ui.core.records import Turn
 from reflexion_ui.core.request import OPEN_ENDED
 from reflexion_ui.core.team import Member
-from reflexion_ui.core.text import question_key, same_question
+from reflexion_ui.core.text import question_key
 from reflexion_ui.memory import conflicts, retrieval, voting
 from reflexion_ui.memory.classifiers import Classifiers
 from reflexion_ui.memory.comments import Reader
 from reflexion_ui.memory.contributions import Contributions
 from reflexion_ui.memory.editor import LessonEditor
 from reflexion_ui.memory.index import Index
-from reflexion_ui.memory.learning import lessons_in
 from reflexion_ui.memory.retrieval import Match
 from reflexion_ui.memory.usage import Usage, UsageCounter
 from reflexion_ui.memory.voting import Ballot

@@ -97,7 +97,7 @@ def test_only_standing_rules_are_judged_as_rules(system, model):
     assert [text in criteria for text in ("vegetarian", "grams", "Be brief.")] == [False, False, True]
 
 
-@pytest.mark.parametrize(("odds", "places"), [(4, [True, True]), (-math.inf, [True, False]), (-3, [False, False])])
+@pytest.mark.parametrize(("odds", "places"), [(4, [True, True]), (-math.inf, [True, False]), (-5, [False, False])])
 def test_a_fact_about_the_person_stands_beside_the_question_only_where_it_surely_matters(system, model, odds, places):
     correct(system, DINNER, DIET)
     weighing(model, {"vegetarian": odds})
@@ -150,6 +150,13 @@ def test_edits_stand_as_earlier_turns_and_the_nearest_is_last(system, model):
     system.ask(READY)
     assert messages(model)[1:] == [LATE, HIYA, system.lessons()[0].question, system.lessons()[0].text, READY]
     assert system.recall("Who wrote Emma?") == []
+
+
+@pytest.mark.parametrize(("odds", "recalled"), [(-4, [HIYA]), (-6, [])])
+def test_only_a_very_clear_no_keeps_an_example_out(system, model, odds, recalled):
+    edit(system, LATE, HIYA)
+    weighing(model, {"Hiya": odds})
+    assert texts(system.recall(READY)) == recalled
 
 
 def test_a_follow_up_stays_next_to_what_it_refers_to(system, model):
