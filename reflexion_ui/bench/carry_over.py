@@ -38,7 +38,8 @@ class Trial:
         runs = [system.feedback_stream(answered[one.question], comment=one.comment) for one in self._cases.corrections]
         for edit in edits:
             system.feedback_stream(answered[edit.question], better_answer=edit.better_answer).close()
-        each(lambda run: until(run, Reflected), runs, self._jobs, "reflecting")
+        until(runs[0], Reflected)  # the others then find the checks' examples cached
+        each(lambda run: until(run, Reflected), runs[1:], self._jobs, "reflecting")
         system.memory.consolidate()
 
     def memory(self) -> Iterator[str]:
