@@ -11,6 +11,7 @@ from reflexion_ui.models import Model, Prompt
 LONGEST = 600  # characters of each text that are shown
 REPLY_TOKENS = 3
 CLEAR_GAP = 2  # in log-odds
+NARROW_MISS = 1.5  # so far under its cut-off, a fact about the person is still in doubt
 NEARNESS = 10  # the log-odds that a similarity of 1 is worth
 WORD = re.compile(r"\W*(yes|no)\b", re.IGNORECASE)
 
@@ -32,9 +33,9 @@ class CutOffs(NamedTuple):
     """From here on, a correction is about a rule, or about a fact about the person. None if the model cannot tell."""
 
 
-UNMEASURED = CutOffs(answers=0, applies=0, matters=3, agrees=0, disagrees=-2, changes=2)
+UNMEASURED = CutOffs(answers=0, applies=0, matters=4.5, agrees=0, disagrees=-2, changes=2)
 MEASURED: dict[str, CutOffs | None] = {
-    "smollm3": CutOffs(answers=-1, applies=-3, matters=3, agrees=0, disagrees=-2, changes=2),
+    "smollm3": CutOffs(answers=-1, applies=-3, matters=4.5, agrees=0, disagrees=-2, changes=2),
     "smollm2.1.7b": CutOffs(answers=0.5, applies=None, matters=None, agrees=1, disagrees=0.25, changes=None),
     "smollm2.360m": None,
     "smollm2.135m": None,
@@ -82,9 +83,9 @@ def matters(model: Model, fact: str, request: str, similarity: float) -> bool | 
         return None
     if (odds := _log_odds(model, "matters", fact, request)) is None or odds == -math.inf:
         return None  # a bare No is too little to leave out an allergy
-    if odds + NEARNESS * similarity >= limits.matters:
+    if (lead := odds + NEARNESS * similarity - limits.matters) >= 0:
         return True
-    return None if limits is UNMEASURED and odds > -CLEAR_GAP else False
+    return None if lead >= -NARROW_MISS or (limits is UNMEASURED and odds > -CLEAR_GAP) else False
 
 
 def agrees(model: Model, question: str, right: str, reply: str) -> bool | None:

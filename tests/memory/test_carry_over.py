@@ -43,7 +43,6 @@ def weighing(model, odds):
     ("question", "comment", "like", "other"),
     [
         ("How do I install requests?", "no we use uv here, never pip", "How do I install pandas?", "Who wrote Emma?"),
-        (QUOTE, VAT, "Quote for 5 hours at £40", "What is 17 times 24?"),
         (
             "What causes black holes to form?",
             "correct, but didn't explain gravitational collapse clearly",
@@ -64,9 +63,19 @@ def test_a_convention_comes_with_its_question_and_its_reflection(system, model, 
     assert system.recall(other) == []
 
 
-def test_a_reflection_on_words_that_have_since_changed_is_not_shown(system, model):
+def test_a_method_comes_in_the_persons_words_alone(system, model):
+    model.replies["reflector"].append("I will add £20.")
     correct(system, QUOTE, VAT)
-    system.curation.rewrite(system.lessons()[0].id, QUOTE, "our quotes include 5% VAT", "kind")
+    system.ask("Quote for 5 hours at £40", max_attempts=1)
+    _, told, promise, asked = messages(model)
+    assert (QUOTE in told, VAT in told, "£20" in promise, "figures anew" in asked) == (True, True, False, True)
+
+
+def test_a_reflection_on_words_that_have_since_changed_is_not_shown(system, model):
+    correct(system, QUOTE, "our quotes always include VAT")
+    system.ask("Quote for 5 hours at £40")
+    assert "I guessed" in model.last("actor")
+    system.curation.rewrite(system.lessons()[0].id, QUOTE, "our quotes leave out VAT", "kind")
     system.ask("Quote for 5 hours at £40")
     assert "I guessed" not in model.last("actor")
 
@@ -97,7 +106,9 @@ def test_only_standing_rules_are_judged_as_rules(system, model):
     assert [text in criteria for text in ("vegetarian", "grams", "Be brief.")] == [False, False, True]
 
 
-@pytest.mark.parametrize(("odds", "places"), [(4, [True, True]), (-math.inf, [True, False]), (-5, [False, False])])
+@pytest.mark.parametrize(
+    ("odds", "places"), [(4, [True, True]), (-1.5, [True, False]), (-math.inf, [True, False]), (-5, [False, False])]
+)
 def test_a_fact_about_the_person_stands_beside_the_question_only_where_it_surely_matters(system, model, odds, places):
     correct(system, DINNER, DIET)
     weighing(model, {"vegetarian": odds})

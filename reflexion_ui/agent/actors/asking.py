@@ -40,6 +40,7 @@ def prompt(
             rubric="".join(rules),
             tests=tests,
             scope=request.scope,
+            # Unless told not to, a small model repeats the old result.
             calculates=_has_figures(question) and any(_has_figures(one.says) for one in request.conventions),
         )
 
@@ -75,7 +76,6 @@ def _with_amendments(lessons: Sequence[Lesson]) -> tuple[list[Lesson], dict[str,
 
 
 def _has_figures(text: str) -> bool:
-    """Where a convention and the request both have some, a small model repeats the old result unless told not to."""
     return any(values.kind(token) == "number" for token in values.exact(text))
 
 
@@ -95,7 +95,8 @@ def _earlier_turns(
 
 
 def _promise(request: Request, lesson: Lesson) -> str:
-    """The reflection on the person's words, unless they have changed them since."""
+    """The reflection on the person's words, unless they have changed them since. A small model garbles a method's."""
     corrected = request.turn.attempt(lesson.sources[0].attempt_id) if lesson.sources else None
     reflection = corrected.reflection if corrected else lesson.reflection
-    return reflection if reflection and lesson.comment and not lesson.edited else prompts.render("understood")
+    is_safe = lesson.comment and not lesson.edited and not _has_figures(lesson.says)
+    return reflection if reflection and is_safe else prompts.render("understood")
