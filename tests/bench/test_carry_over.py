@@ -45,7 +45,7 @@ def test_an_instruction_of_ifeval_is_given_for_one_request_and_checked_on_the_ne
     model.answers(*["Old, big.", "Old and big."] * 2)
     assert main(["bench", "carry-over", "--ifeval", str(file)]) == 0
     assert "holds in 2 of 2 (34-100%). Without memory: 0 of 2" in capsys.readouterr().out
-    file.write_text('{"prompt": "x"}')
+    file.write_text(json.dumps(rows[0] | {"prompt": None}))
     assert main(["bench", "carry-over", "--ifeval", str(file)]) != 0
     assert "not one of IFEval's" in capsys.readouterr().err
 

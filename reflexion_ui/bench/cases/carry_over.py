@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from reflexion_ui.bench.cases import read_rows
 from reflexion_ui.core.errors import InputError
@@ -74,6 +74,18 @@ class Cases(BaseModel):
         return [*(one.sign for one in self.corrections), *(one.sign for one in self.manners)]
 
 
+class IFEvalRow(BaseModel):
+    instruction_id_list: list[str]
+    prompt: str
+    prompt_without_instruction: str
+
+    @property
+    def instruction(self) -> str:
+        """Empty where the request is not a part of the prompt, word for word."""
+        request = self.prompt_without_instruction
+        return self.prompt.replace(request, "").strip() if request and request in self.prompt else ""
+
+
 def shipped(split: str) -> Cases:
     return Cases.model_validate_json(Path(__file__).with_name(f"carry-over-{split}.json").read_bytes())
 
@@ -81,20 +93,15 @@ def shipped(split: str) -> Cases:
 def read_ifeval(path: Path) -> list[Correction]:
     """Each row's instruction as a correction, to hold for the request of the next row of its kind."""
     try:
-        rows = [
-            (row["instruction_id_list"][0], row["prompt"], row["prompt_without_instruction"]) for row in read_rows(path)
-        ]
-    except (KeyError, IndexError, TypeError):
+        rows = [IFEvalRow.model_validate(row) for row in read_rows(path)]
+    except ValidationError:
         raise InputError(f"A row of {path} is not one of IFEval's. See docs/measurements.md for the fields.") from None
     corrections = []
     for kind, check in IFEVAL_CHECKS.items():
-        own = [
-            (bare, prompt.replace(bare, "").strip()) for name, prompt, bare in rows if name == kind and bare in prompt
-        ]
-        own = [(request, instruction) for request, instruction in own if request and instruction][:IFEVAL_ROWS]
-        for (request, instruction), (other, _) in zip(own, [*own[1:], *own[:1]], strict=True):
-            holds = [Holds(ask=other, says=[check])]
-            corrections.append(Correction(kind=kind, question=request, comment=instruction, holds=holds))
+        own = [row for row in rows if row.instruction_id_list == [kind] and row.instruction][:IFEVAL_ROWS]
+        for row, other in zip(own, [*own[1:], *own[:1]], strict=True):
+            request, holds = row.prompt_without_instruction, [Holds(ask=other.prompt_without_instruction, says=[check])]
+            corrections.append(Correction(kind=kind, question=request, comment=row.instruction, holds=holds))
     if not corrections:
-        raise InputError(f"{path} has no row with one of these instructions: {', '.join(IFEVAL_CHECKS)}.")
+        raise InputError(f"No prompt in {path} is its request with one of these added: {', '.join(IFEVAL_CHECKS)}.")
     return corrections
