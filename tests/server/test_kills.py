@@ -35,9 +35,9 @@ class Client:
         self.http = httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False, verify=False)
         self.asked, self.corrected, self.sent_in = set(), {}, set()
 
-    def run(self, stopped):
+    def run(self, stopped, last_round):
         for count in itertools.count():
-            if stopped.is_set():
+            if stopped.is_set() or (last_round.is_set() and self.sent_in):
                 return self.http.close()
             with contextlib.suppress(httpx.TransportError, BlockingIOError):
                 self.visit(f"Visitor {self.number}, question {count}")
@@ -78,6 +78,7 @@ class Person(Client):
 def test_nothing_acknowledged_is_lost_and_nothing_is_crossed(server, shared_encoder):
     port, owner, stopped, clients = free_port(), ReflexionSystem(), threading.Event(), []
     url = f"http://127.0.0.1:{port}"
+    last_round = threading.Event()  # those who have been served then leave the line to the rest
     for number in range(0, CLIENTS, 2):
         secret, token = owner.keys.create(str(number)), f"{number:x>32}"
         user, _ = identity.holder(owner.keys.find(secret))
@@ -89,7 +90,7 @@ def test_nothing_acknowledged_is_lost_and_nothing_is_crossed(server, shared_enco
 
     command = [sys.executable, "-c", SERVE, "serve", "--public", "--chat-page", f"--port={port}"]
     with ThreadPoolExecutor(CLIENTS) as pool:
-        visits = [pool.submit(client.run, stopped) for client in clients]
+        visits = [pool.submit(client.run, stopped, last_round) for client in clients]
         try:
             for life in range(KILLS + 1):
                 with subprocess.Popen([*command, f"--base-url={server.url}"], stdout=subprocess.DEVNULL) as app:
@@ -97,7 +98,8 @@ def test_nothing_acknowledged_is_lost_and_nothing_is_crossed(server, shared_enco
                         enough = sent() + CLIENTS // 4
                         until(lambda n=enough: sent() >= n or any(one.done() for one in visits), 300)
                         if life == KILLS:
-                            until(lambda: all(c.sent_in or v.done() for c, v in zip(clients, visits, strict=True)), 300)
+                            last_round.set()
+                            until(lambda: all(one.done() for one in visits), 300)
                     finally:
                         app.kill()
         finally:

@@ -182,6 +182,7 @@ def test_settings_take_effect_and_progress_follows(app):
     app.tab("Progress")
     expect(page.locator("#trajectories")).to_contain_text("Scores will appear here")
     app.tab("Settings")
+    expect(page.get_by_label("System prompt")).not_to_have_value("")  # the saved settings have been drawn
     page.get_by_label("number input for Answer length").fill("2")
     page.get_by_label("Memory").uncheck()
     page.get_by_role("radio", name="Off").check()
