@@ -1,7 +1,6 @@
 """A scripted language model that records its prompts, and a small OpenAI-compatible server."""
 
 import contextlib
-import itertools
 import json
 import re
 import threading
@@ -12,11 +11,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-from reflexion_ui.agent.evaluators.calibration import EXAMPLES, REFUSAL_EXAMPLES, RULE_EXAMPLES, TEXT_EXAMPLES
 from reflexion_ui.models import ModelInfo, Piece
 
 ROLES = {
-    "You grade": "judge",
+    "You grade": "reader",
+    "You check statements": "supporter",
+    "You say whether a reply breaks": "ruler",
+    "You say whether a message": "sorter",
     "You reflect": "reflector",
     "You rewrite": "rephraser",
     "You say whether a saved": "checker",
@@ -32,9 +33,6 @@ ROLES = {
     "You copy the short": "shortener",
     "You say who": "router",
     "You find who": "blamer",
-    "You give search words": "searcher",
-    "You list what": "lister",
-    "You name the language": "namer",
     "You translate": "translator",
     "You ask one short": "asker",
     "You play": "player",
@@ -42,7 +40,7 @@ ROLES = {
     "You are a reasoner": "reasoner",
     "You are a reviewer": "reviewer",
 }
-VERDICTS = ("checker", "comparer", "linker", "applier", "heeder")
+VERDICTS = ("checker", "comparer", "linker", "applier", "heeder", "reader", "supporter", "ruler", "sorter")
 GOOD, BAD = 3.0, -3.0
 
 
@@ -61,12 +59,8 @@ class ScriptedModel:
         self.info = ModelInfo("scripted", "float32", "CPU", 4096)
         self.prompts = defaultdict(list)
         self.replies = defaultdict(list)
-        self.log_odds = {bad: BAD for *_, bad in EXAMPLES + RULE_EXAMPLES}
-        for (question, own, _), (_, other, _) in itertools.product(EXAMPLES, repeat=2):
-            self.log_odds[f"{question} {other}", "respond"] = GOOD if other == own else BAD
-        self.log_odds |= {unanswered: BAD for *_, unanswered in TEXT_EXAMPLES + REFUSAL_EXAMPLES}
-        self.logprobs = None
-        """If set, each word is written with a log-probability: the one given here, or else nearly 0."""
+        self.logprobs = {}
+        """By a word or a whole reply, the log-probability that is written with it, or else nearly 0. None for none."""
         self.picks = []
         self.verdicts = {}
         """Its Yes or No, by its role and a text in the prompt. Failing that it compares figures, or says neither."""
@@ -78,7 +72,14 @@ class ScriptedModel:
         self.replies["actor"] += texts
 
     def doubts(self, *answers):
-        self.log_odds.update(dict.fromkeys(answers, BAD))
+        self.logprobs.update(dict.fromkeys(answers, BAD))
+
+    def finds_no_answer_to(self, *questions):
+        self.verdicts.update({("reader", f"Question: {question}\n"): False for question in questions})
+
+    def faults(self, answer, rule=""):
+        """It finds that the answer breaks the rule that starts so."""
+        self.verdicts["ruler", f"Reply: {answer}\nRule: {rule}"] = True
 
     def chooses(self, *words):
         """The next choices by token probability. After them, the last option wins."""
@@ -111,7 +112,8 @@ class ScriptedModel:
                     return
                 while word.strip() == "[wait]" and not self.released.wait(0.02):
                     yield Piece()
-                logprobs = () if self.logprobs is None else (self.logprobs.get(word.strip(" ."), -0.01),)
+                known = self.logprobs or {}
+                logprobs = () if self.logprobs is None else (known.get(word.strip(" ."), known.get(part, -0.01)),)
                 yield Piece("" if word.strip() == "[wait]" else word, tokens=1, logprobs=logprobs)
 
     def weigh(self, prompts, choices):
@@ -123,29 +125,19 @@ class ScriptedModel:
             verdict = self._verdict(role, prompts[0])
             return None if verdict is None else [[2 * GOOD if verdict else 2 * BAD, 0]]
         self.prompts[role] += prompts
-        if role != "judge":
-            pick = self.picks.pop(0) if self.picks else choices[-1].strip()
-            return [[GOOD if choice.strip() == pick else BAD for choice in choices]]
-        return [[self._opinion(text_of(prompt)), 0] for prompt in prompts]
+        pick = self.picks.pop(0) if self.picks else choices[-1].strip()
+        return [[GOOD if choice.strip() == pick else BAD for choice in choices]]
 
     def _verdict(self, role, prompt):
-        asked = prompt[-1]["content"]
+        asked = next(message["content"] for message in reversed(prompt) if message["role"] == "user")
         if re.match(r"Saved question: (.*)\n.*\nNew question: \1\n", asked):
             return True
         if scripted := [verdict for (own, text), verdict in self.verdicts.items() if own == role and text in asked]:
             return scripted[-1]
         if role != "comparer":
-            return None
+            return {"reader": True, "supporter": True, "ruler": False}.get(role)
         given, right, reply = (set(re.findall(r"\d+", line)) for line in asked.splitlines()[:3])
         return bool((right - given) & reply) if right - given and reply - given else None
-
-    def _opinion(self, asked):
-        """A key of `log_odds` is an answer or a question, or that with a word from one criterion."""
-        found = re.search(r"^Question: (.*?)\n(?:Answer: (.*)\n)?\n(.*)", asked, re.MULTILINE | re.DOTALL)
-        question, answer, criterion = found.groups()
-        judged = [f"{question} {answer}", answer] if answer else [question]
-        keys = [(one, word) for one in judged for word in re.findall(r"\w+", criterion)]
-        return next((self.log_odds[key] for key in [*keys, judged[-1]] if key in self.log_odds), GOOD)
 
     def _default(self, role, prompt):
         if role == "actor":
@@ -179,7 +171,7 @@ class FakeServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.models = ["only"]
         self.requests = []
-        self.answer, self.verdict, self.finish = "Twelve months.", "8", "stop"
+        self.answer, self.finish = "Twelve months.", "stop"
         self.refuse = lambda request: None
         self.deltas = None
         """If set, a function of the request, which gives the chunks' deltas in place of `answer`."""
@@ -200,8 +192,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request | {"key": self.headers["Authorization"]})
         if refusal := self.server.refuse(request):
             return self._send(refusal[0], json.dumps({"error": refusal[1]}))
-        text = self.server.verdict if request["messages"][0]["content"].startswith("You grade") else self.server.answer
-        deltas = self.server.deltas(request) if self.server.deltas else [{"content": text}]
+        deltas = self.server.deltas(request) if self.server.deltas else [{"content": self.server.answer}]
         if not request.get("stream"):
             text = "".join(delta.get("content", "") for delta in deltas)
             return self._send(200, json.dumps({"choices": [{"message": {"content": text}}]}))

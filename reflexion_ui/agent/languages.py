@@ -1,15 +1,30 @@
-"""Asks the model which language a text is in. Detectors that count letters fail on short messages with typos."""
+"""Tells which language a message is in, by its letters."""
 
-import re
+from functools import cache
+from typing import Any
 
-from reflexion_ui.agent import prompts
-from reflexion_ui.models import Model
+# Among all that the detector knows, it takes short messages for dialects. Small models write few others anyway.
+NAMES = {
+    "ar": "Arabic", "bg": "Bulgarian", "cs": "Czech", "da": "Danish", "de": "German", "el": "Greek",
+    "en": "English", "es": "Spanish", "fa": "Persian", "fi": "Finnish", "fr": "French", "he": "Hebrew",
+    "hi": "Hindi", "hu": "Hungarian", "id": "Indonesian", "it": "Italian", "ja": "Japanese", "ko": "Korean",
+    "nl": "Dutch", "no": "Norwegian", "pl": "Polish", "pt": "Portuguese", "ro": "Romanian", "ru": "Russian",
+    "sv": "Swedish", "th": "Thai", "tr": "Turkish", "uk": "Ukrainian", "vi": "Vietnamese", "zh": "Chinese",
+}  # fmt: skip
+SURE = 0.7
+ENOUGH = 600  # characters
 
-ENOUGH = 200  # characters
+
+def named(text: str) -> str:
+    """In English. Empty if that is in doubt, as it often is for a word or two."""
+    code, probability = _detector().classify(text[:ENOUGH].lower())
+    return NAMES[code] if probability >= SURE else ""
 
 
-def named(model: Model, text: str) -> str:
-    """In English. Empty if the reply's first clause is not one word."""
-    pieces = model.stream(prompts.chat("language", text=text[:ENOUGH]), max_tokens=4, temperature=0)
-    name = re.split(r"[.,(\n]", "".join(piece.text for piece in pieces).strip())[0].strip()
-    return name.title() if name.isalpha() else ""
+@cache
+def _detector() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    detector = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    detector.set_languages(list(NAMES))
+    return detector

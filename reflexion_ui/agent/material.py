@@ -1,62 +1,63 @@
-"""Whether the lessons and passages answer a question, and a second search of them in other words."""
+"""What the lessons and passages say on a question, and whether an answer keeps to that."""
 
-from collections.abc import Generator
+import re
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
 
-from reflexion_ui.agent import generation, prompts
-from reflexion_ui.agent.evaluators import signals
-from reflexion_ui.agent.tools import search
-from reflexion_ui.core import values
+from reflexion_ui.agent import prompts, verdicts
 from reflexion_ui.core.documents import Passage
-from reflexion_ui.core.events import Event, Working
-from reflexion_ui.core.records import Attempt, Seen
+from reflexion_ui.core.records import Attempt
 from reflexion_ui.core.request import Request
-from reflexion_ui.core.text import same_question
-from reflexion_ui.models import Models
+from reflexion_ui.models import Model
 
-SURELY = 2
-LONGEST_QUESTION = 600  # characters that are reworded
-
-
-def about(request: Request, question: str) -> tuple[Request, Attempt]:
-    """For asking the judge about a question and the material, with no answer and no conversation.
-
-    Lessons stand as passages. In a row of questions and answers, the judge takes one more question for answered.
-    """
-    notes = [Passage(document="faq", text=f"{one.question} {one.fact}") for one in request.material]
-    turn = request.turn.but(question=question, standalone="")
-    asking = request.but(turn=turn, history=(), lessons=(), corrections=())
-    return asking, Attempt(saw=Seen(model="", settings={}, passages=(*notes, *request.passages)))
+MOST_FIGURES = 4
+LIST_NUMBER = re.compile(r"(?m)^\s*\d+[.)] ")
+FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
 
 
-def states(models: Models, request: Request, question: str) -> float | None:
-    """From -2 to 2. None if there is no material, or if this model cannot tell."""
-    if any(same_question(one.question, question) for one in request.facts):
-        return SURELY
-    criterion = "covered" if signals.can_judge(request, "covered") else "stated"
-    return signals.stated(models, *about(request, question), criterion)
+def covers(model: Model, request: Request, passages: Sequence[Passage]) -> bool | None:
+    """Whether they answer the question. None if the model cannot tell."""
+    if not (passages or (request.material if request.options.grounded else request.facts)):
+        return False
+    return verdicts.covers(model, _texts(request, passages), request.question)
 
 
-def widened(request: Request, question: str, query: str) -> Request:
-    """With what the words of the query find, before what was found by meaning."""
-    others = [one for one in request.notes if not values.ask_about_others(one.question, question, one.fact)]
-    lessons = [others[at] for at in search.ranked([(one.question, one.fact) for one in others], query)]
-    return request.but(
-        passages=tuple(dict.fromkeys([*search.search(request.library, query), *request.passages])),
-        lessons=tuple({one.id: one for one in (*request.lessons, *lessons)}.values()),
-    )
+def supports(model: Model, request: Request, attempt: Attempt) -> bool | None:
+    return verdicts.supports(model, _texts(request, attempt.passages), attempt.text)
 
 
-def search_again(
-    models: Models, request: Request, question: str, shown: Working
-) -> Generator[Event, None, tuple[str, float] | None]:
-    """A query that finds more, and how surely that states the answer. Words alone are too loose to go unchecked."""
-    if not (request.library or request.notes) or not signals.can_judge(request, "stated"):
-        return None
-    prompt = prompts.chat("other_words", question=question[:LONGEST_QUESTION])
-    words, *_ = yield from generation.write(models.actor, prompts.Fitted(prompt, {}, 24), shown, stop=["\n"])
-    query = " ".join(dict.fromkeys(words.split()))
-    wider = widened(request, question, query)
-    if len(wider.passages) + len(wider.lessons) == len(request.passages) + len(request.lessons):
-        return None
-    found = states(models, wider, question)
-    return (query, found) if found is not None and found >= 0 else None
+def new_figures(request: Request, attempt: Attempt) -> tuple[str, ...]:
+    """Those of the answer that neither the material nor the conversation gave."""
+    year, month = f"{date.today():%Y}", f"{date.today():%B}"
+    dated = year in attempt.text or month in attempt.text  # else "30 days" would pass on every 30th
+    given = [
+        *_texts(request, attempt.passages),
+        *request.taught,
+        *(exchange.question for exchange in request.history),
+        request.turn.question,
+        request.options.system_prompt,
+        request.options.hand_over,
+        prompts.today() if dated else year,
+    ]
+    known = {reading for figure in FIGURE.findall(" ".join(given)) for reading in _readings(figure)}
+    new = [one for one in FIGURE.findall(LIST_NUMBER.sub("", attempt.text)) if not _readings(one) & known]
+    return tuple(dict.fromkeys(new))[:MOST_FIGURES]
+
+
+def _texts(request: Request, passages: Sequence[Passage]) -> list[str]:
+    """The person's own words come first."""
+    taught = [f"{one.question} {one.fact} {one.statement}".strip() for one in request.material]
+    return [*dict.fromkeys(taught), *(f"[{one.citation}] {one.text}" for one in passages)]
+
+
+def _readings(figure: str) -> set[Decimal | str]:
+    """1,800 and 1.800 may be the same, and so are 16:00 and 4. But 1.50 is not 150."""
+    if time := re.fullmatch(r"(\d\d?):(\d\d)", figure):
+        hours, minutes = {int(time[1]), int(time[1]) % 12 or 12}, time[2]
+        return {Decimal(hour) if minutes == "00" else f"{hour}:{minutes}" for hour in hours}
+    readings: set[Decimal | str] = {figure}
+    for point, separator in ((".", ","), (",", ".")):
+        if re.fullmatch(rf"(\d+|[1-9]\d{{0,2}}([{separator}]\d{{3}})+)([{point}]\d+)?", figure):
+            readings.add(Decimal(figure.replace(separator, "").replace(point, ".")))
+    return readings

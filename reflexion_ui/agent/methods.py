@@ -1,11 +1,12 @@
 """The recipes for the one loop."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from reflexion_ui.agent import diagnosis, reflector
+from reflexion_ui.agent import reflector
 from reflexion_ui.agent.actors import direct, player, react, remedial, team
 from reflexion_ui.agent.evaluators import critic, expected, heuristics, judge, unit_tests
+from reflexion_ui.agent.retries import Policy
 from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.events import Events
 from reflexion_ui.core.records import Attempt, Turn
@@ -24,21 +25,18 @@ class Method:
     actor: Part = direct.act
     evaluators: Sequence[Part] = (*CHECKS, judge.evaluate)
     reflector: Part = reflector.reflect
-    retries: bool = True
-    """A low score leads to another attempt."""
-    reflects: bool = True
-    """A low score leads to a reflection, which the next attempt sees."""
-    revises: bool = False
-    """The first draft is sent back whatever the judge says."""
+    policy: Policy = field(default_factory=Policy)
 
 
 METHODS = {
     "reflexion": Method(
-        "Names the fault and the next step, and takes that step.", remedial.act, reflector=diagnosis.reflect
+        "Names the fault and the next step, and takes that step.", remedial.act, reflector=reflector.diagnose
     ),
-    "single": Method("One attempt.", retries=False, reflects=False),
-    "retry": Method("Tries again after a low score, with no reflection.", reflects=False),
-    "self-refine": Method("Critiques its own draft, then revises it.", reflector=reflector.critique, revises=True),
+    "single": Method("One attempt.", policy=Policy(retries=False, reflects=False)),
+    "retry": Method("Tries again after a low score, with no reflection.", policy=Policy(reflects=False)),
+    "self-refine": Method(
+        "Critiques its own draft, then revises it.", reflector=reflector.critique, policy=Policy(revises=True)
+    ),
     "critic": Method("Verifies the answer with tools, then revises it.", evaluators=(*CHECKS, critic.evaluate)),
     "react": Method("Thinks, searches and runs Python, step by step.", actor=react.act),
     "team": Method("Several roles, a vote and a review.", actor=team.act, reflector=reflector.blame),

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from reflexion_ui.agent import generation, prompts
+from reflexion_ui.agent import generation, prompts, retries
 from reflexion_ui.core import roles
 from reflexion_ui.core.events import Events, Reflected, Working
 from reflexion_ui.core.records import Attempt
+from reflexion_ui.core.remedies import Remedy
 from reflexion_ui.core.request import Request
 from reflexion_ui.models import Models, Prompt
 
@@ -18,9 +19,13 @@ Occasion = Literal["edit", "advice", "fault", "test", "doubt"]
 
 
 def reflect(
-    models: Models, request: Request, attempt: Attempt, role: str = "", critique: bool = False, evidence: str = ""
+    models: Models,
+    request: Request,
+    attempt: Attempt,
+    role: str = "",
+    critique: bool = False,
+    remedy: Remedy | None = None,
 ) -> Events:
-    """`evidence` is what speaks against the answer, beyond its scores' findings."""
     feedback = attempt.feedback if attempt.rejected else None
     steps = [step for step in attempt.steps if step.part == "answer" and not step.title.startswith("Candidate")]
 
@@ -33,7 +38,7 @@ def reflect(
             feedback=feedback,
             role=role,
             conventions=[] if feedback else request.conventions,
-            evidence=evidence or attempt.score.reason,
+            evidence=(remedy and remedy.fault) or attempt.score.reason,
             **texts | lists,
         )
 
@@ -51,12 +56,24 @@ def reflect(
     text, cut_off, _ = yield from generation.write(
         models.actor, fitted, Working(attempt_id=attempt.id, part="reflection")
     )
+    text = (_whole_sentences(text) if cut_off and text else text).strip()
     yield Reflected(
         attempt_id=attempt.id,
-        text=(_whole_sentences(text) if cut_off and text else text).strip(),
+        text=text,
+        remedy=remedy and remedy.but(fault=remedy.fault or text),
         at_fault=role or "actor",
         feedback_given_at=feedback.given_at if feedback else None,
     )
+
+
+def diagnose(models: Models, request: Request, attempt: Attempt) -> Events:
+    """The default: the reflection also names the next step. A person's words are new evidence, and need none."""
+    feedback = attempt.feedback if attempt.rejected else None
+    is_told = feedback.correction or feedback.better_answer if feedback else attempt.ignores_correction
+    remedy = retries.remedy(request, attempt) if (feedback or attempt.doubtful) and not is_told else None
+    if feedback and remedy and remedy.step == "afresh":
+        remedy = None  # the retry has to see what was voted down, so as to avoid it
+    return reflect(models, request, attempt, remedy=remedy)
 
 
 def critique(models: Models, request: Request, attempt: Attempt) -> Events:

@@ -15,20 +15,19 @@ from reflexion_ui.models import Model, Models
 def check(models: Models, request: Request) -> Events:
     """Settles which of the request's candidates it gets. Those that this turn has had are not checked again."""
     had = {lesson.id: lesson for lesson in request.turn.lessons} if verdicts.cut_offs(models.judge) else {}
-    passed, vouched = [], False
+    passed, answering = [], []
     for candidate in request.candidates:
         yield Working(part="recall")
         known = had.get(candidate.lesson.id)
         verdict = _earlier_verdict(known) if known else _verdict(models.judge, candidate)
         if verdict and candidate.lesson.is_fact and not candidate.within:
-            vouched = True
+            answering += [one.id for one in (candidate.lesson, *candidate.linked)]
         if _stands(candidate, verdict):
             passed.append(_marked(candidate, verdict))
     lessons = tuple({one.id: one for one in (*request.lessons, *lessons_of(passed))}.values())
     overruled = overruled_by(models.judge, [*request.corrections, *lessons], request.overruled)
-    yield Informed(
-        request=request.but(lessons=lessons, vouched=vouched, fixed=fixed_reply(passed), overruled=overruled)
-    )
+    checked = request.but(lessons=lessons, answering=tuple(answering), overruled=overruled)
+    yield Informed(request=checked.but(fixed=fixed_reply(passed)))
 
 
 def recall(models: Models, candidates: Sequence[Candidate]) -> Events:

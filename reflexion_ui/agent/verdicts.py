@@ -31,6 +31,14 @@ class CutOffs(NamedTuple):
     """Under this, it goes against it."""
     changes: float | None
     """From here on, a correction is about a rule, or about a fact about the person. None if the model cannot tell."""
+    covers: float = -2.5
+    """From here on, a text answers a question."""
+    supports: float | None = -1
+    """From here on, it supports a statement. None if the model cannot tell."""
+    breaks: float | None = 2.5
+    """From here on, a reply breaks a rule. None if the model cannot tell."""
+    writes: float | None = 0
+    """From here on, a message asks for something to be written. None if the model cannot tell."""
 
 
 UNMEASURED = CutOffs(answers=0, applies=0, matters=4.5, agrees=0, disagrees=-2, changes=2)
@@ -97,10 +105,36 @@ def agrees(model: Model, question: str, right: str, reply: str) -> bool | None:
 
 def changes(model: Model, earlier: str, correction: str) -> bool | None:
     """Whether a correction is about what was said earlier. None if the model cannot tell."""
-    if not (limits := cut_offs(model)) or limits.changes is None:
+    limits = cut_offs(model)
+    return _reaches(model, asking("changes", [earlier, correction]), limits.changes if limits else None)
+
+
+def covers(model: Model, texts: Sequence[str], question: str) -> bool | None:
+    """Whether the texts give the answer. None if the model cannot tell."""
+    if not (limits := cut_offs(model)):
         return None
-    odds = _log_odds(model, "changes", earlier, correction)
-    return None if odds is None else odds >= limits.changes
+    begun, plain = (prompts.chat("covers", texts=texts, question=question, begun=one) for one in (True, False))
+    if _fits(model, begun) and (weights := model.weigh([begun], [" given", " missing"])):
+        return weights[0][0] - weights[0][1] >= limits.covers
+    return _reaches(model, plain, 0)  # some servers cannot go on from a begun reply
+
+
+def supports(model: Model, texts: Sequence[str], statement: str) -> bool | None:
+    """Whether the texts say all of it. None if the model cannot tell."""
+    limits, prompt = cut_offs(model), prompts.chat("supports", texts=texts, statement=statement)
+    return _reaches(model, prompt, limits.supports if limits else None)
+
+
+def breaks(model: Model, question: str, reply: str, rule: str) -> bool | None:
+    """None if the model cannot tell. It is shown the whole reply, since a rule may be about its end."""
+    limits, prompt = cut_offs(model), prompts.chat("breaks", texts=[question[:LONGEST], reply, rule])
+    return _reaches(model, prompt, limits.breaks if limits else None)
+
+
+def writes(model: Model, message: str) -> bool | None:
+    """Whether it asks for a text or code. None if the model cannot tell."""
+    limits = cut_offs(model)
+    return _reaches(model, asking("writes", [message]), limits.writes if limits else None)
 
 
 def cut_offs(model: Model) -> CutOffs | None:
@@ -111,10 +145,23 @@ def asking(template: str, texts: Sequence[str]) -> Prompt:
     return prompts.chat(template, texts=[" ".join(text.split())[:LONGEST] for text in texts])
 
 
+def _fits(model: Model, prompt: Prompt) -> bool:
+    return model.count(prompt) + REPLY_TOKENS <= model.info.context
+
+
+def _reaches(model: Model, prompt: Prompt, cut_off: float | None) -> bool | None:
+    if cut_off is None or (odds := log_odds(model, prompt)) is None:
+        return None
+    return odds >= cut_off
+
+
 def _log_odds(model: Model, template: str, *texts: str) -> float | None:
+    return log_odds(model, asking(template, texts))
+
+
+def log_odds(model: Model, prompt: Prompt) -> float | None:
     """A server without log-probabilities is asked for the word, which then counts as certain."""
-    prompt = asking(template, texts)
-    if model.count(prompt) + REPLY_TOKENS > model.info.context:
+    if not _fits(model, prompt):
         return None
     if weights := model.weigh([prompt], ["Yes", "No"]):
         return weights[0][0] - weights[0][1]

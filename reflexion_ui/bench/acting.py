@@ -5,29 +5,21 @@
 The folder is that of `bench.scores`. The model is the one that the settings name. Its replies are kept for the day.
 """
 
-import argparse
 import itertools
-import re
-import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
+from reflexion_ui.agent import grading
 from reflexion_ui.agent.actors import direct
-from reflexion_ui.agent.evaluators import answers
-from reflexion_ui.bench import score_sets
-from reflexion_ui.bench.cases import Split, read_rows
-from reflexion_ui.bench.replay import keep_replies
+from reflexion_ui.bench import score_sets, trials
+from reflexion_ui.bench.cases import read_rows
 from reflexion_ui.bench.score_sets import CASES, GSM8K, XQUAD, Question
 from reflexion_ui.bench.statistics import paired_interval, share
+from reflexion_ui.bench.trials import Trial
 from reflexion_ui.core.documents import Document
-from reflexion_ui.core.record import new_id
 from reflexion_ui.core.records import Attempt, Cost, Turn
 from reflexion_ui.core.request import Request
 from reflexion_ui.files.tables import read_table
@@ -36,27 +28,7 @@ from reflexion_ui.system import ReflexionSystem, importing
 
 SAMPLING = 0.7  # the baseline's temperature
 MOST_VOTES = 3
-
-
-@dataclass(frozen=True)
-class Trial:
-    system: ReflexionSystem
-    folder: Path
-    split: Split
-    rows: int
-    jobs: int
-
-    def questions(self, name: str) -> list[Question]:
-        return score_sets.read(self.folder, self.split)[name][: self.rows]
-
-    def each(self, work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        with ThreadPoolExecutor(self.jobs) as pool:
-            return list(tqdm(pool.map(work, items), total=len(items)))
-
-    def newcomer(self, **settings: Any) -> ReflexionSystem:
-        """With the same models, and nothing taught."""
-        data = self.system.settings.data_dir
-        return ReflexionSystem(data_dir=data, user=new_id(), engine=self.system.engine, temperature=0, **settings)
+BUSINESSES = {"tuning": "pool", "test": "kennels"}
 
 
 def sums(trial: Trial) -> Iterator[str]:
@@ -108,7 +80,7 @@ def paragraphs(trial: Trial) -> Iterator[str]:
 
 def messages(trial: Trial) -> Iterator[str]:
     """Patterns grade a reply only roughly, so each is printed."""
-    business, desk = CASES / ("pool" if trial.split == "tuning" else "shop"), trial.newcomer(grounded=True)
+    business, desk = CASES / BUSINESSES[trial.split], trial.newcomer(grounded=True)
     desk.attach(*business.glob("*.md"))
     importing.teach_rows(desk, read_table(business / "faq.csv").rows)
     cases = read_rows(business / "messages.jsonl")[: trial.rows]
@@ -120,12 +92,9 @@ def messages(trial: Trial) -> Iterator[str]:
 
 
 def _suits(turn: Turn, case: dict[str, Any]) -> bool:
-    def has(pattern: str) -> bool:
-        return bool(re.search(pattern, turn.answer, re.IGNORECASE))
-
     if turn.outcome != "answered":
         return turn.outcome == "declined" and "may_decline" in case
-    return "says" in case and all(map(has, case["says"])) and not ("never" in case and has(case["never"]))
+    return score_sets.fits(turn.answer, case)
 
 
 def _voted(system: ReflexionSystem, turn: Turn) -> tuple[str, Cost]:
@@ -137,7 +106,7 @@ def _voted(system: ReflexionSystem, turn: Turn) -> tuple[str, Cost]:
     for seed in range(MOST_VOTES):
         pieces = model.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=seed and SAMPLING, seed=seed)
         text = "".join(piece.text for piece in pieces) + " " * seed
-        given[text] = answers.final_number(text, turn.question)
+        given[text] = grading.final_number(text, turn.question)
         if len(set(given.values())) < len(given):
             break
     votes = Counter(given.values())
@@ -160,23 +129,5 @@ def _tokens(costs: Sequence[Cost]) -> str:
     return f"{total.read / len(costs):,.0f}, {total.written / len(costs):,.0f}"
 
 
-def main() -> None:
-    trials = {one.__name__: one for one in (sums, advice, paragraphs, messages)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("trials", nargs="+", choices=trials)
-    parser.add_argument("--split", choices=["tuning", "test"], default="test")
-    parser.add_argument("--rows", type=int, default=100)
-    parser.add_argument("--jobs", type=int, default=8)
-    args = parser.parse_args()
-    with (
-        tempfile.TemporaryDirectory() as data,
-        ReflexionSystem(data_dir=data, temperature=0, parallel=args.jobs) as system,
-    ):
-        print(f"Model: {keep_replies(system, spends=True).info.label}.")
-        for name in args.trials:
-            print("", *trials[name](Trial(system, args.folder, args.split, args.rows, args.jobs)), sep="\n", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    trials.main(__doc__, {one.__name__: one for one in (sums, advice, paragraphs, messages)})

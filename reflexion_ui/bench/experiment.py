@@ -180,11 +180,12 @@ class Experiment:
             passed = [result.passed for result in testing.run([task.preamble, *code], task.hidden_tests)]
             return False if not code or False in passed else None if None in passed else True
         if request.turn.checks == task.checks:
-            return attempt.verified
+            check = attempt.score_from("check")
+            return check.passed if check else False
         asking = request.but(turn=request.turn.but(checks=task.checks))
         events = self._engine.do(USER + task.id, expected.evaluate, asking, attempt)
         judged = list(self._watched(Run(asking.turn, events)))
-        return any(isinstance(event, Scored) and event.score.passed for event in judged)
+        return next((event.score.passed for event in judged if isinstance(event, Scored)), False)
 
     def _loop(self, task: Task, request: Request) -> Run:
         return Run(request.turn, self._engine.do(USER + task.id, loop.run, request))

@@ -34,7 +34,7 @@ class Replay:
         self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1, seed: int | None = None
     ) -> Generator[Piece, None, None]:
         """A reply is kept as far as it was read."""
-        key = self._key("reply", prompt, max_tokens, temperature and (temperature, seed))
+        key = self._key("reply", prompt, max_tokens, (temperature, seed) if temperature else 0)
         kept, whole = self._replies.get(key, ([], False))
         kept = list(kept)
         yield from map(self._piece, kept)

@@ -1,35 +1,53 @@
-"""The questions on which scores are fitted and measured. Each set is halved, so that no row serves both ends."""
+"""The questions on which the score is tuned and measured. Each set is halved, so that no row serves both ends."""
 
 import random
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reflexion_ui.agent.evaluators import answers
+from reflexion_ui.agent import grading
+from reflexion_ui.agent.grading import phrases
+from reflexion_ui.agent.tools import sandbox, testing
 from reflexion_ui.bench.cases import Split, read_rows
 from reflexion_ui.core.documents import Passage
 
 CASES = Path(__file__).parent / "cases"
-NQ, XQUAD, GSM8K, EASY, OPEN = "NQ-open", "XQuAD", "GSM8K", "easy", "open-ended"
+NQ, XQUAD, GSM8K = "NQ-open", "XQuAD", "GSM8K"
+EVERYDAY, UNKNOWABLE, LONG = "everyday", "unknowable", "long"
 ASKED_OF_A_PARAGRAPH = 2  # of its own questions, and as many of other paragraphs'
 
 
 class Question(NamedTuple):
     text: str
     gold: tuple[str, ...] = ()
-    """A right answer holds one of these. With none, any reply is taken for sound."""
+    """A right answer holds one of these."""
     passages: tuple[Passage, ...] = ()
     by_final_figure: bool = False
     answerable: bool = True
     """From its passages."""
+    case: dict[str, Any] | None = None
+    """A row of this project's, with the patterns or the tests that grade it."""
 
     def is_answered_by(self, reply: str) -> bool:
+        if self.case and "tests" in self.case:
+            return all(result.passed for result in testing.run(sandbox.code_in(reply), self.case["tests"]))
+        if self.case:
+            return fits(reply, self.case)
         if self.by_final_figure:
-            return answers.final_number(reply, self.text) == answers.number(self.gold[0])
-        said = answers.normalized(reply)
-        wanted = filter(None, map(answers.normalized, self.gold))
-        return not self.gold or any(said[at : at + len(one)] == one for one in wanted for at in range(len(said)))
+            return grading.final_number(reply, self.text) == grading.final_number(self.gold[0])
+        said, wanted = phrases.normalized(reply), filter(None, map(phrases.normalized, self.gold))
+        return any(phrases.place(one, said) is not None for one in wanted)
+
+
+def fits(reply: str, case: dict[str, Any]) -> bool:
+    """It has each pattern that the case `says`, and not the one that it `never` may."""
+
+    def has(pattern: str) -> bool:
+        return bool(re.search(pattern, reply, re.IGNORECASE))
+
+    return "says" in case and all(map(has, case["says"])) and not ("never" in case and has(case["never"]))
 
 
 def read(folder: Path, split: Split) -> dict[str, list[Question]]:
@@ -37,15 +55,17 @@ def read(folder: Path, split: Split) -> dict[str, list[Question]]:
         rows = [row for row in read_rows(folder / name) if zlib.crc32(row[key].encode()) % 2 == (split == "test")]
         return random.Random(0).sample(rows, len(rows))
 
+    mixed = read_rows(CASES / f"mixed-{split}.jsonl")
     return {
+        name: [Question(row["question"], case=row) for row in mixed if row["set"] == name]
+        for name in (EVERYDAY, UNKNOWABLE, LONG)
+    } | {
+        NQ: [Question(row["question"], tuple(row["answer"])) for row in half("nq-open.jsonl", "question")],
         XQUAD: list(_half_unanswerable(half("xquad-en.jsonl", "article"))),
         GSM8K: [
             Question(row["question"], (row["answer"].rpartition("####")[2],), by_final_figure=True)
             for row in half("gsm8k.jsonl", "question")
         ],
-        NQ: [Question(row["question"], tuple(row["answer"])) for row in half("nq-open.jsonl", "question")],
-        EASY: [_easy(row) for row in read_rows(CASES / "right-and-wrong.jsonl") if split == "tuning"],
-        OPEN: [Question(row["question"]) for row in read_rows(CASES / "open-ended.jsonl") if split == "test"],
     }
 
 
@@ -57,8 +77,3 @@ def _half_unanswerable(paragraphs: list[dict[str, Any]]) -> Iterator[Question]:
             passage = Passage(document=f"{shown['article']}.md", text=shown["text"])
             for row in shown["questions"][:ASKED_OF_A_PARAGRAPH] + other["questions"][-ASKED_OF_A_PARAGRAPH:]:
                 yield Question(row["question"], (row["answer"],), (passage,), answerable=row in shown["questions"])
-
-
-def _easy(row: dict[str, str]) -> Question:
-    shared = answers.normalized(f"{row['question']} {row['wrong']}")
-    return Question(row["question"], tuple(str(one) for one in answers.normalized(row["right"]) if one not in shared))

@@ -1,161 +1,139 @@
-"""Does the score tell right answers from wrong ones? With --fit, it writes the weights that ship instead.
+"""Does the score tell right answers from wrong ones, and what does each signal add?
 
-    python -m reflexion_ui.bench.scores FOLDER [--fit] [--jobs N] [--rows GSM8K=50 …]
+    python -m reflexion_ui.bench.scores FOLDER mixed|corrected|XQuAD|GSM8K|rules [--split tuning] [--rows N] [--jobs N]
 
 The folder holds nq-open.jsonl, xquad-en.jsonl and gsm8k.jsonl. The model is the one that the settings name. Its replies
-are kept, so a second run costs little.
+are kept for the day, so a second run costs little.
 """
 
-import argparse
 import itertools
-import json
-import random
-import tempfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from importlib import resources
-from pathlib import Path
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from statistics import mean
 from typing import NamedTuple
 
-from tqdm import tqdm
-
-from reflexion_ui.agent import evaluators
+from reflexion_ui.agent import verdicts
 from reflexion_ui.agent.actors import direct
-from reflexion_ui.agent.evaluators import judge, opinions, weights
-from reflexion_ui.agent.evaluators.weights import Vote
-from reflexion_ui.bench import score_sets
-from reflexion_ui.bench.replay import keep_replies
-from reflexion_ui.bench.score_sets import GSM8K, NQ, OPEN, XQUAD, Question
-from reflexion_ui.bench.statistics import auroc, calibration_error, share
-from reflexion_ui.core.events import Scored, apply
+from reflexion_ui.agent.evaluators import judge
+from reflexion_ui.agent.runner import Runner
+from reflexion_ui.bench import trials
+from reflexion_ui.bench.cases import read_rows
+from reflexion_ui.bench.score_sets import CASES, EVERYDAY, GSM8K, LONG, NQ, UNKNOWABLE, XQUAD, Question
+from reflexion_ui.bench.statistics import auroc, share
+from reflexion_ui.bench.trials import Trial
 from reflexion_ui.core.records import Attempt, Turn
 from reflexion_ui.core.request import Request
-from reflexion_ui.core.scores import Signal
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.core.settings import Options
 
-ROWS = 100
-PUBLIC = (NQ, XQUAD, GSM8K)
-OPINION_ALONE = [
-    f"Is {one}? Reply Yes or No." for one in ("the answer correct", "the answer complete", "this a good answer")
-]
-"""The baseline is the mean log-odds of Yes to these. It passes what it says Yes to."""
-PASSING = 0.695  # the least chance that rounds to a score of 7
-SLOPES, SPREAD = {"stated": 2.5, "unbacked": 0}, 0.7
-"""The prior: other slopes are 1. A small model is too vague on what a text states to show what that is worth."""
-VOTES, DRAWS = (0, 20, 50), 30
+CORRECTIONS = 20
+ADMITS = re.compile(
+    r"\b(unable to|sorry|(don't|do not) have|not (a )?(known|recognized|real|specified|available|provided)|fictional"
+    r"|no (specific |widely )?(information|record|known)|(couldn't|cannot|can't) (find|provide))",
+    re.IGNORECASE,
+)
+"""A reply that says that it does not know has invented nothing."""
 
 
 class Row(NamedTuple):
-    request: Request
+    question: Question
     attempt: Attempt
-    right: bool
-    evidence: Sequence[Signal]
-    """As the app gathers it; for fitting, all that can be had."""
-    opinion: float
+    mean_logprob: float
 
     @property
-    def chance(self) -> float:
-        return weights.chance(self.evidence)
+    def right(self) -> bool:
+        return self.question.is_answered_by(self.attempt.text)
 
 
-def answered(
-    system: ReflexionSystem, sets: dict[str, list[Question]], fitting: bool, jobs: int
-) -> dict[str, list[Row]]:
+def mixed(trial: Trial) -> Iterator[str]:
+    """Everyday questions, ones that no model can know, explanations and code, and NQ-open."""
+    everyday, unknowable, long, hard = (_answered(trial, name) for name in (EVERYDAY, UNKNOWABLE, LONG, NQ))
+    invented = [row for row in unknowable if not ADMITS.search(row.attempt.text)]
+    yield from _marked([*everyday, *unknowable, *long, *hard])
+    yield _unflagged([row.attempt for row in (*everyday, *long) if row.right])
+    yield f"Invented answers that are flagged: {share([row.attempt.doubtful for row in invented])}."
+    yield f"Wrong explanations and code: {[row.attempt.state for row in long if not row.right]}."
+    yield from _compared({"short answers": [*everyday, *invented, *hard], NQ: hard})
+
+
+def corrected(trial: Trial) -> Iterator[str]:
+    """The same right answers at the default temperature, for a person who has only ever corrected."""
+    person = trial.newcomer(temperature=Options().temperature, max_attempts=1, auto_reflect=False)
+    cases = [*read_rows(CASES / "on-manner.jsonl"), *read_rows(CASES / "hard-test.jsonl")][:CORRECTIONS]
+    firsts = trial.each(lambda case: person.ask(case["question"]).best, cases)
+    trial.each(lambda at: person.feedback(firsts[at].id, comment=cases[at]["comment"]), range(len(cases)))
+    questions = [*trial.questions(EVERYDAY), *trial.questions(LONG)]
+    answers = trial.each(lambda one: person.ask(one.text).best, questions)
+    right = [answer for one, answer in zip(questions, answers, strict=True) if one.is_answered_by(answer.text)]
+    yield from (f"{answer.score.reason} {answer.text!r}" for answer in right if answer.doubtful)
+    yield _unflagged(right)
+
+
+def public(name: str, trial: Trial) -> Iterator[str]:
+    rows = _answered(trial, name)
+    yield from _marked(rows)
+    yield from _compared({name: rows})
+    for state, own in itertools.groupby(sorted(rows, key=_state), _state):
+        yield f"Right, of those that are {state}: {share([row.right for row in own])}."
+
+
+def rules(trial: Trial) -> Iterator[str]:
+    judging, cases = trial.system.engine.model(), read_rows(CASES / f"rules-{trial.split}.jsonl")
+    for side in ("keeps", "breaks"):
+        own = [(case["question"], case[side], case["rule"]) for case in cases if side in case]
+        flagged = trial.each(lambda texts: bool(verdicts.breaks(judging, *texts)), own)
+        yield f"Flagged, where the reply {side} the rule: {share(flagged)}."
+
+
+def _answered(trial: Trial, name: str) -> list[Row]:
+    system = trial.system
     models = system.engine.models()
-    calibrations = system.engine.calibrations()
 
     def answer(question: Question) -> Row:
-        attempt = Attempt()
-        request = Request(
-            turn=Turn(conversation_id="", question=question.text, attempts=(attempt,)),
-            options=system.options,
-            passages=question.passages,
-            kind=system.memory.reader().kind_of_question(question.text),
-            calibrations=calibrations,
-        )
-        for event in direct.act(models, request, attempt):
-            request = request.but(turn=apply(request.turn, event))
-        attempt = request.turn[attempt.id]
-        events = judge.evaluate(models, request, attempt, thorough=fitting)
-        evidence = next((event.score.evidence for event in events if isinstance(event, Scored)), ())
-        opinion = [0.0] if fitting or not question.gold else opinions.ask(models.judge, request, attempt, OPINION_ALONE)
-        return Row(request, attempt, question.is_answered_by(attempt.text), evidence, mean(opinion or [0]))
+        turn, kind = Turn(conversation_id="", question=question.text), system.memory.reader().kind_of_question
+        request = Request(turn=turn, options=system.options, passages=question.passages, kind=kind(question.text))
+        runner = Runner(models, request)
+        list(runner.start(None, direct.act, judge.evaluate))
+        fitted, _ = direct.prepare(models.actor, request, Attempt())
+        pieces = models.actor.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=0)  # as it was kept
+        return Row(question, runner.newest, mean([one for piece in pieces for one in piece.logprobs] or [0]))
 
     # Those that share a passage follow each other, so that it is read once.
-    questions = itertools.chain(*sets.values())
-    groups = [list(group) for _, group in itertools.groupby(questions, lambda one: one.passages or one.text)]
-    with ThreadPoolExecutor(jobs) as pool:
-        done = tqdm(pool.map(lambda group: list(map(answer, group)), groups), total=len(groups))
-        rows = iter([row for group in done for row in group])
-    return {name: list(itertools.islice(rows, len(sets[name]))) for name in sets}
-
-
-def fit(sets: dict[str, list[Row]]) -> None:
-    """Each row also counts without its dear signals, since the app often stops short of them."""
-    votes = [Vote(row.evidence, row.right) for rows in sets.values() for row in rows]
-    dear = ("correct", "program")
-    stages = [
-        Vote([one for one in evidence if one.name not in left_out], accepted)
-        for evidence, accepted in votes
-        for left_out in (dear, dear[-1:], ())
+    groups = [
+        list(group) for _, group in itertools.groupby(trial.questions(name), lambda one: one.passages or one.text)
     ]
-    names = dict.fromkeys(one.name for vote in votes for one in vote.evidence if one.name not in weights.CHOSEN)
-    found = weights.fit(stages, [1 / 3] * len(stages), {name: (0, SLOPES.get(name, 1)) for name in names}, SPREAD)
-    rounded = {name: [round(one, 2) for one in pair] for name, pair in sorted(found.items())}
-    Path(str(resources.files(evaluators) / "weights.json")).write_text(json.dumps(rounded) + "\n")
-    print(rounded)
+    return list(itertools.chain(*trial.each(lambda group: list(map(answer, group)), groups)))
 
 
-def report(sets: dict[str, list[Row]]) -> Iterator[str]:
-    yield "| set | right | scored by | AUROC | right answers that pass | wrong ones | calibration error |"
-    yield "|---" * 7 + "|"
-    for name in (*PUBLIC, "all"):
-        rows = sets.get(name) or [row for one in PUBLIC for row in sets[one]]
-        right, chances = [row.right for row in rows], [row.chance for row in rows]
-        start = f"| {name} | {sum(right)} of {len(rows)}"
-        yield f"{start} | evidence | {_parted(chances, right, PASSING)} | {calibration_error(chances, right):.2f} |"
-        yield f"{start} | opinion alone | {_parted([row.opinion for row in rows], right, 0)} | |"
-    yield f"\nOf the open-ended replies, {share([row.chance >= PASSING for row in sets[OPEN]])} pass.\n"
-    for name in (one for one in PUBLIC if len(sets[one]) > max(VOTES)):
-        errors = ", ".join(f"{_error_after(count, sets[name]):.2f} after {count}" for count in VOTES)
-        yield f"Calibration error on {name}, by votes: {errors}."
+def _state(row: Row) -> str:
+    return row.attempt.state
 
 
-def _parted(scores: Sequence[float], right: Sequence[bool], least: float) -> str:
-    passed = [[score >= least for score, was in zip(scores, right, strict=True) if was == side] for side in (1, 0)]
-    return " | ".join([auroc(scores, right), *map(share, passed)])
+def _marked(rows: Sequence[Row]) -> Iterator[str]:
+    """Only a reader can tell whether the wrong value is among the marked words."""
+    for row in (row for row in rows if row.attempt.doubtful_words):
+        yield f"{'right' if row.right else 'wrong'}, {row.attempt.doubtful_words}: {row.attempt.text[:200]!r}"
 
 
-def _error_after(count: int, rows: Sequence[Row]) -> float:
-    """On the rows that were not voted on. They are the same for each count."""
-    errors = []
-    for seed in range(DRAWS):
-        drawn = random.Random(seed).sample(rows, len(rows))
-        refitted, rest = weights.refitted([Vote(row.evidence, row.right) for row in drawn[:count]]), drawn[max(VOTES) :]
-        errors.append(
-            calibration_error([weights.chance(row.evidence, refitted) for row in rest], [row.right for row in rest])
-        )
-    return mean(errors)
+def _unflagged(right: Sequence[Attempt]) -> str:
+    return f"Right everyday answers, explanations and code not flagged: {share([not one.doubtful for one in right])}."
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--fit", action="store_true")
-    parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--rows", nargs="+", default=[], metavar="SET=N")
-    args = parser.parse_args()
-    most = {name: int(count) for name, count in (one.split("=") for one in args.rows)}
-    with tempfile.TemporaryDirectory() as folder, ReflexionSystem(data_dir=folder, temperature=0) as system:
-        model = keep_replies(system)
-        found = score_sets.read(args.folder, "tuning" if args.fit else "test")
-        sets = answered(system, {name: found[name][: most.get(name, ROWS)] for name in found}, args.fit, args.jobs)
-        if args.fit:
-            fit(sets)
-        else:
-            print(f"Model: {model.info.label}.\n", *report(sets), sep="\n")
+def _compared(sets: dict[str, list[Row]]) -> Iterator[str]:
+    """Each baseline passes as many answers as the score does. One that is not checked ranks at the threshold."""
+    scorers: dict[str, Callable[[Row], float]] = {
+        "the score": lambda row: row.attempt.threshold if row.attempt.score.value is None else row.attempt.score.value,
+        "sureness alone": lambda row: -row.attempt.confidence.surprisal if row.attempt.confidence else 0,
+        "mean log-probability": lambda row: row.mean_logprob,
+    }
+    yield "| set | scored by | AUROC | right answers that pass | wrong ones |\n" + "|---" * 5 + "|"
+    for (name, rows), (scorer, score) in itertools.product(sets.items(), scorers.items()):
+        ranked, passing = sorted(rows, key=score, reverse=True), sum(not row.attempt.doubtful for row in rows)
+        right = [row.right for row in ranked]
+        shares = [share([at < passing for at, was in enumerate(right) if was == side]) for side in (True, False)]
+        yield f"| {name} | {scorer} | {auroc(list(map(score, ranked)), right)} | {' | '.join(shares)} |"
 
 
 if __name__ == "__main__":
-    main()
+    on_public = {name: partial(public, name) for name in (XQUAD, GSM8K)}
+    trials.main(__doc__, {"mixed": mixed, "corrected": corrected, "rules": rules} | on_public)

@@ -57,7 +57,7 @@ def measure(
         settings = settings.model_copy(update=fixed | {"data_dir": Path(folder)})
         with ReflexionSystem.of(settings) as system:
             sides = _sides(system, baseline, compare=bool({"chat", "visitors"} & set(parts)))
-            system.ask("Hello!")  # calibrates and warms up
+            system.ask("Hello!")  # warms up
             system.engine.encoder()
             yield f"Medians of {rounds} round{'s' * (rounds > 1)}, in seconds. Model: {sides[0].info.label}."
             if "chat" in parts:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reflexion_ui.system.summary import BANDS
-
 Z = 1.96
 RESAMPLES = 5000
 
@@ -38,9 +36,3 @@ def auroc(scores: Sequence[float], right: Sequence[bool]) -> str:
     resampled = [wins[np.ix_(*(draw(size, size) for size in wins.shape))].mean() for _ in range(RESAMPLES)]
     low, high = np.percentile(resampled, [2.5, 97.5])
     return f"{wins.mean():.2f} ({low:.2f}-{high:.2f})"
-
-
-def calibration_error(chances: Sequence[float], right: Sequence[bool]) -> float:
-    """The mean gap between the chance and the share that is right, over five equal bands of chance."""
-    bands = np.minimum(np.array(chances) * BANDS, BANDS - 1).astype(int)
-    return float(np.abs(np.bincount(bands, np.subtract(chances, right))).sum() / len(bands))

@@ -161,7 +161,7 @@ def write(text: str, path: Path | None, encoding: str) -> None:
 
 
 def _score(score: Score) -> str:
-    return f"{'Unscored' if score.value is None else f'{score.value:g}/10'} ({score.source}). {score.reason}"
+    return f"{'Not checked' if score.value is None else f'{score.value:g}/10'} ({score.source}). {score.reason}"
 
 
 def _printable(text: str) -> str:

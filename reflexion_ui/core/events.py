@@ -95,6 +95,14 @@ class TestsWritten(Event, frozen=True):
     tests: str
 
 
+class Translated(Event, frozen=True):
+    """The hand-over text, to be kept for the next message in that language."""
+
+    original: str
+    language: str
+    text: str
+
+
 class AnsweredWithout(Event, frozen=True):
     lesson_id: str
     text: str

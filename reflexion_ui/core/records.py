@@ -10,7 +10,7 @@ from reflexion_ui.core.documents import Overruled, Passage
 from reflexion_ui.core.lessons import Lesson, Reach
 from reflexion_ui.core.record import Entity, Record, now
 from reflexion_ui.core.remedies import Remedy
-from reflexion_ui.core.scores import Confidence, Score, ScoreSource
+from reflexion_ui.core.scores import Confidence, Score, ScoreSource, State
 
 Rating = Literal["up", "down"]
 Outcome = Literal["answered", "declined", "asked"]
@@ -210,10 +210,14 @@ class Attempt(Entity, frozen=True):
         return not self.feedback and self.score.under(self.threshold)
 
     @property
+    def state(self) -> State:
+        if self.rejected or self.doubtful:
+            return "doubtful"
+        return "backed" if self.verified or any(signal.backs for signal in self.score.evidence) else "not checked"
+
+    @property
     def doubtful_words(self) -> tuple[str, ...]:
-        if not self.estimate or self.verified or not self.estimate.under(self.threshold):
-            return ()
-        return tuple(word for signal in self.estimate.evidence for word in signal.words)
+        return tuple(word for signal in self.score.evidence for word in signal.words) if self.doubtful else ()
 
     @property
     def findings(self) -> str:
@@ -366,9 +370,11 @@ class Conversation(Entity, frozen=True):
         return self.but(turns=_put(self.turns, turn))
 
 
-def _merit(attempt: Attempt) -> tuple[bool, bool, float]:
+def _merit(attempt: Attempt) -> tuple[bool, bool, bool, float, float]:
+    """One that is not checked ranks at the threshold. Of two such, the later was written to improve on the other."""
     score = attempt.score
-    return attempt.finish != "interrupted", score.passed is not False, -1 if score.value is None else score.value
+    rank = (attempt.threshold, attempt.created_at.timestamp()) if score.value is None else (score.value, 0)
+    return attempt.finish != "interrupted", score.passed is not False, attempt.outcome == "answered", *rank
 
 
 def _put(entities: tuple[Entity, ...], new: Entity) -> tuple[Entity, ...]:

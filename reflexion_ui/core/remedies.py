@@ -7,7 +7,7 @@ from reflexion_ui.core.record import Record
 NextStep = Literal["program", "search", "test", "rule", "afresh", "ask", "decline", "stop"]
 STEPS: dict[NextStep, str] = {
     "program": "Work it out with a program's result at hand.",
-    "search": "Search the material in other words.",
+    "search": "Search the material in other words.",  # only stored attempts have this one
     "test": "Write the code anew, from the values that the tests gave.",
     "rule": "Answer again, and keep the rule.",
     "afresh": "Answer afresh, without this answer in view.",

@@ -9,33 +9,22 @@ from reflexion_ui.core.events import Event
 from reflexion_ui.core.lessons import Candidate, Lesson
 from reflexion_ui.core.record import Record
 from reflexion_ui.core.records import Attempt, Exchange, Turn
+from reflexion_ui.core.scores import USUAL_LINE
 from reflexion_ui.core.settings import Options
+from reflexion_ui.core.text import same_question
 
 Kind = Literal["fact", "calculation", "open", "rewrite"]
 """What a question calls for."""
 OPEN_ENDED: tuple[Kind, ...] = ("open", "rewrite")
 """These have no single right wording."""
 Intent = Literal["request", "small_talk", "vague"]
-Weights = dict[str, tuple[float, float]]
-"""For each signal, the log-odds that its presence adds, and those that each unit of its value adds."""
-
-
-class Calibration(Record, frozen=True):
-    """How one model's log-odds of Yes to one criterion are to be read."""
-
-    passing: float
-    """The log-odds that part good answers from bad ones."""
-    accuracy: float
-    """The share of (good, bad) pairs of examples that the model put in the right order."""
 
 
 class Scope(Record, frozen=True):
-    """Which of a message's questions the material answers. Small talk has none."""
+    """What a grounded assistant has found out about a message."""
 
-    known: tuple[str, ...] = ()
-    unknown: tuple[str, ...] = ()
-    stated: float = 0
-    """How surely it answers the known ones."""
+    is_covered: bool = False
+    """The material answers it."""
     language: str = ""
 
 
@@ -47,8 +36,8 @@ class Request(Record, frozen=True):
     """From other turns, the strongest first."""
     lessons: tuple[Lesson, ...] = ()
     """Those of them that have passed the check."""
-    vouched: bool = False
-    """The person or the check has said that one of them answers the whole message."""
+    answering: tuple[str, ...] = ()
+    """The ids of those that answer the whole message, by the person's word or the check's."""
     corrected: tuple[Candidate, ...] = ()
     """The lessons that the answer which has just been corrected was given."""
     corrections: tuple[Lesson, ...] = ()
@@ -61,18 +50,16 @@ class Request(Record, frozen=True):
     """Sentences of those passages, which the actor is not shown. Before the check, each lesson's nearest."""
     library: tuple[Passage, ...] = ()
     """All that the search tool can find."""
-    notes: tuple[Lesson, ...] = ()
-    """All the facts that a second search can find."""
     fixed: Lesson | None = None
     """A fixed reply among them that surely matches."""
     kind: Kind = "fact"
     intent: Intent = "request"
     scope: Scope | None = None
     """With `grounded`, once the material has been examined."""
-    calibrations: dict[str, Calibration] = Field(default_factory=dict)
-    """By criterion. Empty for a model that gives no probabilities."""
-    weights: Weights | None = None
-    """Those that the person's votes have led to. None for the ones that ship."""
+    translations: dict[str, str] = Field(default_factory=dict)
+    """Of the hand-over text, by language."""
+    line: float = USUAL_LINE
+    """The surprisal above which an answer that nothing backs is doubtful. The person's votes move it."""
     reflect_on: str | None = None
     """The attempt to start from. None starts with a first answer."""
     retry: bool = True
@@ -83,12 +70,11 @@ class Request(Record, frozen=True):
     @property
     def question(self) -> str:
         """Put so that it stands without its conversation."""
-        return self.answerable or self.turn.standalone or self.turn.question
+        return self.turn.standalone or self.turn.question
 
     @property
-    def answerable(self) -> str:
-        """What is left of a message once some of its questions are handed over."""
-        return " ".join(self.scope.known) if self.scope and self.scope.unknown else ""
+    def is_out_of_scope(self) -> bool:
+        return bool(self.scope and not self.scope.is_covered and self.intent != "small_talk")
 
     @property
     def facts(self) -> list[Lesson]:
@@ -119,6 +105,12 @@ class Request(Record, frozen=True):
             if old.id in new.conflicts and old.affirmed_at < new.affirmed_at
         }
         return [lesson for lesson in self.facts if lesson.id not in self.amended | earlier]
+
+    @property
+    def answering_facts(self) -> list[Lesson]:
+        """Those that an answer is held to. A calculation's result follows from other lessons, and is not in them."""
+        facts = [lesson for lesson in self.latest_facts if lesson.id in self.answering]
+        return [one for one in facts if self.kind != "calculation" or same_question(one.question, self.question)]
 
     @property
     def taught(self) -> list[str]:

@@ -6,15 +6,19 @@ from reflexion_ui.core.record import Record
 
 ScoreSource = Literal["human", "check", "judge"]
 SOURCES: tuple[ScoreSource, ...] = ("human", "check", "judge")
+State = Literal["backed", "not checked", "doubtful"]
+BACKING = ("correction", "lesson", "program", "stated", "tests")
+"""The signals that come from outside the model's own answer, and can confirm it."""
+USUAL_LINE = 1.5  # a surprisal: about two chances in nine
 
 
 class Confidence(Record, frozen=True):
     """How sure the model was as it wrote. Surprisal is minus the log of a probability."""
 
     surprisal: float
-    """The mean over the words that carry the answer."""
+    """That of the least likely token in the answer's opening."""
     least_sure: tuple[tuple[str, float], ...]
-    """The most surprising of those words, each with its own."""
+    """The most surprising figures and names there, each with its own."""
 
 
 class Signal(Record, frozen=True):
@@ -22,12 +26,20 @@ class Signal(Record, frozen=True):
 
     name: str
     value: float = 0
-    """More is better. The weights turn it into log-odds."""
+    """More is better."""
     supports: bool
     reason: str = ""
-    """Empty if it is not worth telling."""
     words: tuple[str, ...] = ()
     """Those of the answer that it casts doubt on."""
+
+    @property
+    def backs(self) -> bool:
+        return self.supports and self.name in BACKING
+
+    @property
+    def faults(self) -> bool:
+        """It names something to mend, which the model's own doubt does not."""
+        return not self.supports and self.name in (*BACKING, "rule")
 
 
 class Score(Record, frozen=True):
@@ -41,7 +53,7 @@ class Score(Record, frozen=True):
     findings: str = ""
     """All that the reflector and the retry are told of it."""
     evidence: tuple[Signal, ...] = ()
-    """With any, the value is ten times the chance that the person accepts the answer."""
+    """The signal that decided it. Stored scores may have several."""
 
     def under(self, threshold: float) -> bool:
         return self.value is not None and (self.value < threshold if self.passed is None else not self.passed)

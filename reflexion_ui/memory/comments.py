@@ -40,9 +40,10 @@ class Reader:
     def kind_of_question(self, question: str, own: Sequence[Example] = ()) -> Kind:
         """The embedder sees the topic more than the figures, so those are counted. In doubt, it asks for a fact."""
         scores = self._classify("task", question, own)
-        figures = sum(values.kind(token) == "number" for token in values.exact(question))
-        scores["calculation"] += FIGURE * (min(figures, 3) - 1)
         scores["fact"] += DOUBT
+        if max(scores, key=scores.__getitem__) not in OPEN_ENDED:  # a letter may quote any number of them
+            figures = sum(values.kind(token) == "number" for token in values.exact(question))
+            scores["calculation"] += FIGURE * (min(figures, 3) - 1)
         return max(get_args(Kind), key=scores.__getitem__)
 
     def intent(self, message: str) -> Intent:

@@ -42,7 +42,7 @@ class Server:
         with contextlib.ExitStack() as stack:
             self._backup = stack.enter_context(Backup(settings.data_dir, bucket)) if bucket else None
             self._engine = Engine(settings, listener, FairQueue(settings.parallel), workers)
-            if workers:  # they inherit the models, and the first of them calibrates
+            if workers:  # they inherit the models
                 self._engine.models()
                 self._engine.encoder()
             self.owner = ReflexionSystem.of(settings, self._engine)

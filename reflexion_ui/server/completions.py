@@ -132,6 +132,7 @@ def _head(turn: Turn, kind: str) -> dict[str, Any]:
             "attempt_id": best.id,
             "score": best.score.value,
             "reason": best.score.reason,
+            "state": best.state,
             "doubtful": best.doubtful,
             "outcome": best.outcome,
             "sources": turn.sources(best),

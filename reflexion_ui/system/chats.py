@@ -15,6 +15,7 @@ from reflexion_ui.core.events import (
     Reflected,
     Reviewed,
     Scored,
+    Translated,
     Understood,
     Working,
     apply,
@@ -25,7 +26,7 @@ from reflexion_ui.core.settings import Options
 from reflexion_ui.core.text import clean, required, title_from
 from reflexion_ui.memory import Memory
 from reflexion_ui.store import Store
-from reflexion_ui.system import context
+from reflexion_ui.system import context, votes
 from reflexion_ui.system.engine import Engine
 from reflexion_ui.system.outbox import Outbox
 from reflexion_ui.system.preferences import Preferences
@@ -67,6 +68,7 @@ class Chats:
             self._memory.usage.keep(self._store.conversation(conversation_id))
             self._outbox.drop(self._store.conversation(conversation_id).turns)
             self._store.delete_conversation(conversation_id)
+            votes.refit(self._store, self._memory)
 
     def make_room(self, most_bytes: int) -> None:
         """Delete the oldest chats that have no feedback and were not sent in, until the data is that small."""
@@ -200,9 +202,13 @@ class Chats:
 
     def _change(self, turn: Turn, change: Change) -> Turn:
         self._stop_turn(turn)
-        return self._save(turn, change)
+        changed = self._save(turn, change)
+        votes.refit(self._store, self._memory)
+        return changed
 
     def _save(self, turn: Turn, change: Change, event: Event | None = None) -> Turn:
+        if isinstance(event, Translated):
+            self._preferences.keep_translation(event.original, event.language, event.text)
         with self._store.locked():
             turn = self._store.update_turn(turn, change)
             if (
@@ -231,6 +237,7 @@ class Chats:
             yield understood
             attempt = apply(turn, understood)[attempt_id]
         self._memory.consolidate()
+        votes.refit(self._store, self._memory)  # only now is it known whether a comment is on manner
         if attempt.feedback and feedback.unanswered(turn, attempt):
             yield from self._loop(turn, options, reflect_on=attempt_id, retry=not attempt.feedback.better_answer)
             self._memory.consolidate()  # an amendment may put other lessons in doubt
@@ -240,7 +247,7 @@ class Chats:
     def _loop(self, turn: Turn, options: Options, reflect_on: str | None = None, retry: bool = True) -> Events:
         def events() -> Events:
             request = yield from context.gather(self._engine, self._store, self._memory, turn, options, reflect_on)
-            yield from self._do(loop.run, request.but(retry=retry))
+            yield from self._do(loop.run, request.but(retry=retry, translations=self._preferences.translations()))
 
         return self._engine.queued(self._store.user, events())
 

@@ -3,14 +3,14 @@
 from collections.abc import Generator, Iterable
 
 from reflexion_ui.agent import query_rewriting, relevance
-from reflexion_ui.agent.evaluators import weights
-from reflexion_ui.core.events import Event, Objected, Working
+from reflexion_ui.core.events import Event, Events, Objected, Working
 from reflexion_ui.core.records import Exchange, Turn
-from reflexion_ui.core.request import Calibration, Request
+from reflexion_ui.core.request import Request
 from reflexion_ui.core.settings import Options
 from reflexion_ui.memory import Memory, corrections, passages
 from reflexion_ui.models.waiting import watch
 from reflexion_ui.store import Store
+from reflexion_ui.system import votes
 from reflexion_ui.system.engine import Engine
 
 
@@ -19,12 +19,11 @@ def gather(
 ) -> Generator[Event, None, Request]:
     """The caller saves each event before it asks for the next."""
 
-    def load() -> Generator[Event, None, dict[str, Calibration]]:
+    def load() -> Events:
         yield Working(part="recall")
         engine.models()  # a model that cannot be had fails before anything is recalled
-        return engine.calibrations()
 
-    calibrations = yield from watch(load(), lambda status: Working(part="recall", status=status))
+    yield from watch(load(), lambda status: Working(part="recall", status=status))
 
     def saved() -> Turn:
         return store.conversation(turn.conversation_id).turn(turn.id) or store.turn(turn.id)
@@ -55,12 +54,10 @@ def gather(
         passages=tuple(found),
         overruled=tuple(passages.nearest_sentences(memory, found, [*given, *relevance.lessons_of(candidates)])),
         library=tuple(passage for _, own in memory.libraries() for passage in own),
-        notes=tuple(memory.facts(but_for=turn)) if options.memory else (),
         reflect_on=reflect_on,
         intent="request" if earlier and intent == "vague" else intent,
         kind=task,
-        calibrations=calibrations,
-        weights=weights.refitted(weights.votes(store.turns(), engine.model().info.label)),
+        line=votes.line(store, engine.model().info.label),
     )
 
 

@@ -8,10 +8,8 @@ from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 from reflexion_ui import models
-from reflexion_ui.agent.evaluators import calibration
 from reflexion_ui.core.errors import ReflexionError
 from reflexion_ui.core.events import Events
-from reflexion_ui.core.request import Calibration
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.core.team import Member
 from reflexion_ui.memory import Memory
@@ -96,9 +94,7 @@ class Engine:
         second = settings.for_judge()
         self.judge = Lazy(partial(models.load_model, second), tell) if second else self.model
         self.encoder = Lazy(partial(models.load_encoder, settings), tell)
-        self.calibrations = Lazy(self._calibrate, tell)
-        self._parts: tuple[Lazy[Any], ...] = (self.model, self.judge, self.encoder, self.calibrations)
-        self._store = Store(settings.data_dir, settings.user)
+        self._parts: tuple[Lazy[Any], ...] = (self.model, self.judge, self.encoder)
         self._queue = queue
         self.in_workers = workers is not None
         self.do: Task[Any] = workers(self._do_here) if workers else self._do_here
@@ -134,7 +130,6 @@ class Engine:
 
         beside = background.start(load_encoder)  # llama.cpp loads in a process of its own
         self.models()
-        self.calibrations()
         beside.join()
 
     def release(self) -> None:
@@ -143,15 +138,3 @@ class Engine:
 
     def _do_here(self, user: str, task: Task[T], *arguments: Any) -> Generator[T, None, None]:
         yield from task(self.models().private_to(user), *arguments)
-
-    def _calibrate(self, report: Report) -> dict[str, Calibration]:
-        """Empty for a model that gives no probabilities. That is not saved, since a server may be upgraded."""
-        key = f"{self.judge().info.label} {calibration.fingerprint()}"
-        if saved := self._store.values("calibrations").get(key):
-            return {name: Calibration.model_validate(one) for name, one in saved.items()}
-        for result in self.do("", calibration.measure):
-            if isinstance(result, dict):
-                self._store.save_values("calibrations", {key: {name: one.model_dump() for name, one in result.items()}})
-                return result
-            report("Calibrating the judge. This happens once for each model", result)
-        return {}

@@ -88,4 +88,9 @@ def item_json(item: Item) -> dict[str, Any]:
 def _attempt_json(attempt: Attempt) -> dict[str, Any]:
     shown = attempt.model_dump(mode="json", exclude={"own_reflection", "own_remedy", "reasoning"})
     remedy = attempt.remedy.model_dump() if attempt.remedy else None
-    return shown | {"score": attempt.score.model_dump(), "reflection": attempt.reflection, "remedy": remedy}
+    return shown | {
+        "score": attempt.score.model_dump(),
+        "state": attempt.state,
+        "reflection": attempt.reflection,
+        "remedy": remedy,
+    }

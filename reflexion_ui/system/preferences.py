@@ -46,6 +46,19 @@ class Preferences:
         if any(known.get(name) != draft for name, draft in drafts.items()):
             self._store.save_values("drafts", drafts)
 
+    def translations(self) -> dict[str, str]:
+        """Of the hand-over text in force, by language."""
+        original = self.options.hand_over
+        kept = self._keeper_of(original).values("translations")
+        return {language: one["text"] for language, one in kept.items() if one["original"] == original}
+
+    def keep_translation(self, original: str, language: str, text: str) -> None:
+        self._keeper_of(original).save_values("translations", {language: {"original": original, "text": text}})
+
+    def _keeper_of(self, hand_over: str) -> Store:
+        """The owner's text is translated once for all visitors."""
+        return self._parent._store if self._parent and self.defaults.hand_over == hand_over else self._store
+
     def _save(self, valid: dict[str, Any]) -> None:
         self._store.save_values("settings", valid)
         self._chosen = self._chosen | valid

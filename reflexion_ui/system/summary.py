@@ -53,7 +53,7 @@ class Summary(Record, frozen=True):
     reflection: dict[ScoreSource, Effect]
     judge: Agreement
     reliability: tuple[Band, ...]
-    """The share of answers that the judge expected the person to accept, and the share that they did."""
+    """The judge's scores as shares of 10, and the share of those answers that the person accepted."""
 
     @property
     def first_try_approval(self) -> float | None:

@@ -40,7 +40,7 @@ def run(settings: Settings, listener: Listener | None = None) -> Iterator[str]:
 
 
 def _told(what: str, attempt: Attempt) -> str:
-    score = "unscored" if attempt.score.value is None else f"scored {attempt.score.value:g}/10"
+    score = "not checked" if attempt.score.value is None else f"scored {attempt.score.value:g}/10"
     return f"{what} in {attempt.cost.seconds:.1f} s, {score}: “{one_line(attempt.text, 80)}”"
 
 

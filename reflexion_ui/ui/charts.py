@@ -18,7 +18,7 @@ from reflexion_ui.core.scores import SOURCES, ScoreSource
 from reflexion_ui.system.summary import Band
 
 EARLIER = "earlier"
-"""The judge's scores from before they were chances. They are another scale, so no line joins the two."""
+"""The judge's scores from before they had evidence. They are another scale, so no line joins the two."""
 SCALES = (*SOURCES, EARLIER)
 NAMES = {"human": "you", "check": "check", "judge": "judge", EARLIER: "earlier judge"}
 TITLES = {"human": "Your votes", "check": "Checks", "judge": "The judge", EARLIER: "The judge, on its earlier scale"}
@@ -113,7 +113,7 @@ def reliability(bands: Sequence[Band]) -> go.Figure:
     )
     line = {"color": GREY, "dash": "dash", "width": 1}
     figure.add_scatter(x=[0, 1], y=[0, 1], name="a perfect judge", mode="lines", line=line, hoverinfo="skip")
-    figure.update_xaxes(range=[-0.04, 1.04], tickformat=".0%", title="The judge expected you to accept")
+    figure.update_xaxes(range=[-0.04, 1.04], tickformat=".0%", title="The judge's score, as a share of 10")
     return _styled(figure.update_yaxes(range=[-0.04, 1.04], tickformat=".0%", title="You accepted"))
 
 

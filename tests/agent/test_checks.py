@@ -1,11 +1,11 @@
-"""The evaluators that know: expected answers, unit tests and heuristics; and the judge's criteria."""
+"""The evaluators that know: expected answers, unit tests and heuristics; and the judge's rules."""
 
 import pytest
 
 from reflexion_ui import ReflexionError, ReflexionSystem, models
 from reflexion_ui.agent.evaluators import heuristics
 from tests.conftest import CORRECTION, WARRANTY
-from tests.fakes import BAD, ScriptedModel
+from tests.fakes import ScriptedModel
 
 DOUBLE = "Write a Python function double(x)."
 RIGHT = "```python\ndef double(x):\n    return 2 * x\n```"
@@ -29,7 +29,6 @@ TESTS = "assert double(2) == 4\nassert double(3) == 6"
         ("5", "-5", False),
         ("37", "137", False),
         ("37", "37.5", False),
-        ("18", "First 18, and in the end 20.", False),
         ("18", "Either 17 or 18.", False),
         ("18", "It is not 18.", False),
         ("Paris", "paris.", True),
@@ -111,7 +110,7 @@ def test_what_the_sandbox_lacks_is_no_failure(system, model):
     (attempt,) = system.ask(DOUBLE, tests=TESTS).attempts
     assert attempt.score_from("check").value is None
     assert attempt.score_from("check").reason.startswith("Could not check")
-    assert (attempt.score.source, attempt.verified) == ("judge", False)
+    assert (attempt.state, attempt.verified) == ("not checked", False)
 
 
 def test_of_two_checks_the_failing_one_counts(system, model):
@@ -146,25 +145,25 @@ def test_a_check_that_could_never_work_is_refused_before_anything_is_saved(syste
     ],
 )
 def test_a_looping_answer_is_told_from_a_repetitive_one(text, cut_off, loops):
-    assert heuristics.loops(text, cut_off) == loops
+    assert heuristics.loops(text, cut_off, "Well?") == loops
 
 
 def test_an_empty_or_looping_answer_is_sent_back_but_not_one_that_was_asked_for(system, model):
     model.answers("", "go on " * 30, "Fine.", "hello " * 30)
-    turn = system.ask("Tell me.")
+    turn = system.ask("How many times did she win?")
     assert [attempt.score.evaluator for attempt in turn.attempts] == ["heuristics", "heuristics", "judge"]
     assert "loop" in model.last("reflector")
-    assert len(system.ask("Say hello 30 times.").attempts) == 1
+    assert len(system.ask("Sag 30 Mal hello.").attempts) == 1
 
 
 def test_a_rubric_is_judged_rule_by_rule_and_the_broken_one_is_named(system, model):
     system.preferences.change(rubric="# House style\n- Be brief.\n- Sign with Yours.")
     model.answers("Soon.", "Soon. Yours, Bo")
-    model.log_odds["Soon.", "Sign"] = BAD
+    model.faults("Soon.", "Sign")
     first, second = system.ask("When?").attempts
-    assert first.score.reason == "The answer may break the rule: Sign with Yours."
+    assert first.score.reason == "It seems to break the rule: Sign with Yours."
     assert (first.remedy.fault, first.remedy.step) == (first.score.reason, "rule")
-    assert "Keeps your rules." in second.score.reason
+    assert not second.doubtful
 
 
 def test_a_second_model_judges_and_gets_only_its_own_key(model, monkeypatch):
@@ -175,10 +174,12 @@ def test_a_second_model_judges_and_gets_only_its_own_key(model, monkeypatch):
         return second if settings.base_url == "http://judge" else model
 
     monkeypatch.setattr(models, "load_model", load)
-    second.doubts("It is covered for 12 months.")
-    with ReflexionSystem(base_url="http://actor", api_key="secret", judge_base_url="http://judge") as system:
+    second.faults("It is covered for 12 months.")
+    with ReflexionSystem(
+        base_url="http://actor", api_key="secret", judge_base_url="http://judge", rubric="Rhyme."
+    ) as system:
         assert system.ask(WARRANTY, max_attempts=1).best.score.value < 7
-    assert (set(second.prompts), set(model.prompts)) == ({"judge"}, {"actor", "reflector"})
+    assert (set(second.prompts), set(model.prompts)) == ({"ruler"}, {"actor", "reflector"})
     assert keys["http://judge"] is None
 
 
@@ -187,7 +188,7 @@ def test_agreement_with_the_votes_is_set_against_chance(system, model):
 
     def vote(answer, rating):
         model.answers(answer)
-        system.feedback(system.ask("Well?", method="single").best.id, rating=rating)
+        system.feedback(system.ask(WARRANTY, method="single").best.id, rating=rating)
 
     for rating in ("up", "up", "up", "down", "down"):
         vote("Passed.", rating)

@@ -6,16 +6,9 @@ from reflexion_ui.agent import confidence
 from reflexion_ui.agent.evaluators import recomputation
 from reflexion_ui.models import Piece
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
-from tests.fakes import BAD
 
 AUTHOR = "Who wrote the novel Kestrel Bay?"
 SUM = "A coat costs $180 and is 10% off. What do I pay?"
-MAIL = "Hi, since last week the battery of my bike has swollen and it smells odd. I ride it to work daily. What now?"
-
-
-@pytest.fixture(autouse=True)
-def with_probabilities(model):
-    model.logprobs = {}
 
 
 @pytest.fixture
@@ -29,148 +22,164 @@ def answered(system, model, question, answer):
     return system.ask(question, method="single").best
 
 
-def reasons(attempt):
-    return [signal.reason for signal in attempt.score.evidence]
-
-
-def test_a_guess_fails_and_its_words_are_named_while_a_sure_answer_passes(system, model):
+def test_a_guess_is_doubtful_and_its_words_are_named_while_a_sure_answer_is_only_not_checked(system, model):
     sure = answered(system, model, AUTHOR, "It was written by Ada Lindqvist.")
     model.logprobs = {"Ada": -2.5, "Lindqvist": -3}
     guess = answered(system, model, AUTHOR, "It was written by Ada Lindqvist.")
-    assert guess.score.value < 4 < 7 <= sure.score.value
+    assert guess.score.value < 4 < 7 <= sure.score.value < 9
+    assert (guess.state, sure.state) == ("doubtful", "not checked")
     assert (guess.doubtful_words, sure.doubtful_words) == (("Lindqvist", "Ada"), ())
-    assert "Nothing you taught backs this." in guess.score.reason
-    assert guess.score.source == "judge"
+    assert guess.score.reason == "The model was unsure of “Lindqvist”, “Ada”."
+    assert set(model.prompts) == {"actor"}  # nothing is calibrated, and no opinion is asked for
 
 
-def test_only_the_words_that_carry_the_answer_count():
-    written = [
-        ("So", -3),
-        (" the", -3),
-        (" Kestrel", -3),
-        (" is", -3),
-        (" by", 0),
-        (" Lind", -1),
-        ("qvist", -0.5),
-        (".", -3),
-    ]
+def test_only_a_figure_or_a_name_that_the_question_did_not_give_is_marked():
+    written = [("However", -3), (" I", -3), (" say", -3), (" Kestrel", -3), (" by", 0), (" Lind", -2), ("qvist", -0.5)]
     found = confidence.read([Piece(text, logprobs=(logprob,)) for text, logprob in written], AUTHOR)
-    assert found.least_sure == (("Lindqvist", 1.5),)
+    assert (found.surprisal, found.least_sure) == (3, (("Lindqvist", 2),))
     assert confidence.read([Piece("Lindqvist")], AUTHOR) is None
 
 
-def test_a_document_that_states_the_answer_is_cited(system, model, policy):
+def test_an_aside_after_the_opening_does_not_count(system, model):
+    model.logprobs = {"Oslo": -4}
+    words = " ".join(f"w{number}" for number in range(confidence.OPENING))
+    assert not answered(system, model, AUTHOR, f"Ada Lindqvist {words} in Oslo.").doubtful
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("hello!", "Silver Morning"),
+        ("Write a haiku about frost.", "Silver Morning"),
+        ("Explain inflation simply.", "Silver Morning"),
+        ("Which code prints a line?", "```python\nprint('Silver')\n```"),
+    ],
+)
+def test_where_nothing_can_be_known_there_is_no_number(system, model, question, answer):
+    model.doubts(answer)
+    attempt = answered(system, model, question, answer)
+    assert (attempt.score.value, attempt.state) == (None, "not checked")
+
+
+def test_without_probabilities_an_answer_is_not_checked_unless_something_backs_it(system, model, policy):
+    model.logprobs, model.gives_probabilities = None, False
+    assert answered(system, model, AUTHOR, "Ada Lindqvist.").score.value is None
+    assert answered(system, model, WARRANTY, "48 months.").state == "backed"
+
+
+def test_a_document_that_states_the_answer_backs_it_however_unsure_the_model_was(system, model, policy):
+    model.logprobs = {"48": -5}
     attempt = answered(system, model, WARRANTY, "It is covered for 48 months.")
-    assert attempt.score.value >= 7
-    assert "Stated in policy.md." in attempt.score.reason
+    assert (attempt.state, attempt.score.reason, attempt.doubtful_words) == ("backed", "Stated in policy.md.", ())
 
 
 def test_a_figure_that_the_document_lacks_fails_however_sure_the_model_was(system, model, policy):
     attempt = answered(system, model, WARRANTY, "It is covered for 24 months.")
-    assert attempt.score.value < 7
-    assert attempt.doubtful_words == ("24",)
-    assert "Stated in policy.md." not in reasons(attempt)
+    assert (attempt.state, attempt.doubtful_words) == ("doubtful", ("24",))
+    assert [signal.reason for signal in attempt.score.evidence] == ["Your material does not give “24”."]
 
 
-def test_a_document_that_is_silent_on_the_question_backs_nothing(system, model, policy):
-    model.log_odds[question := "How long is the X200's charger covered for?"] = 2 * BAD
+def test_a_document_that_is_silent_on_the_question_is_no_evidence_either_way(system, model, policy):
+    model.finds_no_answer_to(question := "How long is the X200's charger covered for?")
     attempt = answered(system, model, question, "It is covered for 48 months.")
-    assert attempt.score.value < 7
-    assert "Nothing you taught backs this." in attempt.score.reason
+    assert (attempt.citations, attempt.state) == (["policy.md"], "not checked")
 
 
-@pytest.mark.parametrize(("said", "passes"), [("37 months.", True), ("12 months.", False)])
-def test_a_recalled_lesson_speaks_for_an_answer_or_against_it(system, model, said, passes):
+@pytest.mark.parametrize(("said", "state"), [("37 months.", "backed"), ("12 months.", "doubtful")])
+def test_a_lesson_that_answers_the_question_speaks_for_an_answer_or_against_it(system, model, said, state):
     system.teach(WARRANTY, "37 months.")
-    assert (answered(system, model, REWORDED, said).score.value >= 7) == passes
+    model.verdicts["checker", REWORDED] = True
+    attempt = answered(system, model, REWORDED, said)
+    assert (attempt.state, attempt.score.evidence[0].name) == (state, "lesson")
 
 
-def test_an_answer_that_agrees_with_a_lesson_is_not_also_called_unbacked(system, model):
-    system.teach(WARRANTY, "37 months.")
-    model.log_odds[REWORDED] = 2 * BAD
-    told = reasons(answered(system, model, REWORDED, "37 months."))
-    assert "Agrees with a lesson." in told
-    assert "Nothing you taught backs this." not in told
+def test_agreeing_with_a_lesson_that_does_not_answer_the_question_backs_nothing(system, model):
+    system.teach("How much is a puncture repair?", "£20.")
+    model.finds_no_answer_to(question := "How much is it to repair a punctured wheel rim?")
+    attempt = answered(system, model, question, "It is £20.")
+    assert (len(attempt.saw.lessons), attempt.state) == (1, "not checked")
 
 
-def test_an_answer_that_follows_a_correction_passes_whatever_the_model_thinks_and_asks_it_nothing(system, model):
+def test_an_answer_that_follows_a_correction_is_backed_whatever_the_model_thinks(system, model):
     first = system.ask(WARRANTY).best
-    model.logprobs, asked = {"37": -5}, len(model.prompts["judge"])
-    assert system.feedback(first.id, comment=CORRECTION).best.score.value >= 7
-    assert not [prompt for prompt in model.prompts["judge"][asked:] if "X200" in str(prompt)]
+    model.logprobs = {"37": -5}
+    assert system.feedback(first.id, comment=CORRECTION).best.state == "backed"
 
 
 @pytest.mark.parametrize(
-    ("said", "reason"),
-    [("You pay $162.", "A program also got 162."), ("You pay $180.", "The program got 162, the answer says 180.")],
+    ("verdict", "answer", "reason"),
+    [
+        (True, "At 17:00.", "Agrees with your correction."),
+        (False, "At 19:00.", "Does not follow your correction."),
+        (None, "Sure: we close at 5pm.", "Agrees with your correction."),
+        (None, "At 17:00.", None),
+        (None, "We close at 15pm.", None),
+    ],
 )
-def test_a_sum_is_worked_out_again_by_a_program(system, model, said, reason):
-    model.replies["programmer"].append("\nprint(180 * 0.9)\n```")
-    model.logprobs = dict.fromkeys(["$162", "$180"], -0.3)
-    attempt = answered(system, model, SUM, said)
-    assert reason in attempt.score.reason
-    assert (attempt.score.value >= 7) == ("also" in reason)
+def test_the_model_tells_whether_a_retry_follows_the_correction_and_doubt_raises_no_alarm(
+    system, model, verdict, answer, reason
+):
+    model.verdicts["comparer", answer] = verdict
+    model.answers("At 6pm.", answer)
+    retry = system.feedback(system.ask("When do you close?").best.id, comment="we close at 5pm").attempts[1]
+    assert next((one.reason for one in retry.score.evidence if one.name == "correction"), None) == reason
 
 
+@pytest.mark.parametrize("logprob", [-0.3, -8])
 @pytest.mark.parametrize(
-    ("said", "reason"), [("$162", "A program also got 162."), ("$180", "The program got 162, the answer says 180.")]
+    ("said", "state", "reason"),
+    [("$162", "backed", "A program also got 162."), ("$180", "doubtful", "The program got 162, the answer says 180.")],
 )
-def test_even_a_wild_guess_at_a_sum_gets_its_program(system, model, said, reason):
+def test_a_sum_is_worked_out_again_by_a_program(system, model, said, state, reason, logprob):
     model.replies["programmer"].append("\nprint(180 * 0.9)\n```")
-    model.logprobs = {said: -8}
+    model.logprobs = {said: logprob}
     attempt = answered(system, model, SUM, f"You pay {said}.")
-    assert reason in reasons(attempt)
-    assert attempt.score.value < 7
+    assert (attempt.state, attempt.score.reason) == (state, reason)
+
+
+def test_a_program_that_only_prints_its_own_guess_is_no_evidence(system, model):
+    model.replies["programmer"].append("\nprint(170)\n```")
+    assert answered(system, model, SUM, "You pay $170.").state == "not checked"
+
+
+@pytest.mark.parametrize("grounded", [False, True])
+@pytest.mark.parametrize(
+    "request_",
+    ["Write a reminder that £120 for 3 hours is due on 14 May", "Make an ad: 2 for 1 on X200s, 50% off at 9"],
+)
+def test_a_request_to_write_something_runs_no_program(system, model, policy, request_, grounded):
+    system.preferences.change(grounded=grounded)
+    model.verdicts["sorter", "Make an ad"] = True
+    model.answers(*["Only 7 days left!"] * 4)
+    system.feedback(system.ask(request_).attempts[0].id, "down")
+    assert not model.prompts["programmer"]
 
 
 @pytest.mark.parametrize(
     ("printed", "answer", "agrees"),
     [
-        ("0.3333333", "About 0.33.", [True]),
-        ("2027-03-04", "That is 4 March 2027.", [True]),
-        ("2027-03-04 00:00:00", "That is April 3, 2027.", [False]),
-        ("Tuesday", "It was a Tuesday.", [True]),
-        ("True", "Yes, it is prime.", []),
-        ("", "It is 5.", []),
+        ("0.3333333", "About 0.33.", True),
+        ("2027-03-04", "That is 4 March 2027.", True),
+        ("2027-03-04 00:00:00", "That is April 3, 2027.", False),
+        ("Tuesday", "It was a Tuesday.", True),
+        ("True", "Yes, it is prime.", None),
+        ("", "It is 5.", None),
     ],
 )
 def test_a_programs_result_is_compared_by_value(printed, answer, agrees):
-    assert [signal.supports for signal in recomputation.compare(printed, answer, "")] == agrees
+    signal = recomputation.compare(printed, answer, "")
+    assert (signal and signal.supports) == agrees
 
 
-def test_an_echo_fails_unless_the_text_itself_was_asked_for(system, model):
-    echoed = answered(system, model, MAIL, MAIL)
-    assert echoed.score.value < 3
-    assert "It only repeats the message." in echoed.score.reason
-    text = "We are writing to tell you that your order has been sent today."
-    assert answered(system, model, f"Proofread this text and fix any typos: {text}", text).score.value >= 7
-
-
-@pytest.mark.parametrize("question", ["hello!", "Write a haiku about frost.", "Brainstorm names for my band"])
-def test_an_open_ended_reply_is_not_marked_down_for_its_wording_but_must_respond(system, model, question):
-    model.logprobs = dict.fromkeys(["Silver", "Morning"], -6)
-    assert answered(system, model, question, "Silver Morning").score.value >= 7
-    model.log_odds["Platform four.", "respond"] = BAD
-    assert answered(system, model, question, "Platform four.").score.value < 7
-
-
-def test_an_answer_that_breaks_a_standing_rule_is_sent_back(system, model):
+def test_an_answer_that_breaks_a_standing_rule_is_sent_back_with_that_reason_alone(system, model):
     system.teach("", "Never promise refunds.", reach="always")
     model.answers("We will refund you.", "Only the manager can decide that.")
-    model.log_odds["We will refund you.", "refunds"] = BAD
+    model.faults("We will refund you.")
     first, second = system.ask("Will you refund me?").attempts
-    assert "The answer may break the rule: Never promise refunds." in first.score.reason
+    assert [one.reason for one in first.score.evidence] == ["It seems to break the rule: Never promise refunds."]
     assert first.score.value < 7 <= second.score.value
-
-
-def test_dear_evidence_is_not_sought_where_the_cheap_settles_it(system, model):
-    system.ask("Hello!")
-    model.logprobs, asked = dict.fromkeys(["Ada", "Lindqvist"], -8), len(model.prompts["judge"])
-    answered(system, model, AUTHOR, "Ada Lindqvist.")
-    assert len(model.prompts["judge"]) == asked
 
 
 def test_a_score_that_fails_with_nothing_against_it_is_not_explained_by_praise(system, model):
     system.preferences.change(threshold=10)
-    score = answered(system, model, "Write a haiku about frost.", "Silver Morning").score
-    assert score.reason == "Nothing independent confirms it."
+    assert answered(system, model, AUTHOR, "Ada Lindqvist.").score.reason == "It is under your threshold of 10."

@@ -16,7 +16,7 @@ SWOLLEN, ADVICE = "What should I do if the battery is swollen?", "STOP.  Keep it
 @pytest.fixture
 def desk(model, tmp_path):
     (policy := tmp_path / "policy.md").write_text("The warranty on the X200 lasts 37 months.")
-    model.doubts(ORDER)
+    model.finds_no_answer_to(ORDER)
     with ReflexionSystem(grounded=True, hand_over=HAND_OVER) as system:
         system.attach(policy)
         yield system
@@ -30,9 +30,10 @@ def test_an_answer_cites_what_it_rests_on(desk):
 
 
 def test_what_the_material_lacks_is_handed_over_and_no_answer_is_written(desk, model):
-    turn = desk.ask(ORDER)
+    model.finds_no_answer_to(question := "Does the warranty on the X200 cover theft?")
+    turn = desk.ask(question)
     assert (turn.outcome, turn.answer, turn.sources(turn.best)) == ("declined", HAND_OVER, [])
-    assert not model.prompts["actor"]
+    assert {role: len(prompts) for role, prompts in model.prompts.items()} == {"reader": 1}
 
 
 @pytest.mark.parametrize("complaints", [1, 30])
@@ -40,8 +41,8 @@ def test_a_lesson_on_one_part_of_a_message_does_not_vouch_for_the_rest(desk, mod
     desk.teach(WARRANTY, "37 months")
     model.verdicts["checker", "New question"] = True
     message = REWORDED + " My order 10482 never came." * complaints
-    model.doubts(REWORDED)
-    model.doubts(message)
+    model.finds_no_answer_to(REWORDED)
+    model.finds_no_answer_to(message)
     assert [desk.ask(asked).outcome for asked in (REWORDED, message)] == ["answered", "declined"]
 
 
@@ -67,7 +68,7 @@ def test_the_day_of_the_month_may_be_given_only_in_a_date(desk, model, wording, 
 
 def test_a_correction_of_a_hand_over_answers_it_from_then_on(desk):
     question = "How long is the kettle guaranteed?"
-    desk.engine.model().doubts(question)
+    desk.engine.model().finds_no_answer_to(question)
     declined = desk.ask(question).best
     assert desk.feedback(declined.id, comment="It is guaranteed for 14 months.").outcome == "answered"
     assert "14 months" in desk.ask(question).answer
@@ -85,20 +86,52 @@ def test_small_talk_gets_a_normal_reply(desk, model, message):
     assert (turn.outcome, turn.answer) == ("answered", "Glad to help.")
 
 
-def test_of_two_questions_the_known_one_is_answered(desk, model):
-    model.replies["lister"].append(f"{WARRANTY}\n{ORDER}")
-    turn = desk.ask(f"{WARRANTY} {ORDER}")
-    assert turn.answer == f"It is covered for 37 months.\n\n“{ORDER}” {HAND_OVER}"
-    assert "10482" not in model.last("actor")
+def test_a_promise_that_the_material_lacks_is_never_the_answer(desk, model):
+    model.answers(*["37 months, and we will send a courier."] * 3)
+    model.verdicts["supporter", "courier"] = False
+    turn = desk.ask(WARRANTY)
+    assert ([attempt.remedy.step for attempt in turn.attempts[:2]], turn.answer) == (["afresh", "decline"], HAND_OVER)
+
+
+@pytest.mark.parametrize(
+    ("stated", "said", "outcome"),
+    [
+        ("£1.50", "£150", "declined"),
+        ("£150", "£1.50", "declined"),
+        ("£1,500", "£15.00", "declined"),
+        ("£1.50", "£1.5", "answered"),
+        ("£1.50", "1,50 £", "answered"),
+        ("£1,800", "1.800 £", "answered"),
+        ("£20", "£20.00", "answered"),
+        ("free until 16:00", "free until 4 pm", "answered"),
+        ("free until 06:30", "£30", "declined"),
+    ],
+)
+def test_figures_are_compared_by_value(desk, model, stated, said, outcome):
+    desk.teach(question := "What does a heat lamp cost?", f"It is {stated}.")
+    model.verdicts["comparer", said] = True
+    model.answers(*[f"It is {said}."] * 3)
+    assert desk.ask(question).outcome == outcome
+
+
+def test_the_models_own_doubt_or_a_high_threshold_hands_nothing_over(desk, model):
+    desk.preferences.change(threshold=10)
+    model.logprobs = {"37": -5}
+    assert desk.ask(WARRANTY).outcome == "answered"
 
 
 @pytest.mark.parametrize(
     ("translation", "used"), [("Bitte schreiben Sie an help@shop.example.", True), ("Schreiben Sie uns.", False)]
 )
 def test_the_hand_over_is_translated_unless_that_loses_an_address(desk, model, translation, used):
-    model.replies["namer"] += ["German", "English"]
+    model.finds_no_answer_to(question := "Habt ihr auch eine Versicherung gegen Diebstahl?")
     model.replies["translator"].append(translation)
-    assert desk.ask("Habt ihr Helme?").answer == (translation if used else HAND_OVER)
+    for system in (desk, ReflexionSystem(grounded=True, hand_over=HAND_OVER)):
+        assert system.ask(question).answer == (translation if used else HAND_OVER)
+    assert len(model.prompts["translator"]) == 1
+    desk.preferences.change(hand_over="Please give us a call about that.")
+    model.replies["translator"].append("Rufen Sie uns an.")
+    assert desk.ask(question).answer == "Rufen Sie uns an."
 
 
 @pytest.mark.parametrize("method", ["single", "retry", "self-refine", "critic", "react", "team"])
@@ -115,7 +148,7 @@ def test_the_flags(model, capsys):
 def test_a_fixed_reply_is_given_word_for_word_with_no_generation(system, model, question):
     system.teach(SWOLLEN, ADVICE, verbatim=True)
     assert system.ask(question).answer == ADVICE
-    assert set(model.prompts) <= {"judge", "checker"}
+    assert set(model.prompts) <= {"checker"}
 
 
 def test_a_fixed_reply_is_not_given_to_a_neighbouring_question(system):
@@ -145,9 +178,8 @@ def test_a_figure_that_a_program_works_out_may_be_given_though_it_prints_a_sente
 
 def test_a_year_in_the_message_is_set_against_today_by_a_program(desk, model):
     model.answers("Yes, it is covered.", "No, it is not.")
-    model.logprobs = {}
     model.replies["programmer"].append("print('No')")
-    assert desk.ask(f"My X200 from {date.today().year - 5} is broken. Is it under warranty?").answer == "No, it is not."
+    assert desk.ask(f"I got my X200 in May {date.today().year - 5}. Is it still covered?").answer == "No, it is not."
 
 
 def test_a_passage_that_the_answer_does_not_draw_on_is_not_cited(desk, tmp_path):
@@ -158,6 +190,4 @@ def test_a_passage_that_the_answer_does_not_draw_on_is_not_cited(desk, tmp_path)
 
 
 def test_a_question_that_sounds_open_ended_is_still_scored_against_the_material(desk, model):
-    model.logprobs = {}
-    evidence = desk.ask("any tips on the X200 warranty").attempts[0].score.evidence
-    assert {"fact", "stated"} <= {signal.name for signal in evidence}
+    assert desk.ask("any tips on the X200 warranty").best.score.reason == "Stated in policy.md."

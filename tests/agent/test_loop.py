@@ -15,27 +15,29 @@ from reflexion_ui.models import ModelInfo
 from tests.conftest import CORRECTION, WARRANTY
 
 
-def test_a_good_answer_passes_unverified(system, model):
+def test_a_good_answer_passes_though_it_is_not_checked(system, model):
     turn = system.ask(WARRANTY)
     assert turn.answer == "It is covered for 12 months."
-    assert (turn.best.score.source, turn.best.score.value, turn.best.verified) == ("judge", 9.5, False)
+    assert (turn.best.score.source, turn.best.score.value, turn.best.verified) == ("judge", 8.9, False)
     assert len(turn.attempts) == 1
     assert not model.prompts["reflector"]
 
 
 def test_a_low_score_is_reflected_on_and_retried(system, model):
+    system.preferences.change(rubric="No fruit.")
     model.answers("Bananas.", "One year.")
-    model.doubts("Bananas.")
+    model.faults("Bananas.")
     turn = system.ask(WARRANTY)
     first, second = turn.attempts
     assert first.score.value < 7
-    assert first.reflection in model.last("actor")
+    assert first.score.reason in model.last("actor")
     assert (turn.best, second.saw.attempts) == (second, (first.id,))
-    assert first.reflection not in model.last("judge")
-    assert "Bananas" not in model.last("judge")
+    assert first.reflection not in model.last("ruler")
+    assert "Bananas" not in model.last("ruler")
 
 
 def test_an_answer_that_was_only_copied_is_not_shown_again(system, model):
+    system.preferences.change(auto_retry=True)
     model.answers("Bananas.", "Bananas.", "One year.")
     model.doubts("Bananas.")
     system.ask(WARRANTY, method="self-refine")
@@ -43,6 +45,7 @@ def test_an_answer_that_was_only_copied_is_not_shown_again(system, model):
 
 
 def test_attempts_are_limited_and_a_tie_goes_to_the_earliest(system, model):
+    system.preferences.change(auto_retry=True)
     model.answers("a", "b", "c")
     model.doubts("a", "b", "c")
     turn = system.ask(WARRANTY, max_attempts=2)
@@ -52,8 +55,9 @@ def test_attempts_are_limited_and_a_tie_goes_to_the_earliest(system, model):
 
 def test_a_worse_retry_is_kept_but_not_shown(system, model):
     model.answers("a", "b")
-    model.log_odds.update(a=-1, b=-2)
-    assert system.ask(WARRANTY, max_attempts=2).answer == "a"
+    model.logprobs = {"a": -2, "b": -3}
+    turn = system.ask(WARRANTY, method="retry", max_attempts=2)
+    assert (len(turn.attempts), turn.answer) == (2, "a")
 
 
 def test_a_check_outranks_the_judge():
@@ -69,9 +73,9 @@ def test_a_check_outranks_the_judge():
     [("single", {}, 1, 0), ("retry", {}, 2, 0), ("reflexion", {}, 2, 1), ("reflexion", {"auto_reflect": False}, 1, 0)],
 )
 def test_what_follows_a_low_score(system, model, method, options, attempts, reflections):
-    system.preferences.change(**options)
+    system.preferences.change(rubric="Be kind.", **options)
     model.answers("bad", "good")
-    model.doubts("bad")
+    model.faults("bad")
     turn = system.ask(WARRANTY, method=method)
     assert (len(turn.attempts), len(model.prompts["reflector"])) == (attempts, reflections)
     assert "bad" not in model.last("actor")
@@ -83,10 +87,10 @@ def test_what_follows_a_low_score(system, model, method, options, attempts, refl
 def test_whether_the_judge_alone_starts_a_retry_and_that_it_can_be_asked_for(
     system, model, fault, auto_retry, attempts
 ):
-    system.preferences.change(auto_retry=auto_retry)
+    system.preferences.change(auto_retry=auto_retry, rubric="Be kind." * fault)
     model.answers("bad", "good")
-    model.logprobs = None if fault else {"bad": -4}
-    model.doubts(*["bad"] * fault)
+    model.doubts("bad")
+    model.faults("bad")
     turn = system.ask(WARRANTY)
     assert (len(turn.attempts), bool(turn.attempts[0].reflection)) == (attempts, True)
     if attempts == 1:
@@ -99,7 +103,7 @@ def test_a_check_a_correction_and_the_retry_method_start_retries_all_the_same(sy
     model.answers("5", "4", "bad", "good", "12 months.", "24 months.", "37 months.")
     model.doubts("bad")
     assert system.ask("Two and two?", expected=4).answer == "4"
-    assert system.ask("Say something.", method="retry").answer == "good"
+    assert system.ask("Who wrote it?", method="retry").answer == "good"
     assert system.feedback(system.ask(WARRANTY).best.id, comment=CORRECTION).answer == "37 months."
 
 
@@ -133,7 +137,6 @@ def test_history_holds_each_turns_best(system, model):
     system.ask("Name a colour.", conversation_id=first.conversation_id)
     assert "37 months" in model.last("actor")
     assert "12 months" not in model.last("actor")
-    assert WARRANTY in model.last("judge")
 
 
 def test_a_retry_sees_only_earlier_turns_and_later_ones_are_marked(system, model):
@@ -236,7 +239,7 @@ def test_the_request_and_the_events_can_be_pickled(system, model):
     model.answers("bad")
     model.doubts("bad")
     turn = Turn(conversation_id="", question=WARRANTY)
-    request = Request(turn=turn, options=system.options, calibrations=system.engine.calibrations())
+    request = Request(turn=turn, options=system.options.changed(auto_retry=True))
     for event in loop.run(system.engine.models(), pickle.loads(pickle.dumps(request))):
         turn = apply(turn, pickle.loads(pickle.dumps(event)))
     assert turn.answer == "It is covered for 12 months."

@@ -78,9 +78,8 @@ def test_choices_are_read_from_text_where_there_are_no_probabilities(system, mod
 
 def test_self_refine_revises_even_a_draft_that_the_judge_likes(system, model):
     model.answers("Draft.", "Better.")
-    model.log_odds["Better."] = 4
     model.replies["reflector"].append("Too short.")
-    turn = system.ask("Explain.", method="self-refine")
+    turn = system.ask("Write a poem.", method="self-refine")
     assert "Critique" in model.last("reflector")
     assert "wrong" not in model.last("reflector")
     assert "Too short." in model.last("actor")
@@ -100,7 +99,7 @@ def test_critic_revises_on_what_a_program_gives(system, model):
 
 def test_critic_revises_on_what_the_documents_say(system, model, manual):
     model.answers("A year.", "48 months.")
-    model.doubts("A year.")
+    model.verdicts["supporter", "A year."] = False
     turn = system.ask(WARRANTY, method="critic")
     assert "[manual.md, Warranty] The X200 is covered for 48 months." in turn.attempts[0].steps[0].text
     assert "covered for 48 months" in model.last("reflector")
@@ -132,7 +131,7 @@ def test_going_in_circles_or_past_the_limit_fails_and_the_reflector_reads_it_all
     for seen in ("I went in circles.", "print(2)", "print(4)"):
         assert seen in model.last("reflector")
     assert "I took too long." in model.last("thinker")
-    assert third.score.value > 7
+    assert not third.doubtful
 
 
 @pytest.mark.skipif(not games.available(), reason="TextWorld has no build for this system")
@@ -162,7 +161,8 @@ def test_the_team_routes_votes_and_shows_the_tally(system, model):
     assert best.steps[0].text == "reasoner → researcher → writer"
     assert "It must be 56088." in model.last("researcher")
     assert len(model.prompts["actor"]) == 1  # one batch
-    assert [line[:18] for line in best.steps[-2].text.splitlines()] == ["2 of 3 (no. 2, 3):", "1 of 3 (no. 1): It"]
+    (vote,) = (step for step in best.steps if step.kind == "vote")
+    assert [line[:18] for line in vote.text.splitlines()] == ["2 of 3 (no. 2, 3):", "1 of 3 (no. 1): It"]
     assert best.text == "It is 56088."
 
 

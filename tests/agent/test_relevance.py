@@ -87,7 +87,7 @@ def test_only_a_clear_no_keeps_a_convention_out(system, model, name, odds, recal
 
 @pytest.mark.parametrize(
     ("agrees", "on_the_point", "against"),
-    [(True, True, set()), (False, False, {"contradicted"}), (False, True, {"contradicted", "lesson"})],
+    [(True, True, set()), (False, False, set()), (False, True, {"lesson"})],
 )
 def test_the_model_tells_whether_an_answer_in_other_figures_goes_against_a_lesson(
     system, model, agrees, on_the_point, against
@@ -96,7 +96,7 @@ def test_the_model_tells_whether_an_answer_in_other_figures_goes_against_a_lesso
     model.verdicts |= {("checker", "shut"): True, ("comparer", "17:00"): agrees, ("checker", "17:00"): on_the_point}
     model.answers("At 17:00.")
     evidence = system.ask("What time do you shut?", max_attempts=1).best.score.evidence
-    assert {one.name for one in evidence if not one.supports} & {"contradicted", "lesson"} == against
+    assert {one.name for one in evidence if not one.supports} == against
 
 
 @pytest.mark.parametrize("odds", [-4, -0.5])

@@ -65,7 +65,7 @@ def test_code_is_written_anew_from_the_value_that_a_test_gave(system, model):
 def test_an_answer_that_breaks_a_standing_rule_is_sent_back_and_is_never_the_best(system, model):
     system.teach("", "Never promise refunds.", reach="always")
     model.answers("Yes, we will refund you.", "The manager decides.")
-    model.log_odds["Yes, we will refund you.", "refunds"] = -9
+    model.faults("Yes, we will refund you.")
     model.logprobs = {"manager": -5}
     turn = system.ask("Will you refund me?")
     assert turn.attempts[0].remedy.step == "rule"
@@ -78,17 +78,6 @@ def test_with_nothing_new_to_try_it_stops_and_the_answer_is_doubtful(system, mod
     assert (attempt.remedy.step, attempt.doubtful, attempt.outcome) == ("stop", True, "answered")
     assert attempt.reflection == "I guessed. I will use what I was told."
     assert "It may be right or wrong. The doubt: The model was unsure of “12”." in model.last("reflector")
-
-
-def test_the_material_is_searched_in_other_words(system, model, tmp_path):
-    (file := tmp_path / "kit.md").write_text("Code ZX9 entitles the holder to 37 months.")
-    system.attach(file)
-    model.logprobs = {"Bananas": -4}
-    model.answers("Bananas.")
-    model.replies["searcher"].append("ZX9")
-    turn = system.ask("Who painted the ceiling of the chapel?")
-    assert (turn.attempts[0].citations, turn.attempts[0].remedy.query) == ([], "ZX9")
-    assert turn.attempts[1].citations == ["kit.md"]
 
 
 def test_a_vague_message_gets_a_question_back(system, model):

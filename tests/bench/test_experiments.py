@@ -98,7 +98,8 @@ def test_methods_share_the_first_attempt_and_retry_always_runs(system, model, sa
 
 def test_a_judge_that_stops_the_run_can_break_an_answer_and_never_sees_the_gold(system, model, saved):
     model.answers("It is 1000.", "It is 9.", "It is 9.")
-    model.doubts("It is 1000.")
+    system.preferences.change(rubric="Be kind.")
+    model.faults("It is 1000.")
     experiment = run(system, saved(SUMS[1]), stop="judge")
     assert [(one.solved, one.broken) for one in standings(experiment).values()] == [([1, 0, 0], 1)] * 2
     assert "gold answer did not" in comparison.report(experiment.setup, experiment.outcomes)

@@ -102,7 +102,7 @@ def test_only_standing_rules_are_judged_as_rules(system, model):
     system.teach("", "Be brief.", reach="always")
     model.prompts.clear()
     assert len(system.ask(LUNCH).lessons) == 3
-    criteria = "".join(prompt[-1]["content"].splitlines()[-1] for prompt in model.prompts["judge"])
+    criteria = "".join(prompt[-1]["content"].partition("Rule:")[2] for prompt in model.prompts["ruler"])
     assert [text in criteria for text in ("vegetarian", "grams", "Be brief.")] == [False, False, True]
 
 
@@ -215,11 +215,10 @@ def test_an_edit_is_the_answer_to_its_own_request(system, model):
 
 def test_the_models_own_opinion_does_not_undo_a_convention(system, model):
     correct(system, "How do I install requests?", "no we use uv here, never pip")
-    model.logprobs = {"add": -6}
     model.answers("Run uv add pandas.")
     model.doubts("Run uv add pandas.")
     [attempt] = system.ask("How do I install pandas?").attempts
-    assert [signal.name for signal in attempt.score.evidence] == ["fact"]
+    assert [signal.name for signal in attempt.score.evidence] == ["sureness"]
     assert "What the user told me before, which is right: no we use uv here" in model.last("reflector")
 
 

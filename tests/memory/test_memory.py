@@ -116,14 +116,15 @@ def test_a_newer_preference_amends_its_opposite(system, model):
     assert (english.amends, emojis.amends) == ((german.id,), ())
     model.prompts.clear()
     system.ask("Name a fruit.")
-    judged = "".join(map(text_of, model.prompts["judge"]))
+    judged = "".join(map(text_of, model.prompts["ruler"]))
     assert ("in English" in judged, "in German" in judged) == (True, False)
 
 
 def test_past_the_cap_only_machine_made_lessons_are_archived(system, model, monkeypatch):
     monkeypatch.setattr(memory, "MACHINE_MADE_CAP", 2)
     system.teach("When do we open?", "At nine.")
-    model.doubts("bad")
+    system.preferences.change(rubric="Be kind.")
+    model.faults("bad")
     for number in range(3):
         model.answers("bad")
         system.ask(f"Question {number}")

@@ -9,7 +9,6 @@ import pytest
 
 from reflexion_ui import ReflexionSystem, models
 from reflexion_ui.agent import prompts
-from reflexion_ui.agent.evaluators import calibration
 from reflexion_ui.bench import gpu_fit, large_memory, speed, startup
 from reflexion_ui.bench.startup import free_port
 from reflexion_ui.cli import main
@@ -28,12 +27,6 @@ CAPITAL = [{"role": "user", "content": "What is the capital of France?"}]
 
 
 @pytest.fixture(autouse=True)
-def brief_calibration(monkeypatch):
-    for name in ("EXAMPLES", "RULE_EXAMPLES", "TEXT_EXAMPLES"):
-        monkeypatch.setattr(calibration, name, getattr(calibration, name)[:2])
-
-
-@pytest.fixture(autouse=True)
 def same_day(monkeypatch):
     """A small model's reply turns on every word of its prompt, the date included."""
     monkeypatch.setattr(prompts, "today", lambda: "Today is Tuesday, 29 December 2026.")
@@ -44,8 +37,8 @@ def main_job(**settings):
         first = system.ask(WARRANTY).best
         assert "37" not in first.text
         assert 0 <= first.score.value <= 10
-        assert first.confidence.least_sure
-        assert "rating" not in [signal.name for signal in first.score.evidence]  # from probabilities, not from text
+        assert first.confidence.surprisal > 0
+        assert [signal.name for signal in first.score.evidence] == ["sureness"]
         system.preferences.change(auto_reflect=True, max_attempts=2)
         turn = system.feedback(first.id, comment=CORRECTION)
         assert turn.attempts[0].reflection

@@ -48,13 +48,11 @@ def ask(server, question="Hi", **settings):
     return ReflexionSystem(base_url=server.url, **settings).ask(question, max_attempts=1).best
 
 
-@pytest.mark.parametrize(("verdict", "value"), [("8", 8), ("It is fine.", None)])
 @pytest.mark.parametrize("refuses", [False, True], ids=["ignored", "refused"])
-def test_a_server_without_logprobs_is_scored_from_text_or_unscored(server, verdict, value, refuses):
-    server.verdict = verdict
+def test_a_server_without_logprobs_answers_and_is_not_checked(server, refuses):
     server.refuse = lambda request: refuses and request.get("logprobs") and (400, {"message": "no logprobs"})
     best = ask(server)
-    assert (best.text, best.score.value) == ("Twelve months.", value)
+    assert (best.text, best.score.value) == ("Twelve months.", None)
 
 
 def test_control_tokens_stay_text_and_only_our_key_is_sent(server, monkeypatch):
@@ -285,9 +283,9 @@ def test_reasoning_is_shown_folded_and_reaches_no_prompt_lesson_or_export(server
 @pytest.mark.parametrize("judging", [False, True])
 def test_a_run_and_an_experiment_show_a_hung_server_and_stop_at_once(server, monkeypatch, shared_encoder, judging):
     monkeypatch.setattr(connection, "NOTICE_SECONDS", 0)
-    system, freed = ReflexionSystem(base_url=server.url), threading.Event()
+    system, freed = ReflexionSystem(base_url=server.url, rubric="Be kind."), threading.Event()
     system.ask("Hi")
-    server.refuse = lambda request: ("You grade" in str(request)) == judging and freed.wait() and None
+    server.refuse = lambda request: ("breaks a rule" in str(request)) == judging and freed.wait() and None
     try:
         run = system.ask_stream("Hi")
         stage = "score" if judging else "answer"

@@ -26,7 +26,7 @@ def test_correct_it_once_and_it_stays_corrected(system, model, first):
     later = ReflexionSystem().ask(REWORDED)
     assert later.answer == "It is covered for 37 months."
     assert [(lesson.question, lesson.text) for lesson in later.lessons] == [(WARRANTY, CORRECTION)]
-    assert "Correct answer: it's 37 months." in model.last("judge")
+    assert later.best.state == "backed"
 
 
 def test_thumbs_up_is_remembered_without_a_retry(system, first):
@@ -56,8 +56,9 @@ def test_a_bare_thumbs_down_teaches_only_once_its_retry_is_approved(system, mode
 
 
 def test_the_judge_alone_never_activates_a_lesson(system, model):
+    system.preferences.change(rubric="Be kind.")
     model.answers("bad")
-    model.doubts("bad")
+    model.faults("bad")
     system.ask(WARRANTY)
     assert statuses(system) == ["provisional"]
 
@@ -148,9 +149,10 @@ def test_advice_is_retried_without_the_old_answer_and_stands_last(system, model,
 
 def test_the_judge_never_sends_back_an_answer_that_agrees_with_a_correction(system, model, first):
     model.doubts("It is covered for 37 months.")
+    model.verdicts["checker", REWORDED] = True
     for turn in (system.feedback(first.id, comment=CORRECTION), system.ask(REWORDED)):
         assert turn.best.score.value >= 7
-        assert f"Agrees with {'a lesson' if turn.lessons else 'your correction'}." in turn.best.score.reason
+        assert f"Agrees with {'what you taught' if turn.lessons else 'your correction'}." in turn.best.score.reason
 
 
 def test_when_all_are_rejected_the_newest_is_shown(system, model, first):
@@ -162,6 +164,7 @@ def test_when_all_are_rejected_the_newest_is_shown(system, model, first):
 
 def test_a_person_outranks_the_judge(system, model):
     model.answers("doubted", "liked by the judge")
+    system.preferences.change(auto_retry=True)
     model.doubts("doubted")
     turn = system.ask(WARRANTY)
     assert system.feedback(turn.attempts[0].id, "up").answer == "doubted"
@@ -203,7 +206,7 @@ def test_unknown_ids_are_named(system):
 def test_the_summary_keeps_sources_apart(system, model, first):
     system.feedback(system.feedback(first.id, comment=CORRECTION).best.id, "up")
     system.feedback(system.ask("Name a colour.").best.id, "up")
-    passed = system.ask("Name a fruit.")
+    passed = system.ask("Which fruit is the largest?")
     model.answers("worse")
     model.doubts("worse")
     system.chats.retry(passed.id, passed.best.id).finish()

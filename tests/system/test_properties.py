@@ -11,14 +11,13 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from reflexion_ui import ReflexionError, ReflexionSystem, models
 from reflexion_ui.agent import loop
-from reflexion_ui.agent.evaluators.opinions import CRITERIA
 from reflexion_ui.agent.methods import METHODS
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.events import apply
 from reflexion_ui.core.lessons import Lesson, Source
 from reflexion_ui.core.record import now
 from reflexion_ui.core.records import Attempt, Exchange, Feedback, Turn
-from reflexion_ui.core.request import Calibration, Request
+from reflexion_ui.core.request import Request
 from reflexion_ui.core.settings import Options
 from reflexion_ui.files.tables import Row
 from reflexion_ui.memory.comments import Reader
@@ -252,7 +251,6 @@ def test_every_prompt_fits_and_keeps_the_question_and_the_correction(
         lessons=[Lesson(question="Q", answer=said) for said in lessons],
         passages=[Passage(document="d", text=said) for said in passages],
         corrections=[Lesson(question="Q", comment=comment, sources=(source,))],
-        calibrations=dict.fromkeys(CRITERIA, Calibration(passing=0, accuracy=1)),
         reflect_on=failed.id,
     )
     if len(question.split()) > context:

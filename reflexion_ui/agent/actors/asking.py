@@ -24,7 +24,7 @@ def prompt(
     tests: Sequence[str],
     older_corrections: Sequence[Lesson],
 ) -> Prompt:
-    question = request.answerable or request.turn.question
+    question = request.turn.question
     corrections = [*request.corrections[:1], *older_corrections]
 
     def asking(corrections: Sequence[Lesson], found: Sequence[str]) -> str:

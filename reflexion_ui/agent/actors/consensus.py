@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from functools import cache
 
-from reflexion_ui.agent.evaluators import agreement, answers
+from reflexion_ui.agent import grading
+from reflexion_ui.agent.evaluators import agreement
 from reflexion_ui.core.request import Request
 from reflexion_ui.models import Models
 
@@ -35,7 +36,7 @@ def tally(candidates: Sequence[str], groups: Sequence[Sequence[int]]) -> str:
 
 
 def _agree(models: Models, one: str, other: str, question: str) -> bool:
-    figures = [answers.final_number(text, question) for text in (one, other)]
+    figures = [grading.final_number(text, question) for text in (one, other)]
     if None not in figures and "```" not in one:
         return figures[0] == figures[1]
     if not (one.strip() and other.strip()):

@@ -4,7 +4,7 @@ from collections.abc import Generator
 
 from reflexion_ui.agent import generation, languages, prompts
 from reflexion_ui.core import values
-from reflexion_ui.core.events import Answered, Event, Events, Scored, Working
+from reflexion_ui.core.events import Answered, Event, Events, Scored, Translated, Working
 from reflexion_ui.core.records import Attempt, Outcome
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.scores import Score
@@ -15,17 +15,8 @@ LONGEST_MESSAGE = 600  # characters
 
 def decline(models: Models, request: Request, attempt: Attempt) -> Events:
     text = yield from _hand_over_text(models, request, attempt)
-    silent = request.scope and request.scope.unknown and not request.scope.known
-    why = "your material does not answer this" if silent else "no answer held up"
+    why = "your material does not answer this" if request.is_out_of_scope else "no answer held up"
     yield from _ends(attempt, text, "declined", f"Handed over: {why}.")
-
-
-def decline_the_rest(models: Models, request: Request, attempt: Attempt) -> Events:
-    """Adds the message's other questions to an answer, each with the hand-over text."""
-    if request.scope and request.scope.unknown:
-        text = yield from _hand_over_text(models, request, attempt)
-        whole = f"{attempt.text}\n\n{' '.join(f'“{one}”' for one in request.scope.unknown)} {text}"
-        yield Answered(attempt_id=attempt.id, text=whole, finish=attempt.finish, confidence=attempt.confidence)
 
 
 def ask(models: Models, request: Request, attempt: Attempt) -> Events:
@@ -38,14 +29,18 @@ def ask(models: Models, request: Request, attempt: Attempt) -> Events:
 def _hand_over_text(models: Models, request: Request, attempt: Attempt) -> Generator[Event, None, str]:
     """In the message's language, unless the translation loses a figure or an address."""
     own, wanted = request.options.hand_over, request.scope.language if request.scope else ""
-    if not wanted or languages.named(models.actor, own) in ("", wanted):
+    if not wanted or languages.named(own) in ("", wanted):
         return own
+    if wanted in request.translations:
+        return request.translations[wanted]
     fitted = prompts.Fitted(prompts.instructed("translation", text=own, language=wanted), {}, len(own))
     shown = Working(attempt_id=attempt.id, part="step", title="Translating")
     text, cut_off, _ = yield from generation.write(models.actor, fitted, shown)
     addresses = [word.strip(".,;:!?()") for word in own.split() if "@" in word or "/" in word]
     faithful = sorted(values.exact(text)) == sorted(values.exact(own)) and all(one in text for one in addresses)
-    return text.strip() if text.strip() and faithful and not cut_off else own
+    kept = text.strip() if text.strip() and faithful and not cut_off else own
+    yield Translated(original=own, language=wanted, text=kept)
+    return kept
 
 
 def _ends(attempt: Attempt, text: str, outcome: Outcome, reason: str) -> Events:

@@ -27,12 +27,12 @@ def is_on_the_point(model: Model, text: str, lesson: Lesson) -> bool:
     return verdicts.answers(model, "", text, lesson.question) is not False
 
 
-def held_to(request: Request) -> list[Lesson]:
-    """The newest correction of this turn, or else the facts that were recalled."""
-    if request.corrections:
-        return [lesson for lesson in request.corrections if lesson.is_fact][:1]
-    return request.latest_facts
+def newest_correction(request: Request) -> Lesson | None:
+    """Of those in this turn that state a fact."""
+    return next((lesson for lesson in request.corrections if lesson.is_fact), None)
 
 
 def follows(model: Model, answer: str, request: Request) -> bool:
-    return any(agrees(model, answer, lesson) for lesson in held_to(request))
+    """This turn's newest correction, or else a lesson that answers the question."""
+    held_to = [newest_correction(request)] if request.corrections else request.answering_facts
+    return any(lesson and agrees(model, answer, lesson) for lesson in held_to)

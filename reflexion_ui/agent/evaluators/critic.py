@@ -1,4 +1,4 @@
-"""CRITIC: verifies every answer with the tools, in doubt or not, and hands what they found to the retry."""
+"""CRITIC: verifies every answer with the tools, and hands what they found to the retry."""
 
 from collections.abc import Generator
 
@@ -26,7 +26,7 @@ def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
     if request.kind != "calculation":
         attempt, findings = yield from _searched(request, attempt)
     printed = recomputation.result(request)
-    for event in judge.evaluate(models, request, attempt.but(scores=()), thorough=True):
+    for event in judge.evaluate(models, request, attempt.but(scores=())):
         if isinstance(event, Stepped) and event.step.kind == "observation":
             printed = event.step.text
         if isinstance(event, Scored):

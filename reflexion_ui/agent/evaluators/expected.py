@@ -2,38 +2,38 @@
 
 from collections.abc import Generator, Sequence
 
-from reflexion_ui.agent import generation, prompts
-from reflexion_ui.agent.evaluators import answers
+from reflexion_ui.agent import generation, grading, prompts
+from reflexion_ui.agent.grading import phrases
 from reflexion_ui.core.events import Event, Events, Scored, Stepped, Working
 from reflexion_ui.core.records import Attempt, Step
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.scores import Score
 from reflexion_ui.models import Model, Models, Prompt
 
+NAME = "expected answer"
 MOST_PARTIAL = 5  # the score of a failure whose words all overlap
-BRIEF = 4  # tokens; so short a reply is its own final answer
 
 
 def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
     expected, question = request.turn.checks.expected, request.question
     if not expected:
         return
-    finals = [attempt.text, answers.marked(attempt.text)]
-    if (value := answers.number(expected)) is not None:
-        passed = answers.final_number(attempt.text, question) == value
-    else:
-        passed = any(answers.same(final, expected, question) for final in finals)
-        if not passed and len(answers.normalized(attempt.text)) > BRIEF:
-            finals.append((yield from _in_short(models.actor, request, attempt)))
-            passed = answers.same(finals[-1], expected, question)
+    final = grading.final_part(attempt.text)
+    passed = grading.matches(attempt.text, expected, question)
+    if passed is None and (in_short := (yield from _in_short(models.actor, request, attempt))):
+        final, passed = in_short, grading.matches(in_short, expected, question)
+    if passed is None:
+        reason = "Could not check: it is not clear whether the reply gives the expected answer."
+        yield Scored(attempt_id=attempt.id, score=Score(value=None, source="check", reason=reason, evaluator=NAME))
+        return
 
-    overlap = max(answers.f1(final, expected) for final in finals)
+    overlap = phrases.overlap(final, expected)
     partly = f" Word overlap (F1): {overlap:.0%}." if overlap else ""
     score = Score(
         value=10 if passed else round(MOST_PARTIAL * overlap, 1),
         source="check",
         reason="Matches the expected answer." if passed else f"Does not match the expected answer.{partly}",
-        evaluator="expected answer",
+        evaluator=NAME,
         passed=passed,
         findings="" if passed else "The answer was checked, and it is wrong.",
     )
@@ -49,7 +49,12 @@ def _in_short(model: Model, request: Request, attempt: Attempt) -> Generator[Eve
     fitted = prompts.fit(model, build, 24, answer=prompts.pieces(attempt.text)[::-1])
     shown = Working(attempt_id=attempt.id, part="step", title="In short")
     text, *_ = yield from generation.write(model, fitted, shown, stop=["\n"])
-    if not set(answers.normalized(text)) <= {*answers.normalized(attempt.text), "yes", "no"}:
+    copied = phrases.normalized(text)
+    if not copied or (copied not in (["yes"], ["no"]) and not _stands_in(text, attempt.text)):
         return ""
     yield Stepped(attempt_id=attempt.id, step=Step(kind="note", title="In short", text=text.strip(), part="score"))
     return text
+
+
+def _stands_in(part: str, reply: str) -> bool:
+    return phrases.place(phrases.normalized(part), phrases.normalized(reply)) is not None

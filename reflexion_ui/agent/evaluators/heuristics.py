@@ -9,7 +9,7 @@ from reflexion_ui.core.request import Request
 from reflexion_ui.core.scores import Score
 from reflexion_ui.models import Models
 
-ASKS_FOR_REPEATS = re.compile(r"\b(times|repeat\w*|chorus|wiederhol\w*)\b", re.IGNORECASE)
+WORD = re.compile(r"[^\W\d_]+|\d+")
 LONGEST_PHRASE = 60  # words
 
 
@@ -25,7 +25,7 @@ def _fault(request: Request, attempt: Attempt) -> tuple[str, float] | None:
     moves = [(a.title, a.text, b.text) for a, b in itertools.pairwise(steps) if a.kind == "action"]
     if not attempt.text:
         return "The answer is empty.", 0
-    if loops(attempt.text, attempt.finish == "cut off") and not ASKS_FOR_REPEATS.search(request.question):
+    if loops(attempt.text, attempt.finish == "cut off", request.question):
         return "The answer repeats itself in a loop.", 1
     if len(set(moves)) < len(moves):
         return "The same action was taken again, with the same result.", 3
@@ -34,13 +34,16 @@ def _fault(request: Request, attempt: Attempt) -> tuple[str, float] | None:
     return None
 
 
-def loops(text: str, cut_off: bool) -> bool:
-    """The text ends in one phrase over and over. Fewer repeats suffice if only the length limit ended it."""
-    said = re.findall(r"[^\W\d_]+|\d+", re.sub(r"^\s*\d+[.)]", "", text.casefold(), flags=re.MULTILINE))
+def loops(text: str, cut_off: bool, question: str) -> bool:
+    """The text ends in one phrase over and over. Fewer repeats suffice if only the length limit ended it.
+
+    A phrase that the question gives, and that the model ends by itself, was asked for.
+    """
+    said = WORD.findall(re.sub(r"^\s*\d+[.)]", "", text.casefold(), flags=re.MULTILINE))
     said = said[:-1] if cut_off else said  # the last word may be cut
     for length in range(1, LONGEST_PHRASE):
         span = max((3 if cut_off else 5) * length, 12 if cut_off else 24)
         end = said[-span:]
-        if len(end) == span and end[length:] == end[:-length] and (cut_off or not end[-1].isdigit()):
-            return True
+        if len(end) == span and end[length:] == end[:-length]:
+            return cut_off or not (end[-1].isdigit() or set(end) <= set(WORD.findall(question.casefold())))
     return False

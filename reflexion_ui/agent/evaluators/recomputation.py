@@ -7,10 +7,10 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Literal
 
-from reflexion_ui.agent.evaluators import answers, signals
+from reflexion_ui.agent import grading, material, verdicts
 from reflexion_ui.agent.tools import program, search
 from reflexion_ui.core import values
-from reflexion_ui.core.events import Event
+from reflexion_ui.core.events import Event, apply
 from reflexion_ui.core.records import Attempt
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.scores import Signal
@@ -21,13 +21,15 @@ LONGEST_RESULT = 40
 LONGEST_LABEL = 4  # words
 
 
-def check(models: Models, request: Request, attempt: Attempt) -> Generator[Event, None, list[Signal]]:
-    if request.kind != "calculation":
-        return []
+def check(models: Models, request: Request, attempt: Attempt) -> Generator[Event, None, Signal | None]:
+    """With `grounded`, a figure that the material lacks may also follow from it, as a price does from a discount."""
+    may_follow = request.scope and request.kind == "fact" and material.new_figures(request, attempt)
+    if not (request.kind == "calculation" or may_follow) or "```" in attempt.text:
+        return None
     printed = yield from run(models, request, attempt, "score")
     if sum(token.isalpha() for token in values.tokens(printed)) > LONGEST_LABEL:
         # In a sentence, only a figure that the program was not given can be its result.
-        printed = "".join(signals.new_figures(request, attempt.but(text=printed))[-1:])
+        printed = "".join(material.new_figures(request, attempt.but(text=printed))[-1:])
     return compare(printed.strip().rpartition("\n")[2], attempt.text, request.question)
 
 
@@ -37,23 +39,20 @@ def run(
     """One program that ran serves the whole turn, unless the person has since said more."""
     if printed := result(request):
         return printed
+    if verdicts.writes(models.judge, request.question):  # to an embedder, a letter with figures looks like a sum
+        return ""
     known = [search.quoted([passage]) for passage in attempt.passages or request.passages]
-    outcome = yield from program.compute(models.actor, request, attempt, part, known)
-    return "" if outcome.error else outcome.output
+    for event in program.compute(models.actor, request, attempt, part, known):
+        request = request.but(turn=apply(request.turn, event))
+        yield event
+    return result(request)
 
 
 def result(request: Request) -> str:
-    return _last_run(request)[1]
-
-
-def gives_a_figure(request: Request) -> bool:
-    return bool(values.exact(result(request))) and not is_made_up(request)
-
-
-def is_made_up(request: Request) -> bool:
-    """The figures that it printed stand in its code, so it worked nothing out."""
-    written, printed = (set(values.exact(text)) for text in _last_run(request))
-    return bool(printed) and printed <= written
+    """Empty if all the figures that it printed stand in its code, since then it worked nothing out."""
+    code, output = _last_run(request)
+    printed = set(values.exact(output))
+    return "" if printed and printed <= set(values.exact(code)) else output
 
 
 def _last_run(request: Request) -> tuple[str, str]:
@@ -65,24 +64,24 @@ def _last_run(request: Request) -> tuple[str, str]:
     return runs[-1] if runs else ("", "")
 
 
-def compare(printed: str, answer: str, question: str) -> list[Signal]:
+def compare(printed: str, answer: str, question: str) -> Signal | None:
     said = ""
     if day := re.search(r"\d{4}-\d\d-\d\d", printed):
         got, agrees = day[0], _names(answer, day[0])
-    elif (figure := answers.final_number(printed, "")) is not None:
-        given = answers.final_number(answer, question)
+    elif (figure := grading.final_number(printed)) is not None:
+        given = grading.final_number(answer, question)
         got, said = _written(figure), "" if given is None else _written(given)
         agrees = given is not None and abs(given - figure) <= (ROUNDING if figure.denominator > 1 else 0)
     elif 0 < len(printed) <= LONGEST_RESULT and len(words := values.tokens(printed)) == 1:
         got, agrees = printed, words[0] in values.tokens(answer)
         if printed in ("True", "False", "None"):  # prose puts these otherwise
-            return []
+            return None
     else:
-        return []
+        return None
     if agrees:
-        return [Signal(name="program", value=1, supports=True, reason=f"A program also got {got}.")]
+        return Signal(name="program", value=1, supports=True, reason=f"A program also got {got}.")
     reason = f"The program got {got}, the answer says {said}." if said else f"The program got {got}."
-    return [Signal(name="program", value=-1, supports=False, reason=reason, words=(said,) if said else ())]
+    return Signal(name="program", value=-1, supports=False, reason=reason, words=(said,) if said else ())
 
 
 def _written(figure: Fraction) -> str:

@@ -9,7 +9,7 @@ from reflexion_ui.core import syntax
 from reflexion_ui.core.events import Event, Events, Scored, Stepped, TestsWritten, Working
 from reflexion_ui.core.records import Attempt, Step
 from reflexion_ui.core.request import Request
-from reflexion_ui.core.scores import Score
+from reflexion_ui.core.scores import Score, Signal
 from reflexion_ui.models import Model, Models, Prompt
 
 MOST_WRITTEN = 3
@@ -23,6 +23,9 @@ def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
         return
 
     def scored(value: float | None, reason: str, findings: str = "") -> Scored:
+        evidence = (
+            (Signal(name="tests", supports=value == 10, reason=reason),) if by_model and value is not None else ()
+        )
         score = Score(
             value=value,
             source="judge" if by_model else "check",
@@ -30,6 +33,7 @@ def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
             evaluator="the model's tests" if by_model else "your tests",
             passed=None if value is None or by_model else value == 10,
             findings=findings,
+            evidence=evidence,
         )
         return Scored(attempt_id=attempt.id, score=score)
 

@@ -12,23 +12,18 @@ MOST = 2
 
 
 def search(library: Sequence[Passage], query: str, most: int = MOST) -> list[Passage]:
-    return [library[at] for at in ranked([(passage.citation, passage.text) for passage in library], query, most)]
-
-
-def ranked(entries: Sequence[tuple[str, str]], query: str, most: int = MOST) -> list[int]:
-    """The places of the best few entries, each of which is a title and a text."""
     terms = [word for word in re.findall(r"[^\W_]+", query.casefold()) if word not in words.FUNCTION_WORDS]
     if not terms:
         return []
     with closing(sqlite3.connect(":memory:")) as index:
         index.execute("CREATE VIRTUAL TABLE entries USING fts5(title, text, tokenize='porter unicode61')")
-        rows = [(number, *entry) for number, entry in enumerate(entries)]
+        rows = [(number, passage.citation, passage.text) for number, passage in enumerate(library)]
         index.executemany("INSERT INTO entries (rowid, title, text) VALUES (?, ?, ?)", rows)
         found = index.execute(
             "SELECT rowid FROM entries WHERE entries MATCH ? ORDER BY bm25(entries, 2, 1) LIMIT ?",
             (" OR ".join(f'"{term}"' for term in terms[:64]), most),
         )
-        return [number for (number,) in found]
+        return [library[number] for (number,) in found]
 
 
 def quoted(passages: Sequence[Passage]) -> str:

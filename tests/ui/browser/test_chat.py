@@ -15,14 +15,15 @@ pytestmark = pytest.mark.browser
 @pytest.mark.parametrize("box", ["comment", "question"])
 def test_correct_it_once_and_it_stays_corrected(app, model, box):
     model.answers("I cannot [wait] say.")
-    model.doubts("I cannot say.")
+    model.logprobs = {"cannot": -5}
+    app.system.preferences.change(auto_retry=True)
     page = app.visit()
     expect(page.locator("#status")).to_contain_text("scripted · float32 · CPU")
     app.type("question", WARRANTY)
     expect(app.answer).to_have_text("I cannot")
     expect(app.attempts).to_contain_text(["I cannot"])
     model.released.set()
-    expect(page.locator(".score")).to_contain_text([re.compile(r"^\s*0\s"), "9.5"])
+    expect(page.locator(".score")).to_contain_text([re.compile(r"^\s*0\s"), "8.9"])
     expect(page.locator(".reflection")).to_contain_text("I guessed")
     app.settle()
 
@@ -61,7 +62,7 @@ def test_votes_count_once_survive_a_reload_and_can_be_taken_back(app, model):
         expect(attempt.locator(".vote[aria-pressed=true]")).to_have_accessible_name(thumb)
     expect(page.locator("#question textarea")).to_have_value("half a thought")
     app.button("Thumbs up", "#transcript").click()
-    expect(app.attempts).to_contain_text(["Provisional lesson", "unverified"])
+    expect(app.attempts).to_contain_text(["Provisional lesson", "not checked"])
     assert app.system.lessons() == []
 
 

@@ -1,0 +1,49 @@
+"""Runs the loop's parts one after another. It keeps the turn as it now stands, and counts what is spent."""
+
+from reflexion_ui.agent import generation
+from reflexion_ui.agent.methods import Part
+from reflexion_ui.core.events import Event, Events, Recalled, Spent, Stage, Started, Working, apply
+from reflexion_ui.core.records import Attempt, Seen
+from reflexion_ui.core.request import Informed, Request
+from reflexion_ui.models import Models
+from reflexion_ui.models.meter import Meter, Metered
+
+
+class Runner:
+    """The loop may be in another process than the store, so `request` has its own copy of the turn."""
+
+    def __init__(self, models: Models, request: Request) -> None:
+        self.request = request
+        self.meter = Meter(max(request.options.token_budget, request.options.max_tokens), request.seed)
+        self.models = Models(Metered(models.actor, self.meter), Metered(models.judge, self.meter))
+
+    @property
+    def newest(self) -> Attempt:
+        return self.request.turn.attempts[-1]
+
+    def recall(self, work: Events) -> Events:
+        return self._watched(work, Working(part="recall"))
+
+    def start(self, after: Attempt | None, *parts: Part) -> Events:
+        """A new attempt, which these parts write."""
+        saw = Seen(model=self.models.actor.info.label, settings=self.request.options.model_dump(exclude={"roles"}))
+        attempt = Attempt(follows=after.id if after else None, saw=saw)
+        yield self._applied(Started(attempt=attempt))
+        yield from self.do(attempt, "answer", *parts)
+
+    def do(self, attempt: Attempt, stage: Stage, *parts: Part) -> Events:
+        for part in parts:
+            work = part(self.models, self.request, self.request.turn[attempt.id])
+            yield from self._watched(work, Working(attempt_id=attempt.id, part=stage))
+        yield Spent(attempt_id=attempt.id, cost=self.meter.take())
+
+    def _watched(self, work: Events, shown: Working) -> Events:
+        for event in generation.watched(work, shown):
+            yield self._applied(event)
+
+    def _applied(self, event: Event) -> Event:
+        if isinstance(event, Informed):
+            self.request = event.request.but(turn=self.request.turn)
+            event = Recalled(lessons=self.request.lessons)
+        self.request = self.request.but(turn=apply(self.request.turn, event))
+        return event

@@ -1,0 +1,40 @@
+"""Fits, for each model, the line between sure and doubtful to the person's votes."""
+
+from reflexion_ui.agent.evaluators import sureness
+from reflexion_ui.core.records import Attempt
+from reflexion_ui.core.scores import USUAL_LINE
+from reflexion_ui.memory import Memory
+from reflexion_ui.store import Store
+
+FILE = "sureness"
+MOST_VOTES = 500
+
+
+def line(store: Store, model: str) -> float:
+    return float(store.values(FILE).get(model, USUAL_LINE))
+
+
+def refit(store: Store, memory: Memory) -> None:
+    """From the saved turns, so a vote that is withdrawn leaves no trace."""
+    on_manner = {
+        source.attempt_id
+        for lesson in memory.all().values()
+        if lesson.origin == "person" and lesson.reach != "question"
+        for source in lesson.sources
+    }
+    voted = [attempt for turn in store.turns() for attempt in turn.attempts if attempt.feedback]
+    on_truth = [attempt for attempt in voted if attempt.approved or attempt.id not in on_manner]
+    latest = sorted(on_truth, key=lambda attempt: attempt.created_at)[-MOST_VOTES:]
+    lines = {}
+    for model in {*store.values(FILE), *(attempt.saw.model for attempt in latest if attempt.saw)}:
+        own = [attempt for attempt in latest if attempt.saw and attempt.saw.model == model]
+        right, wrong = ([one for one in own if one.approved == side] for side in (True, False))
+        lines[model] = sureness.line_for(_surprisals(right), _surprisals(wrong))
+    if changed := {model: new for model, new in lines.items() if new != line(store, model)}:
+        store.save_values(FILE, changed)
+
+
+def _surprisals(attempts: list[Attempt]) -> list[float]:
+    """Of those whose score rested on sureness alone."""
+    evidence = [signal for attempt in attempts for score in attempt.scores for signal in score.evidence]
+    return [-signal.value for signal in evidence if signal.name == "sureness"]
