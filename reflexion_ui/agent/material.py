@@ -6,12 +6,16 @@ from datetime import date
 from decimal import Decimal
 
 from reflexion_ui.agent import prompts, verdicts
+from reflexion_ui.agent.tools import search
+from reflexion_ui.core import values
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.records import Attempt
 from reflexion_ui.core.request import Request
 from reflexion_ui.models import Model
 
 MOST_FIGURES = 4
+LEEWAY = 2.5
+"""In log-odds. A grounded answer has it before it is written and none after; any other, the other way round."""
 LIST_NUMBER = re.compile(r"(?m)^\s*\d+[.)] ")
 FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
 
@@ -20,11 +24,15 @@ def covers(model: Model, request: Request, passages: Sequence[Passage]) -> bool 
     """Whether they answer the question. None if the model cannot tell."""
     if not (passages or (request.material if request.options.grounded else request.facts)):
         return False
-    return verdicts.covers(model, _texts(request, passages), request.question)
+    return verdicts.covers(
+        model, _texts(request, passages), request.question, -LEEWAY if request.options.grounded else 0
+    )
 
 
 def supports(model: Model, request: Request, attempt: Attempt) -> bool | None:
-    return verdicts.supports(model, _texts(request, attempt.passages), attempt.text)
+    return verdicts.supports(
+        model, _texts(request, attempt.passages), attempt.text, 0 if request.options.grounded else LEEWAY
+    )
 
 
 def new_figures(request: Request, attempt: Attempt) -> tuple[str, ...]:
@@ -40,15 +48,27 @@ def new_figures(request: Request, attempt: Attempt) -> tuple[str, ...]:
         request.options.hand_over,
         prompts.today() if dated else year,
     ]
-    known = {reading for figure in FIGURE.findall(" ".join(given)) for reading in _readings(figure)}
+    known = _figures_in(" ".join(given))
     new = [one for one in FIGURE.findall(LIST_NUMBER.sub("", attempt.text)) if not _readings(one) & known]
     return tuple(dict.fromkeys(new))[:MOST_FIGURES]
 
 
+def drawn_on(request: Request, attempt: Attempt) -> list[str]:
+    """The sentences whose figures the answer uses. Given more prices, a small model's program adds them all up."""
+    used = _figures_in(attempt.text) - _figures_in(request.question)
+    passages = attempt.passages or request.passages
+    sentences = [sentence for passage in passages[::-1] for sentence in values.sentences(passage.text)]
+    return [one for one in sentences if _figures_in(one) & used] or [search.quoted([one]) for one in passages[::-1]]
+
+
 def _texts(request: Request, passages: Sequence[Passage]) -> list[str]:
-    """The person's own words come first."""
+    """As the actor sees them: the person's own words come last."""
     taught = [f"{one.question} {one.fact} {one.statement}".strip() for one in request.material]
-    return [*dict.fromkeys(taught), *(f"[{one.citation}] {one.text}" for one in passages)]
+    return [*(search.quoted([passage]) for passage in passages[::-1]), *dict.fromkeys(taught)]
+
+
+def _figures_in(text: str) -> set[Decimal | str]:
+    return {reading for figure in FIGURE.findall(text) for reading in _readings(figure)}
 
 
 def _readings(figure: str) -> set[Decimal | str]:

@@ -33,11 +33,11 @@ class CutOffs(NamedTuple):
     """From here on, a correction is about a rule, or about a fact about the person. None if the model cannot tell."""
     covers: float = -2.5
     """From here on, a text answers a question."""
-    supports: float | None = -1
+    supports: float | None = 0.5
     """From here on, it supports a statement. None if the model cannot tell."""
     breaks: float | None = 2.5
     """From here on, a reply breaks a rule. None if the model cannot tell."""
-    writes: float | None = 0
+    writes: float | None = 1.5
     """From here on, a message asks for something to be written. None if the model cannot tell."""
 
 
@@ -109,20 +109,22 @@ def changes(model: Model, earlier: str, correction: str) -> bool | None:
     return _reaches(model, asking("changes", [earlier, correction]), limits.changes if limits else None)
 
 
-def covers(model: Model, texts: Sequence[str], question: str) -> bool | None:
+def covers(model: Model, texts: Sequence[str], question: str, margin: float = 0) -> bool | None:
     """Whether the texts give the answer. None if the model cannot tell."""
     if not (limits := cut_offs(model)):
         return None
     begun, plain = (prompts.chat("covers", texts=texts, question=question, begun=one) for one in (True, False))
     if _fits(model, begun) and (weights := model.weigh([begun], [" given", " missing"])):
-        return weights[0][0] - weights[0][1] >= limits.covers
+        return weights[0][0] - weights[0][1] >= limits.covers + margin
     return _reaches(model, plain, 0)  # some servers cannot go on from a begun reply
 
 
-def supports(model: Model, texts: Sequence[str], statement: str) -> bool | None:
-    """Whether the texts say all of it. None if the model cannot tell."""
-    limits, prompt = cut_offs(model), prompts.chat("supports", texts=texts, statement=statement)
-    return _reaches(model, prompt, limits.supports if limits else None)
+def supports(model: Model, texts: Sequence[str], statement: str, doubt: float = 0) -> bool | None:
+    """Whether the texts say all of it. None if the model cannot tell, or misses its cut-off by at most `doubt`."""
+    if not (limits := cut_offs(model)) or limits.supports is None:
+        return None
+    odds = log_odds(model, prompts.chat("supports", texts=texts, statement=statement))
+    return None if odds is None or limits.supports - doubt <= odds < limits.supports else odds >= limits.supports
 
 
 def breaks(model: Model, question: str, reply: str, rule: str) -> bool | None:

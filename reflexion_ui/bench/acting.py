@@ -8,6 +8,7 @@ The folder is that of `bench.scores`. The model is the one that the settings nam
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from reflexion_ui.system import ReflexionSystem, importing
 
 SAMPLING = 0.7  # the baseline's temperature
 MOST_VOTES = 3
-BUSINESSES = {"tuning": "pool", "test": "kennels"}
+BUSINESSES = {"tuning": ["pool", "kennels"], "test": ["campsite"]}
 
 
 def sums(trial: Trial) -> Iterator[str]:
@@ -79,12 +80,18 @@ def paragraphs(trial: Trial) -> Iterator[str]:
 
 
 def messages(trial: Trial) -> Iterator[str]:
+    for name in BUSINESSES[trial.split]:
+        yield from _at_the_desk(trial, CASES / name)
+
+
+def _at_the_desk(trial: Trial, business: Path) -> Iterator[str]:
     """Patterns grade a reply only roughly, so each is printed."""
-    business, desk = CASES / BUSINESSES[trial.split], trial.newcomer(grounded=True)
+    desk = trial.newcomer(grounded=True)
     desk.attach(*business.glob("*.md"))
     importing.teach_rows(desk, read_table(business / "faq.csv").rows)
     cases = read_rows(business / "messages.jsonl")[: trial.rows]
-    turns: list[Turn] = trial.each(lambda case: desk.ask(case["message"]), cases)
+    first = desk.ask(cases[0]["message"])  # alone, so that the material is read once
+    turns: list[Turn] = [first, *trial.each(lambda case: desk.ask(case["message"]), cases[1:])]
     right = [_suits(turn, case) for turn, case in zip(turns, cases, strict=True)]
     for turn, suits in zip(turns, right, strict=True):
         yield f"{'right' if suits else 'WRONG'}: {turn.question}\n    {turn.outcome}: {turn.answer}"

@@ -33,10 +33,12 @@ class Trial:
         with ThreadPoolExecutor(self.jobs) as pool:
             return list(tqdm(pool.map(work, items), total=len(items)))
 
-    def newcomer(self, **settings: Any) -> ReflexionSystem:
+    def newcomer(self, temperature: float = 0, **settings: Any) -> ReflexionSystem:
         """With the same models, and nothing taught."""
         data = self.system.settings.data_dir
-        return ReflexionSystem(data_dir=data, user=new_id(), engine=self.system.engine, **{"temperature": 0} | settings)
+        return ReflexionSystem(
+            data_dir=data, user=new_id(), engine=self.system.engine, temperature=temperature, **settings
+        )
 
 
 def main(description: str, trials: Mapping[str, Callable[[Trial], Iterator[str]]]) -> None:

@@ -1,5 +1,6 @@
 """Conversations, turns and attempts as immutable records. Whatever can be derived from them is a property."""
 
+from collections import Counter, defaultdict
 from datetime import datetime
 from typing import Any, Literal, Self
 
@@ -325,13 +326,16 @@ class Turn(Entity, frozen=True):
         return [one for one in given if one.id not in drawn or 2 * drawn[one.id] >= max(drawn.values())]
 
     def sources(self, attempt: Attempt) -> list[str]:
-        """Of the passages that it was given, and with `grounded` the lessons, those whose words it draws on."""
+        """Of the passages that it was given, and with `grounded` the lessons, those whose own words it draws on."""
         used = attempt.saw.lessons if attempt.saw and attempt.saw.settings.get("grounded") else ()
         given = [(f"the lesson “{one.question}”", one.fact) for one in self.lessons if one.id in used and one.is_fact]
         given += [(passage.citation, passage.text) for passage in attempt.passages]
-        said = values.search_terms(attempt.text)
-        shared = [len(said & values.search_terms(text)) for _, text in given]
-        return list(dict.fromkeys(name for (name, _), n in zip(given, shared, strict=True) if n >= max(shared) / 2))
+        said, shared = values.long_terms(attempt.text), defaultdict[str, set[str]](set)
+        for name, text in given:  # several passages may stand under one heading
+            shared[name] |= said & values.long_terms(text)
+        holders = Counter(term for terms in shared.values() for term in terms)
+        drawn = {name: sum(1 / holders[term] for term in terms) for name, terms in shared.items()}
+        return [name for name, much in drawn.items() if much and 2 * much >= max(drawn.values())]
 
     def attempt(self, attempt_id: str | None) -> Attempt | None:
         return next((attempt for attempt in self.attempts if attempt.id == attempt_id), None)
@@ -373,8 +377,8 @@ class Conversation(Entity, frozen=True):
 def _merit(attempt: Attempt) -> tuple[bool, bool, bool, float, float]:
     """One that is not checked ranks at the threshold. Of two such, the later was written to improve on the other."""
     score = attempt.score
-    rank = (attempt.threshold, attempt.created_at.timestamp()) if score.value is None else (score.value, 0)
-    return attempt.finish != "interrupted", score.passed is not False, attempt.outcome == "answered", *rank
+    value, order = (attempt.threshold, attempt.created_at.timestamp()) if score.value is None else (score.value, 0)
+    return attempt.finish != "interrupted", score.passed is not False, attempt.outcome == "answered", value, order
 
 
 def _put(entities: tuple[Entity, ...], new: Entity) -> tuple[Entity, ...]:

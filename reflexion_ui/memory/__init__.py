@@ -141,6 +141,15 @@ class Memory:
         lessons = {one.id: one for one in self.published()}
         return retrieval.consider(question, lessons, [(self.index, self._ballots(lessons.values()))], dict)
 
+    def facts(self, but_for: Turn) -> list[Lesson]:
+        """All that this turn may rest on, the owner's published ones too."""
+        own = {one.id for one in self.taught_by(but_for)} if but_for.attempts else set()
+        refused = self.wordings.refused_for(but_for.standalone or but_for.question)
+        in_use = [*self.active(), *self.shared().values()]
+        amended = {key for lesson in in_use for key in lesson.amends}  # found alone, they would pass for the last word
+        left_out = {*own, *refused, *amended, *self._given(), *self.shared_copies(own)}
+        return [one for one in in_use if one.is_fact and one.id not in left_out]
+
     def published(self) -> list[Lesson]:
         return [one for one in self.active() if one.published]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from reflexion_ui.core import values
 from reflexion_ui.core.documents import Overruled, Passage
-from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.lessons import Candidate, Lesson
 from reflexion_ui.memory import Memory, retrieval
 from reflexion_ui.memory.index import Index
 
@@ -15,6 +15,7 @@ MOST = 3
 FLOOR = 0.35
 NEAR_THE_BEST = 0.7
 SAME_SUBJECT = 0.55
+WHOLE = 4000  # characters; so little material is read in full, and then once for all questions
 PAGE = re.compile(r"^p\. \d+$")  # unlike a heading, it says nothing of the text
 
 
@@ -48,6 +49,17 @@ def relevant(memory: Memory, question: str, widely: bool = False) -> list[Passag
     if not named and memory.reader().is_about_a_document(question):
         named = [one for one in library if one.document == library[-1].document]
     return named[:MOST][::-1]
+
+
+def for_grounding(
+    memory: Memory, found: Sequence[Passage], facts: Sequence[Lesson], candidates: Sequence[Candidate]
+) -> tuple[list[Passage], list[Passage]]:
+    """The documents' passages and the facts that a grounded answer may rest on. Whatever is missed is handed over."""
+    library = [passage for _, own in memory.libraries() for passage in own]
+    notes = {one.id: Passage(document=f"the lesson “{one.question}”", text=one.fact) for one in facts}
+    if sum(len(one.citation) + len(one.text) for one in (*library, *notes.values())) <= WHOLE:
+        return library[::-1], list(notes.values())[::-1]
+    return list(found), [notes[one.lesson.id] for one in candidates if one.lesson.id in notes]
 
 
 def nearest_sentences(memory: Memory, passages: Sequence[Passage], lessons: Sequence[Lesson]) -> Iterator[Overruled]:

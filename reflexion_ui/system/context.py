@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterable
 
 from reflexion_ui.agent import query_rewriting, relevance
+from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.events import Event, Events, Objected, Working
 from reflexion_ui.core.records import Exchange, Turn
 from reflexion_ui.core.request import Request
@@ -42,6 +43,10 @@ def gather(
     failed = turn.attempt(reflect_on)
     task, given = memory.reader().kind_of_question(question), corrections.standing(memory, turn)
     found = passages.relevant(memory, question, widely=task == "calculation")
+    notes: list[Passage] = []
+    if options.grounded:
+        facts = memory.facts(but_for=turn) if options.memory else []
+        found, notes = passages.for_grounding(memory, found, facts, candidates)
     intent = memory.reader().intent(turn.question)
     return Request(
         turn=saved(),
@@ -51,7 +56,7 @@ def gather(
         corrected=tuple(corrections.may_amend(memory, turn, failed, candidates)) if failed and given else (),
         corrections=tuple(given),
         alike=corrections.alike(memory, [one for one in given if one.sources[0].attempt_id == reflect_on]),
-        passages=tuple(found),
+        passages=(*notes, *found),
         overruled=tuple(passages.nearest_sentences(memory, found, [*given, *relevance.lessons_of(candidates)])),
         library=tuple(passage for _, own in memory.libraries() for passage in own),
         reflect_on=reflect_on,

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Literal
 
 from reflexion_ui.agent import grading, material, verdicts
-from reflexion_ui.agent.tools import program, search
+from reflexion_ui.agent.tools import program
 from reflexion_ui.core import values
 from reflexion_ui.core.events import Event, apply
 from reflexion_ui.core.records import Attempt
@@ -41,8 +41,7 @@ def run(
         return printed
     if verdicts.writes(models.judge, request.question):  # to an embedder, a letter with figures looks like a sum
         return ""
-    known = [search.quoted([passage]) for passage in attempt.passages or request.passages]
-    for event in program.compute(models.actor, request, attempt, part, known):
+    for event in program.compute(models.actor, request, attempt, part, material.drawn_on(request, attempt)):
         request = request.but(turn=apply(request.turn, event))
         yield event
     return result(request)

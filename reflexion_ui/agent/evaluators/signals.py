@@ -68,7 +68,7 @@ def stated(model: Model, request: Request, attempt: Attempt) -> Signal | None:
     if verdict is None:
         return None
     if verdict:
-        return _backing("stated", f"Stated in {'; '.join(request.turn.sources(attempt)) or 'what you taught'}.")
+        return _backing("stated", f"Stated in {'; '.join(request.turn.sources(attempt)) or 'your material'}.")
     return _against("stated", "Your material does not say all of this.")
 
 
