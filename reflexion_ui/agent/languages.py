@@ -12,13 +12,16 @@ NAMES = {
     "sv": "Swedish", "th": "Thai", "tr": "Turkish", "uk": "Ukrainian", "vi": "Vietnamese", "zh": "Chinese",
 }  # fmt: skip
 SURE = 0.7
+UNLIKELY = 0.01  # hasty English, with its "u" and "wat", easily passes for Dutch
 ENOUGH = 600  # characters
 
 
 def named(text: str) -> str:
     """In English. Empty if that is in doubt, as it often is for a word or two."""
-    code, probability = _detector().classify(text[:ENOUGH].lower())
-    return NAMES[code] if probability >= SURE else ""
+    ranked = _detector().rank(text[:ENOUGH].lower())
+    code, probability = ranked[0]
+    may_be_english = code != "en" and dict(ranked)["en"] >= UNLIKELY
+    return NAMES[code] if probability >= SURE and not may_be_english else ""
 
 
 @cache

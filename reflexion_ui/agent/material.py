@@ -14,8 +14,7 @@ from reflexion_ui.core.request import Request
 from reflexion_ui.models import Model
 
 MOST_FIGURES = 4
-LEEWAY = 2.5
-"""In log-odds. A grounded answer has it before it is written and none after; any other, the other way round."""
+DOUBT = 2.5  # in log-odds; so narrow a miss raises no alarm, though it holds a grounded answer back
 LIST_NUMBER = re.compile(r"(?m)^\s*\d+[.)] ")
 FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
 
@@ -24,15 +23,12 @@ def covers(model: Model, request: Request, passages: Sequence[Passage]) -> bool 
     """Whether they answer the question. None if the model cannot tell."""
     if not (passages or (request.material if request.options.grounded else request.facts)):
         return False
-    return verdicts.covers(
-        model, _texts(request, passages), request.question, -LEEWAY if request.options.grounded else 0
-    )
+    return verdicts.covers(model, _texts(request, passages), request.question)
 
 
 def supports(model: Model, request: Request, attempt: Attempt) -> bool | None:
-    return verdicts.supports(
-        model, _texts(request, attempt.passages), attempt.text, 0 if request.options.grounded else LEEWAY
-    )
+    doubt = 0 if request.options.grounded else DOUBT
+    return verdicts.supports(model, _texts(request, attempt.passages), attempt.text, doubt)
 
 
 def new_figures(request: Request, attempt: Attempt) -> tuple[str, ...]:

@@ -109,13 +109,13 @@ def changes(model: Model, earlier: str, correction: str) -> bool | None:
     return _reaches(model, asking("changes", [earlier, correction]), limits.changes if limits else None)
 
 
-def covers(model: Model, texts: Sequence[str], question: str, margin: float = 0) -> bool | None:
+def covers(model: Model, texts: Sequence[str], question: str) -> bool | None:
     """Whether the texts give the answer. None if the model cannot tell."""
     if not (limits := cut_offs(model)):
         return None
     begun, plain = (prompts.chat("covers", texts=texts, question=question, begun=one) for one in (True, False))
     if _fits(model, begun) and (weights := model.weigh([begun], [" given", " missing"])):
-        return weights[0][0] - weights[0][1] >= limits.covers + margin
+        return weights[0][0] - weights[0][1] >= limits.covers
     return _reaches(model, plain, 0)  # some servers cannot go on from a begun reply
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterable
 
-from reflexion_ui.agent import query_rewriting, relevance
+from reflexion_ui.agent import query_rewriting, relevance, verdicts
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.events import Event, Events, Objected, Working
 from reflexion_ui.core.records import Exchange, Turn
@@ -44,7 +44,7 @@ def gather(
     task, given = memory.reader().kind_of_question(question), corrections.standing(memory, turn)
     found = passages.relevant(memory, question, widely=task == "calculation")
     notes: list[Passage] = []
-    if options.grounded:
+    if options.grounded and verdicts.cut_offs(engine.judge()):  # else only the search keeps a question out
         facts = memory.facts(but_for=turn) if options.memory else []
         found, notes = passages.for_grounding(memory, found, facts, candidates)
     intent = memory.reader().intent(turn.question)

@@ -6,6 +6,8 @@ import pytest
 
 from reflexion_ui import ReflexionSystem, cli
 from reflexion_ui.core.errors import InputError
+from reflexion_ui.memory import passages
+from reflexion_ui.models import ModelInfo
 from tests.conftest import REWORDED, WARRANTY
 
 HAND_OVER = "Please write to help@shop.example."
@@ -84,6 +86,29 @@ def test_small_talk_gets_a_normal_reply(desk, model, message):
     model.answers("Glad to help.")
     turn = desk.ask(message)
     assert (turn.outcome, turn.answer) == ("answered", "Glad to help.")
+
+
+def test_little_material_is_read_whole_but_for_what_was_refused_and_only_what_is_used_is_cited(desk, model):
+    lesson = desk.teach("How can I pay?", "By card. We do not take cash.")
+    desk.teach("Is there parking?", "Yes, behind the shop.")
+    model.verdicts["checker", "New question"] = False
+    model.answers("We do not take cash.")
+    turn = desk.ask("u take notes??")
+    assert (len(turn.best.citations), turn.sources(turn.best)) == (3, ["the lesson “How can I pay?”"])
+    model.verdicts["checker", "New question"] = True
+    desk.feedback(desk.ask("How may I pay?").best.id, not_for=lesson.id)
+    assert "cash" not in model.last("actor")
+
+
+def test_of_much_material_only_what_is_found_is_read(desk, model, monkeypatch):
+    monkeypatch.setattr(passages, "WHOLE", 10)
+    desk.teach("Is there parking?", "Yes, behind the shop.")
+    assert desk.ask(WARRANTY).best.citations == ["policy.md"]
+
+
+def test_a_model_that_answers_at_random_hands_over_what_the_search_does_not_find(desk, model):
+    model.info = ModelInfo("SmolLM2-360M", "", "CPU", 4096)
+    assert [desk.ask(asked).outcome for asked in (WARRANTY, "Who wrote Dracula?")] == ["answered", "declined"]
 
 
 def test_a_promise_that_the_material_lacks_is_never_the_answer(desk, model):

@@ -10,7 +10,10 @@ from reflexion_ui.agent import languages
         ("Wie lange habe ich Garantie auf den Rahmen?", ["German"]),
         ("bonjour vous livrez en France ?", ["French"]),
         ("特斯拉是哪一年去世的", ["Chinese"]),
-        *((hasty, ["English", ""]) for hasty in ["wat time do u shut on sat", "wifi?", "X200", "hiya!", "", "🙂"]),
+        *(
+            (hasty, ["English", ""])
+            for hasty in ["wat time do u shut on sat", "u open in december", "wifi?", "X200", "hiya!", "", "🙂"]
+        ),
     ],
 )
 def test_a_language_is_named_only_where_it_is_clear(message, names):

@@ -42,7 +42,7 @@ def test_plain_output_is_the_answer_alone_and_cannot_steer_the_terminal(model, c
     main(["ask", "Hi"])
     printed = capsys.readouterr()
     assert printed.out == "Red \ufffd[31m\n"
-    assert re.search(r"9.5/10 \(judge\).*Attempt \w{16}", printed.err, re.DOTALL)
+    assert re.search(r"8.9/10 \(judge\).*Attempt \w{16}", printed.err, re.DOTALL)
 
 
 def test_a_setting_is_a_flag_on_either_side_of_the_command(model, run, tmp_path):

@@ -49,12 +49,7 @@ def _in_short(model: Model, request: Request, attempt: Attempt) -> Generator[Eve
     fitted = prompts.fit(model, build, 24, answer=prompts.pieces(attempt.text)[::-1])
     shown = Working(attempt_id=attempt.id, part="step", title="In short")
     text, *_ = yield from generation.write(model, fitted, shown, stop=["\n"])
-    copied = phrases.normalized(text)
-    if not copied or (copied not in (["yes"], ["no"]) and not _stands_in(text, attempt.text)):
+    if not grading.is_copied(text, attempt.text):
         return ""
     yield Stepped(attempt_id=attempt.id, step=Step(kind="note", title="In short", text=text.strip(), part="score"))
     return text
-
-
-def _stands_in(part: str, reply: str) -> bool:
-    return phrases.place(phrases.normalized(part), phrases.normalized(reply)) is not None

@@ -37,3 +37,13 @@ def matches(reply: str, expected: str, question: str) -> bool | None:
             return equal
         return None if phrases.matches(final, expected, question) is not False else False
     return phrases.matches(final, expected, question)
+
+
+def is_copied(part: str, reply: str) -> bool:
+    """The reply has these words, or this figure outside any formula. A Yes or No may be inferred."""
+    if figure := figures.alone(part):
+        return figure.value in {one.value for one in figures.concluding(final_part(reply), question="")}
+    copied = phrases.normalized(part)
+    return copied in (["yes"], ["no"]) or (
+        bool(copied) and phrases.place(copied, phrases.normalized(reply)) is not None
+    )

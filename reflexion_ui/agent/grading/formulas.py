@@ -31,7 +31,7 @@ def is_formula(text: str) -> bool:
 
 def within(reply: str) -> str:
     """The reply itself, or the one formula that it sets off without denying it. Empty if there is none such."""
-    if not DELIMITED.search(reply) and (is_formula(reply) or not re.search(r"[^\W\d_]{2}", reply)):
+    if not DELIMITED.search(reply) and (is_formula(reply) or not re.search(r"[^\W\d_⁰¹²³⁴-⁹]{2}", reply)):
         return reply
     found = DELIMITED.findall(reply)
     return "".join(found[0]) if len(found) == 1 and not re.search(r"\bnot\b|n't|\bor\b", reply) else ""

@@ -57,5 +57,6 @@ def test_checks_are_picked_and_faulty_tests_leave_everything_in_its_box(app, mod
     choose(page, "Check against…", "My rubric")
     page.locator("#rubric textarea").fill("Be kind.")
     expect(page.locator("#choices > button")).to_contain_text("my rubric")
+    model.faults("It is covered for 12 months.", "Be kind.")
     app.ask("Hello")
-    expect(page.locator(".score-cell")).to_contain_text("Keeps your rules.")
+    expect(page.locator(".score-cell").first).to_contain_text("It seems to break the rule")
