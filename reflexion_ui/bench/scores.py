@@ -9,6 +9,7 @@ are kept for the day, so a second run costs little.
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from statistics import mean
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from reflexion_ui.bench.cases import read_rows
 from reflexion_ui.bench.score_sets import CASES, EVERYDAY, GSM8K, LONG, NQ, UNKNOWABLE, XQUAD, Question
 from reflexion_ui.bench.statistics import auroc, share
 from reflexion_ui.bench.trials import Trial
+from reflexion_ui.core.events import Working
 from reflexion_ui.core.records import Attempt, Turn
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.settings import Options
@@ -61,7 +63,9 @@ def corrected(trial: Trial) -> Iterator[str]:
     person = trial.newcomer(temperature=Options().temperature, max_attempts=1, auto_reflect=False)
     cases = [*read_rows(CASES / "on-manner.jsonl"), *read_rows(CASES / "hard-test.jsonl")][:CORRECTIONS]
     firsts = trial.each(lambda case: person.ask(case["question"]).best, cases)
-    trial.each(lambda at: person.feedback(firsts[at].id, comment=cases[at]["comment"]), range(len(cases)))
+    for first, case in zip(firsts, cases, strict=True):
+        with closing(person.feedback_stream(first.id, comment=case["comment"])) as run:
+            next(event for event in run if isinstance(event, Working))  # the lesson is saved, and no retry is needed
     questions = [*trial.questions(EVERYDAY), *trial.questions(LONG)]
     answers = trial.each(lambda one: person.ask(one.text).best, questions)
     right = [answer for one, answer in zip(questions, answers, strict=True) if one.is_answered_by(answer.text)]
