@@ -39,7 +39,7 @@ def test_the_main_job(model, run):
 
 def test_plain_output_is_the_answer_alone_and_cannot_steer_the_terminal(model, capsys):
     model.answers("Red \x1b[31m")
-    main(["ask", "Hi"])
+    main(["ask", "What colour is a ruby?"])
     printed = capsys.readouterr()
     assert printed.out == "Red \ufffd[31m\n"
     assert re.search(r"8.9/10 \(judge\).*Attempt \w{16}", printed.err, re.DOTALL)

@@ -66,7 +66,13 @@ def test_text_stays_text_in_the_csv(system, model, text):
     system.feedback(system.ask(text).best.id, rating="up", comment=text)
     (row,) = csv.DictReader(io.StringIO(export(system, "csv")))
     assert {row[name] for name in ("question", "answer", "comment")} == {text if text[0] == "a" else f"'{text}"}
-    assert (row["vote"], row["human_score"], row["check_score"], row["judge_score"]) == ("up", "10.0", "", "8.9")
+    assert (row["vote"], row["human_score"], row["check_score"]) == ("up", "10.0", "")
+
+
+def test_the_csv_has_the_judges_score_where_there_is_one(system):
+    for question in ("Who wrote Emma?", "Write a poem."):
+        system.ask(question)
+    assert {row["judge_score"] for row in csv.DictReader(io.StringIO(export(system, "csv")))} == {"8.9", ""}
 
 
 def test_text_stays_text_in_markdown(system, model):

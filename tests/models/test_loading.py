@@ -19,7 +19,7 @@ from tests.models.tiny_llama import (
 
 def test_the_loop_runs_in_4_bits(folder):
     with ReflexionSystem(str(folder), precision="4bit", device=DEVICE, max_tokens=4, auto_reflect=False) as system:
-        assert 0 <= system.ask("Hi").best.score.value <= 10
+        assert 0 <= system.ask("Who wrote Emma?").best.score.value <= 10
         info = system.engine.model().info
     assert (info.precision, info.attribution) == ("4-bit", "Built with Meta Llama 3")
 

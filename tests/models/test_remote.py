@@ -133,7 +133,7 @@ def test_a_busy_server_is_asked_again_after_a_wait(server, status):
 
 def test_requests_run_at_once(server):
     system, together = ReflexionSystem(base_url=server.url, memory=False), threading.Barrier(4, timeout=20)
-    system.engine.calibrations()
+    system.ask("Hi")  # the first request learns what the server can do
     server.refuse = lambda request: together.wait() and None
     assert [turn.answer for turn in ThreadPoolExecutor(4).map(system.ask, "abcd")] == ["Twelve months."] * 4
 

@@ -17,7 +17,7 @@ def test_every_file_is_plain_tinydb_with_a_format_version(system):
     system.preferences.change(threshold=6)
     system.feedback(system.ask(WARRANTY).best.id, comment=CORRECTION)
     files = list(system.store.folder.rglob("*.json"))
-    assert len(files) == 4
+    assert len(files) == 3
     for file in files:
         with TinyDB(file, encoding="utf-8") as database:
             assert database.table("meta").all() == [{"format": 3}]

@@ -24,7 +24,9 @@ def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
 
 def _evidence(models: Models, request: Request, attempt: Attempt) -> Generator[Event, None, Signal | None]:
     """The person's word comes first, then a program, then the material, and last the model's own sureness."""
-    taught = (signals.correction if request.corrections else signals.lesson)(models.judge, request, attempt)
+    taught = signals.correction(models.judge, request, attempt)
+    if not (taught or request.corrections):
+        taught = signals.lesson(models.judge, request, attempt)
     if taught and not taught.supports:
         return taught
     if broken := signals.broken_rule(models.judge, request, attempt):
