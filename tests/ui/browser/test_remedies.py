@@ -25,6 +25,7 @@ def test_the_switch_beside_the_documents_hands_over_and_a_fixed_reply_answers(ap
     page.locator("#choices > button").click()
     page.get_by_label("Answer only from my material").check()
     expect(page.locator("#choices > button")).to_contain_text("only my material")
+    model.finds_no_answer_to("Who wrote Dracula?")
     app.ask("Who wrote Dracula?")
     expect(app.answer).to_contain_text(app.system.options.hand_over)
     expect(page.locator(".score-cell")).to_contain_text("Declined")
