@@ -25,6 +25,7 @@ ROLES = {
     "You say whether a later": "linker",
     "You say whether a person's": "applier",
     "You say whether a fact": "heeder",
+    "You say whether the person's next": "listener",
     "You propose": "proposer",
     "You sum up": "summarizer",
     "You solve a problem": "programmer",
@@ -40,7 +41,7 @@ ROLES = {
     "You are a reasoner": "reasoner",
     "You are a reviewer": "reviewer",
 }
-VERDICTS = ("checker", "comparer", "linker", "applier", "heeder", "reader", "supporter", "ruler", "sorter")
+VERDICTS = ("listener", "checker", "comparer", "linker", "applier", "heeder", "reader", "supporter", "ruler", "sorter")
 GOOD, BAD = 3.0, -3.0
 
 

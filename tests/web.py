@@ -27,12 +27,15 @@ class Tab:
         """A button in a region, with its `data-` attributes."""
         (target,) = (key for key, block in self._app.blocks.items() if getattr(block, "elem_id", "") == region)
         number = next(key for key, fn in self._app.fns.items() if (target, "click") in fn.targets)
-        return self.call(number, [None] * len(self._app.fns[number].inputs), event_data=click)
+        return self.call(number, [None] * len(self._app.fns[number].inputs), event_data={"fields": click})
 
     def draw(self):
         """All that the Chat tab shows, once nothing is under way."""
-        number = next(key for key, fn in self._app.fns.items() if fn.name == "_follow")
-        return str(list(self.messages(number, [None])))
+        number = next(key for key, fn in self._app.fns.items() if fn.fn and "ChatTab._follow" in str(fn.fn))
+        return str(list(self.messages(number, [None, ""])))
+
+    def data_notices(self):
+        return self.call(next(key for key, fn in self._app.fns.items() if fn.name == "describe"), [])[0]
 
     def call(self, number, data, **more):
         *_, last = self.messages(number, data, **more)

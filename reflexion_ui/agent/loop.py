@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from reflexion_ui.agent import grounding, methods, proposer, relevance, retries
+from reflexion_ui.agent import grounding, methods, objection, proposer, relevance, retries
 from reflexion_ui.agent.actors import fixed, given, hand_over
 from reflexion_ui.agent.runner import Runner
 from reflexion_ui.core.events import Events, Working
@@ -14,6 +14,10 @@ from reflexion_ui.models import Models
 def run(models: Models, request: Request) -> Events:
     method, runner = methods.of(request.turn), Runner(models, request)
     last = corrected = request.turn.attempt(request.reflect_on)
+    if request.correction_score:
+        yield from runner.recall(objection.check(runner.models, request))
+        if runner.request.turn.objects:
+            return
     yield from runner.recall(relevance.check(runner.models, request))
     if corrected and corrected.text and not corrected.reflection:
         yield from runner.recall(relevance.review(runner.models, runner.request, corrected))

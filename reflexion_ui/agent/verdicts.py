@@ -39,12 +39,16 @@ class CutOffs(NamedTuple):
     """From here on, a reply breaks a rule. None if the model cannot tell."""
     writes: float | None = 1.5
     """From here on, a message asks for something to be written. None if the model cannot tell."""
+    corrects: float | None = 1.5
+    """From here on, a message is a correction, and under minus this it is none. None if the model cannot tell."""
 
 
 UNMEASURED = CutOffs(answers=0, applies=0, matters=4.5, agrees=0, disagrees=-2, changes=2)
 MEASURED: dict[str, CutOffs | None] = {
     "smollm3": CutOffs(answers=-1, applies=-3, matters=4.5, agrees=0, disagrees=-2, changes=2),
-    "smollm2.1.7b": CutOffs(answers=0.5, applies=None, matters=None, agrees=1, disagrees=0.25, changes=None),
+    "smollm2.1.7b": CutOffs(
+        answers=0.5, applies=None, matters=None, agrees=1, disagrees=0.25, changes=None, corrects=None
+    ),
     "smollm2.360m": None,
     "smollm2.135m": None,
 }
@@ -137,6 +141,18 @@ def writes(model: Model, message: str) -> bool | None:
     """Whether it asks for a text or code. None if the model cannot tell."""
     limits = cut_offs(model)
     return _reaches(model, asking("writes", [message]), limits.writes if limits else None)
+
+
+def corrects(model: Model, question: str, reply: str, message: str) -> bool | None:
+    """Whether the message says that the reply was wrong. None if the model cannot tell, or is in doubt."""
+    if not (limits := cut_offs(model)) or limits.corrects is None:
+        return None
+    if len(reply) > LONGEST:  # its end may be a question, which the message only answers
+        reply = f"{reply[: LONGEST // 2]} … {reply[-LONGEST // 3 :]}"
+    odds = _log_odds(model, "corrects", question, reply, message)
+    if odds is None or odds == math.inf:  # small models lean to Yes here, so the bare word is too little
+        return None
+    return None if abs(odds) < limits.corrects else odds > 0
 
 
 def cut_offs(model: Model) -> CutOffs | None:

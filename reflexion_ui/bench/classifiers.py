@@ -22,7 +22,7 @@ FOLDER = Path(cases.__file__).parent
 def measure(reader: Reader) -> Iterator[str]:
     guesses: dict[str, Callable[[str], str]] = {
         "comment": reader.reach,
-        "message": reader.kind_of_message,
+        "message": lambda text: "follow_up" if reader.is_follow_up(text) else "other",
         "task": reader.kind_of_question,
         "intent": reader.intent,
         "request": lambda text: "forget" if reader.asks_to_forget(text) else "other",

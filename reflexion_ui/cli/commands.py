@@ -70,7 +70,7 @@ def documents(settings: Settings, args: Namespace) -> None:
 def import_file(settings: Settings, args: Namespace) -> None:
     if packed := archive.read(args.file):
         with output.system(settings) as system:
-            added = archive.unpack(system, packed)
+            added = archive.unpack(system, packed, args.file.name)
         print(json.dumps(added) if args.json else archive.report(added))
         return
     try:
@@ -78,10 +78,10 @@ def import_file(settings: Settings, args: Namespace) -> None:
     except UnknownColumns as error:
         raise InputError(f"{error} Use --question-column and --answer-column.") from None
     if table.feedback:
-        return team.import_feedback(settings, table.feedback, args.json)
+        return team.import_feedback(settings, table.feedback, args.file.name, args.json)
     output.show_table(table, args.json)
     with output.system(settings) as system:
-        output.show_outcomes(teach_rows(system, table.rows), args.json)
+        output.show_outcomes(teach_rows(system, table.rows, args.file.name), args.json)
 
 
 def recheck(settings: Settings, args: Namespace) -> int:

@@ -10,6 +10,7 @@ from reflexion_ui.core.inbox import Item
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.files.open_webui import Export
 from reflexion_ui.system.exports import item_json, lesson_json
+from reflexion_ui.system.importing import add_feedback
 from reflexion_ui.system.triage import Done
 
 
@@ -53,9 +54,9 @@ def keys(settings: Settings, args: Namespace) -> None:
     output.show_notes(["No keys yet. Make one with --create NAME."] * (not listed))
 
 
-def import_feedback(settings: Settings, export: Export, as_json: bool) -> None:
+def import_feedback(settings: Settings, export: Export, name: str, as_json: bool) -> None:
     with output.system(settings) as system:
-        added = system.triage.add(export.entries)
+        added = add_feedback(system, export.entries, name)
     output.show_notes(export.skipped)
     counts = {"added": added, "known": len(export.entries) - added, "skipped": len(export.skipped)}
     print(json.dumps(counts) if as_json else export.report(added))

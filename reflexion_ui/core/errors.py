@@ -58,4 +58,6 @@ def bad_setting(error: ValidationError) -> InputError:
     if first["type"] == "extra_forbidden":
         return InputError(f"There is no setting {name}. Check the spelling.")
     given = "empty" if first["input"] is None else one_line(repr(first["input"]), 60)
-    return InputError(f"The setting {name} cannot be {given}: {first['msg'].replace('Input should', 'it must')}.")
+    return InputError(
+        f"The setting {name.replace('_', ' ')} cannot be {given}: {first['msg'].replace('Input should', 'it must')}."
+    )

@@ -57,6 +57,8 @@ class Stepped(AttemptEvent, frozen=True):
 
 class Prompted(AttemptEvent, frozen=True):
     saw: Seen
+    prompt: tuple[tuple[str, str], ...] = ()
+    """The role and the text of each message, if the answer is written from one prompt."""
 
 
 class Spent(AttemptEvent, frozen=True):

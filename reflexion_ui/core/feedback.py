@@ -4,11 +4,11 @@ from typing import Any
 
 from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.record import now
-from reflexion_ui.core.records import Attempt, Feedback, Turn
+from reflexion_ui.core.records import Attempt, Feedback, Taken, Turn
 from reflexion_ui.core.text import clean
 
 
-def fields(rating: str | None, comment: str | None, better_answer: str | None) -> dict[str, Any]:
+def fields(rating: str | None = None, comment: str | None = None, better_answer: str | None = None) -> dict[str, Any]:
     """What was given, ready for `give`."""
     if rating not in ("up", "down", "none", None):
         raise InputError(f'The rating cannot be {rating!r}. Use "up", "down" or "none".')
@@ -51,6 +51,49 @@ def give(turn: Turn, attempt_id: str, **fields: Any) -> Turn:
         own = next((one for one in rewrites(turn, attempt) if one.withdrawn and one.text == written.text), written)
         turn = turn.with_attempt(own.but(feedback=Feedback(rating="up")))
     return turn
+
+
+def add_words(attempt: Attempt, comment: str, as_note: bool = False) -> dict[str, Any]:
+    """The fields for `give` that add a comment to those before it. A correction takes a thumbs-up back."""
+    same_verdict = attempt.feedback and attempt.approved == as_note
+    earlier = attempt.feedback.comment if attempt.feedback and same_verdict else ""
+    comment = comment.strip()
+    if f"\n{earlier}".endswith(f"\n{comment}"):
+        comment = earlier
+    else:  # said again, it moves to the end, where it holds
+        comment = "\n".join([*(line for line in earlier.splitlines() if line != comment), comment])
+    return {"comment": comment, "rating": "none"} if attempt.approved and not as_note else {"comment": comment}
+
+
+def take(turn: Turn, message: Turn) -> Turn:
+    """The message that followed this turn becomes a correction of its answer."""
+    attempt = turn.best
+    turn = give(turn, attempt.id, **fields(**add_words(attempt, message.question)))
+    given = turn[attempt.id].feedback
+    if not given or given == attempt.feedback:
+        return turn
+    said = {"message": message.question, "method": message.method}
+    return turn.but(taken=Taken(**said, attempt_id=attempt.id, given_at=given.given_at, earlier=attempt.feedback))
+
+
+def reversible(turn: Turn) -> Taken | None:
+    """The message that was last taken as a correction, unless the person has since built on it."""
+    if not (taken := turn.taken):
+        return None
+    given = turn[taken.attempt_id].feedback
+    retries = [one for one in turn.attempts if one.created_at > taken.given_at]
+    untouched = not any(one.feedback or one.not_for or one.set_aside for one in retries)
+    return taken if given and given.given_at == taken.given_at and untouched else None
+
+
+def give_back(turn: Turn) -> Turn:
+    """As if that message had never been taken as a correction. The retries that it caused go too."""
+    if not (taken := reversible(turn)):
+        raise InputError("That correction has changed since. Undo it, and ask your question anew.")
+    attempt = turn[taken.attempt_id]
+    set_aside = tuple(one for one in attempt.set_aside if one != taken.earlier)
+    turn = turn.with_attempt(attempt.but(feedback=taken.earlier, set_aside=set_aside))
+    return turn.but(taken=None, attempts=tuple(one for one in turn.attempts if one.created_at < taken.given_at))
 
 
 def refuse(turn: Turn, attempt_id: str, lesson_id: str) -> Turn:

@@ -150,6 +150,11 @@ class Lesson(Entity, frozen=True, extra="allow"):
         return self.expires is not None and self.expires < date.today()
 
     @property
+    def standing(self) -> Status | Literal["expired"]:
+        """Its status as of today."""
+        return "expired" if self.status == "active" and self.lapsed else self.status
+
+    @property
     def in_use(self) -> bool:
         return self.status == "active" and not self.lapsed
 

@@ -243,13 +243,25 @@ class Exchange(Record, frozen=True):
     answer: str
 
 
+class Taken(Record, frozen=True):
+    """A message from the chat box that was taken as a correction, and what it takes to undo that."""
+
+    message: str
+    method: str
+    attempt_id: str
+    given_at: datetime
+    earlier: Feedback | None
+    """What the attempt had before."""
+
+
 class Turn(Entity, frozen=True):
     conversation_id: str
     question: str
     standalone: str = ""
     """A follow-up, put so that it can be understood without its conversation."""
     objects: bool = False
-    """Its message reads like a correction of the answer before it, so the page offers to take it as one."""
+    """Its message reads like a correction of the answer before it, and so gets no answer of its own."""
+    taken: Taken | None = None
     method: str = "reflexion"
     checks: Checks = Checks()
     attempts: tuple[Attempt, ...] = ()

@@ -54,6 +54,8 @@ class Request(Record, frozen=True):
     """A fixed reply among them that surely matches."""
     kind: Kind = "fact"
     intent: Intent = "request"
+    correction_score: float = 0
+    """How much the message reads like a correction, if it may be taken as one."""
     scope: Scope | None = None
     """With `grounded`, once the material has been examined."""
     translations: dict[str, str] = Field(default_factory=dict)

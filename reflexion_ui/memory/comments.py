@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Literal, get_args
+from typing import get_args
 
 from reflexion_ui.core import values
 from reflexion_ui.core.lessons import Lesson, Reach
@@ -12,7 +12,7 @@ from reflexion_ui.memory.classifiers import Classifiers, Example, plain
 from reflexion_ui.memory.index import Index
 
 SURE = 0.55
-LIKELY = 0.45  # enough where a wrong guess only leads to an offer, or to a rephrasing
+LIKELY = 0.45  # enough where a wrong guess only leads to a rephrasing
 SHORT = 8  # tokens; a longer comment says more than that the answer is wrong
 MOST_CLAUSES = 6
 FIGURE, DOUBT = 0.15, 0.1
@@ -29,13 +29,15 @@ class Reader:
         self._classify = classifiers.classify
         self._index, self._lessons = index, lessons
 
-    def kind_of_message(self, message: str) -> Literal["correction", "follow_up", "alone"]:
-        """Of one that follows an answer."""
+    def is_follow_up(self, message: str) -> bool:
+        """Whether it cannot be understood without the turn before it."""
         scores = self._classify("message", message)
-        if scores["correction"] > max(LIKELY, scores["follow_up"]) or self.asks_to_forget(message):
-            return "correction"
-        leans = scores["follow_up"] > max(LIKELY, scores["alone"]) and len(values.tokens(message)) <= 2 * SHORT
-        return "follow_up" if leans else "alone"
+        leans = scores["follow_up"] > max(LIKELY, scores["alone"], scores["correction"])
+        return leans and len(values.tokens(message)) <= 2 * SHORT
+
+    def correction_score(self, message: str) -> float:
+        """How much it reads like a correction, without its conversation. About 0 to 1."""
+        return self._classify("message", message)["correction"]
 
     def kind_of_question(self, question: str, own: Sequence[Example] = ()) -> Kind:
         """The embedder sees the topic more than the figures, so those are counted. In doubt, it asks for a fact."""

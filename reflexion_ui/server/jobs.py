@@ -15,6 +15,7 @@ from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.files.tables import Row
 from reflexion_ui.server import messages
 from reflexion_ui.system import ReflexionSystem, importing, preview, recheck
+from reflexion_ui.system.import_history import Import
 from reflexion_ui.system.run import Run
 
 T = TypeVar("T")
@@ -94,25 +95,29 @@ class Jobs:
 
     @property
     def running(self) -> bool:
-        return any(job and job.running for job in (self.checking, self.growing, self.trying))
+        return any(job and job.running for job in (self.checking, self.growing, self.trying, self.teaching))
 
     @property
     def answering(self) -> bool:
         return bool(self._workers)
 
-    def finish(self, run: Run) -> None:
-        """A failure is kept with its turn, since the person may be elsewhere by then."""
+    def finish(self, run: Run, guessed: bool = False) -> None:
+        """A failure is kept with its turn, since the person may be elsewhere by then.
+
+        A message that is `guessed` to be a correction is then taken as one.
+        """
 
         def work() -> None:
+            current = run
             try:
-                for _ in run:
-                    if self._deserted():
-                        run.stop()
+                self._do(current)
+                if guessed and current.turn.objects and self._system.chats.corrected_by(current.turn):
+                    self._do(current := self._system.chats.take_as_correction(current.turn))
             except Exception as error:
-                saved = any(attempt.feedback for attempt in run.turn.attempts)
+                saved = any(attempt.feedback for attempt in current.turn.attempts)
                 message = self._told(error) + " Your feedback is saved." * saved
                 with contextlib.suppress(ReflexionError):  # the disk may be what failed
-                    self._system.chats.note_error(run.turn, message)
+                    self._system.chats.note_error(current.turn, message)
                 self.unseen_failures[run.turn.conversation_id] = message
             finally:
                 self._workers.discard(worker)
@@ -121,16 +126,16 @@ class Jobs:
         self._workers.add(worker)
         worker.start()
 
-    def teach(self, rows: Sequence[Row]) -> None:
+    def teach(self, rows: Sequence[Row], name: str) -> None:
         self.forget_import()
-        self.teaching = Job(importing.teaching(self._system, rows), self._told)
+        self.teaching = Job(importing.teaching(self._system, rows, name), self._told)
 
-    def forget_import(self) -> frozenset[str]:
-        """Returns the ids of the sources that it added."""
+    def forget_import(self) -> Import | None:
+        """Returns what it added."""
         if self.teaching and self.teaching.running:
             raise InputError("A file is still being read in. Wait for it, or stop it.")
         job, self.teaching = self.teaching, None
-        return job.results[0].sources if job and job.results else frozenset()
+        return job.results[0].noted if job and job.results else None
 
     def check(self) -> None:
         if not (self.checking and self.checking.running):
@@ -159,6 +164,11 @@ class Jobs:
         for job in (self.checking, self.growing, self.trying, self.teaching):
             if job:
                 job.stop()
+
+    def _do(self, run: Run) -> None:
+        for _ in run:
+            if self._deserted():
+                run.stop()
 
     def _is_answering(self) -> bool:
         return bool(self._system.chats.runs())

@@ -2,6 +2,8 @@
 
 import contextlib
 import hashlib
+import shutil
+import tempfile
 import threading
 import time
 from collections import deque
@@ -35,6 +37,8 @@ class Session:
         self.receipts: deque[str] = deque(maxlen=20)
         """The tickets of the forms that were saved last. The browser keeps a draft until it sees its ticket."""
         self.jobs = Jobs(system, self._deserted, self.is_owner)
+        self.tour: Session | None = None
+        """It has data of its own, in a temporary folder, so that its made-up lesson reaches nobody."""
 
     def admit(self, *texts: str, adds: int | None = None, counted: bool = True) -> None:
         if self._quota:
@@ -53,7 +57,7 @@ class Session:
             return None
         if self._quota:
             self._quota.admit_archive(archive.growth(self.system, packed))
-        return archive.unpack(self.system, packed)
+        return archive.unpack(self.system, packed, path.name)
 
     def configure(self, **changes: Any) -> None:
         self.admit(*(value for value in changes.values() if isinstance(value, str)), counted=False)
@@ -80,7 +84,29 @@ class Session:
     def admit_files(self, *paths: Path) -> None:
         self.admit(adds=sum(path.stat().st_size for path in paths if path.exists()), counted=False)
 
+    def holding(self, conversation_id: str | None) -> "Session":
+        """The tour's session if that conversation is the tour's, and else this one."""
+        if self.tour and self.tour.system.chats.find(conversation_id):
+            self.tour.seen = self.seen
+            return self.tour
+        return self
+
+    def start_tour(self, owner: ReflexionSystem) -> "Session":
+        self.end_tour()
+        folder, user = tempfile.mkdtemp(prefix="reflexion-tour-"), self.system.settings.user
+        system = ReflexionSystem(data_dir=folder, user=user, engine=owner.engine, parent=owner)
+        system.preferences.change(memory=True, grounded=False, rubric="")
+        self.tour = Session(system, self._quota)
+        return self.tour
+
+    def end_tour(self) -> None:
+        tour, self.tour = self.tour, None
+        if tour:
+            tour.close()
+            shutil.rmtree(tour.system.settings.data_dir, ignore_errors=True)
+
     def close(self) -> None:
+        self.end_tour()
         self.jobs.stop()
         self.system.close()
 

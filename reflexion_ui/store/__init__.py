@@ -2,11 +2,13 @@
 
 import contextlib
 import hashlib
+import json
 import logging
 import os
 import re
+import shutil
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +68,16 @@ class Store:
     def delete_conversation(self, conversation_id: str) -> None:
         with self.locked():
             self._files.pop(f"conversations/{self.conversation(conversation_id).id}").path.unlink()
+            shutil.rmtree(self.folder / "cache" / "prompts" / conversation_id, ignore_errors=True)
+
+    def save_prompt(self, turn: Turn, attempt_id: str, messages: Sequence[tuple[str, str]]) -> None:
+        """Apart from its conversation, which each prompt would otherwise repeat."""
+        self.cache(_prompt_name(turn, attempt_id), json.dumps(messages).encode())
+
+    def prompt(self, turn: Turn, attempt_id: str) -> list[tuple[str, str]]:
+        with contextlib.suppress(ValueError):
+            return [(role, text) for role, text in json.loads(self.cached(_prompt_name(turn, attempt_id)) or b"[]")]
+        return []
 
     def turns(self) -> list[Turn]:
         return [turn for conversation in self.conversations() for turn in conversation.turns]
@@ -211,6 +223,10 @@ def _upgrade_conversations(written_in: int, conversations: list[Json]) -> None:
 def damage_notice(aside: Path) -> str:
     rest = "Its last good version was put back." if aside.name.endswith(RESTORED) else "The rest is intact."
     return f"{aside.name.partition('.')[0]}.json was damaged, and is set aside as {aside.name}. {rest}"
+
+
+def _prompt_name(turn: Turn, attempt_id: str) -> str:
+    return f"prompts/{_file_name(turn.conversation_id)}/{_file_name(attempt_id)}"
 
 
 def _file_name(record_id: str) -> str:

@@ -18,6 +18,7 @@ from reflexion_ui.system import recall
 from reflexion_ui.system.chats import Chats
 from reflexion_ui.system.curation import Curation
 from reflexion_ui.system.engine import Engine
+from reflexion_ui.system.import_history import ImportHistory
 from reflexion_ui.system.keys import Keys
 from reflexion_ui.system.library import Library
 from reflexion_ui.system.outbox import Outbox
@@ -72,9 +73,10 @@ class ReflexionSystem:
         self.memory: Memory = self.engine.memory(self.store, parent.memory if parent else None, self.member)
         self.memory.mend()
         self.outbox = Outbox(self.store, self.member, to=parent.store.user if parent else None)
-        self.chats = Chats(self.store, self.engine, self.memory, self.preferences, self.outbox)
+        self.chats = Chats(self.store, self.engine, self.memory, self.preferences, self.outbox, self.member)
         self.library = Library(self.store, self.memory)
         self.curation = Curation(self.memory, self.engine.runner(self.store.user))
+        self.imports = ImportHistory(self.store, self.memory, self.chats)
         self.keys = Keys(self.store)
         shared = parent or self
         pile = parent.triage.pile if parent else Pile(self.store, self.memory, self.outbox)

@@ -85,10 +85,10 @@ def read(path: Path) -> Archive | None:
     return archive
 
 
-def unpack(system: ReflexionSystem, archive: Archive) -> dict[str, int]:
+def unpack(system: ReflexionSystem, archive: Archive, name: str = "An archive") -> dict[str, int]:
     """Add what is not yet here, and say how much that was. What is here stays as it is."""
     store = system.store
-    added = dict.fromkeys(("turns", "lessons", "documents"), 0)
+    added: dict[str, list[str]] = {"turns": [], "documents": []}
     with store.locked():
         system.preferences.restore(archive.settings)
 
@@ -99,26 +99,28 @@ def unpack(system: ReflexionSystem, archive: Archive) -> dict[str, int]:
         store.save_lessons(one.but(compared=False) if here else one for one in new)
         if wordings := [one for one in archive.wordings if one.id not in store.wordings()]:
             store.save_wordings(wordings)
-        added["lessons"] = len(new)
+        added["sources"] = [source.id for lesson in new for source in lesson.sources]
+        added["wordings"] = [one.id for one in wordings]
 
         for conversation in archive.conversations:
             old = store.find_conversation(conversation.id) or conversation.but(turns=())
             if turns := [turn for turn in conversation.turns if not old.turn(turn.id)]:
                 merged = sorted([*old.turns, *turns], key=lambda turn: turn.created_at)
                 store.save_conversation(old.but(turns=tuple(merged)))
-                added["turns"] += len(turns)
+                added["turns"] += [turn.id for turn in turns]
 
         names = {document.name for document in store.documents()}
         for document in (one for one in archive.documents if one.name not in names):
             store.save_document(document)
-            added["documents"] += 1
+            added["documents"].append(document.id)
         store.save_values("evidence", archive.evidence | store.values("evidence"))
         system.memory.mend()
         if system.member.role == "owner":
             system.outbox.note(*store.turns())
-            system.triage.add([entry for entry in archive.imported if entry.imported])
+            added["entries"] = system.triage.add([entry for entry in archive.imported if entry.imported])
             store.save_values(triage.HANDLED, archive.handled)
-    return added
+        system.imports.note(name, lessons=len(new), **added)
+    return {"turns": len(added["turns"]), "lessons": len(new), "documents": len(added["documents"])}
 
 
 def growth(system: ReflexionSystem, archive: Archive) -> int:

@@ -11,6 +11,7 @@ from reflexion_ui.core.events import (
     AnsweredWithout,
     Event,
     Events,
+    Prompted,
     Proposed,
     Reflected,
     Reviewed,
@@ -21,8 +22,9 @@ from reflexion_ui.core.events import (
     apply,
 )
 from reflexion_ui.core.record import new_id
-from reflexion_ui.core.records import Attempt, Conversation, Turn
+from reflexion_ui.core.records import Attempt, Checks, Conversation, Turn
 from reflexion_ui.core.settings import Options
+from reflexion_ui.core.team import Member
 from reflexion_ui.core.text import clean, required, title_from
 from reflexion_ui.memory import Memory
 from reflexion_ui.store import Store
@@ -39,8 +41,11 @@ HAS_GAMES = games.available()
 
 
 class Chats:
-    def __init__(self, store: Store, engine: Engine, memory: Memory, preferences: Preferences, outbox: Outbox) -> None:
+    def __init__(
+        self, store: Store, engine: Engine, memory: Memory, preferences: Preferences, outbox: Outbox, member: Member
+    ) -> None:
         self._outbox = outbox
+        self._keeps_prompts = member.role == "owner"  # they hold the owner's instructions and material
         self._store, self._engine, self._memory, self._preferences = store, engine, memory, preferences
         self._do = engine.runner(store.user)
         self._runs: dict[str, Run] = {}
@@ -55,6 +60,23 @@ class Chats:
 
     def attempt(self, attempt_id: str) -> tuple[Turn, Attempt]:
         return self._store.attempt(attempt_id)
+
+    def search(self, text: str) -> list[tuple[Conversation, Turn | None]]:
+        """The conversations that hold every word, each with the first turn that does, if one does."""
+        words = text.casefold().split()
+
+        def holds(*texts: str) -> bool:
+            whole = " ".join(texts).casefold()
+            return all(word in whole for word in words)
+
+        if not words:
+            return [(chat, None) for chat in self.all()]
+        found = [chat for chat in self.all() if holds(chat.title, *map(_words_in, chat.turns))]
+        return [(chat, next((turn for turn in chat.turns if holds(_words_in(turn))), None)) for chat in found]
+
+    def prompt(self, turn: Turn, attempt: Attempt) -> list[tuple[str, str]]:
+        """The role and the text of each message. Only the owner's are kept."""
+        return self._store.prompt(turn, attempt.id)
 
     def rename(self, conversation_id: str, title: str) -> None:
         title = title_from(required(title, "title"))
@@ -115,8 +137,11 @@ class Chats:
         chat = new_id() if conversation_id is None else str(conversation_id)
         return Turn(conversation_id=chat, question=question, method=method, checks=checks)
 
-    def ask(self, turn: Turn, options: Options, opens_chat: bool, stays: bool = False) -> Run:
-        """Unless it `stays`, a question that fails before its first word leaves nothing behind."""
+    def ask(self, turn: Turn, options: Options, opens_chat: bool, stays: bool = False, guess: bool = False) -> Run:
+        """Unless it `stays`, a question that fails before its first word leaves nothing behind.
+
+        With `guess`, one that reads like a correction gets no answer, and its turn `objects`.
+        """
         with self._lock:
             self.stop(turn.conversation_id)
             with self._store.locked():
@@ -126,7 +151,36 @@ class Chats:
                 else:
                     conversation = self._store.conversation(turn.conversation_id)
                 self._store.save_conversation(conversation.with_turn(turn))
-            return self._start(turn, self._loop(turn, options), on_failure=None if stays else self._return_unanswered)
+            events = self._loop(turn, options, guess=guess and self.corrected_by(turn) is not None)
+            return self._start(turn, events, on_failure=None if stays else self._return_unanswered)
+
+    def corrected_by(self, message: Turn) -> Turn | None:
+        """The turn that this message would correct, if it were a correction."""
+        chat = self.find(message.conversation_id)
+        if not chat or len(chat.turns) < 2 or chat.turns[-1].id != message.id:
+            return None
+        before, rated = chat.turns[-2], any(one.feedback or one.not_for for one in chat.turns[-1].attempts)
+        if rated or message.checks != Checks() or not before.answer or before.outcome == "asked":
+            return None
+        return before
+
+    def take_as_correction(self, message: Turn) -> Run:
+        """The latest message of a chat becomes a comment on the answer before it."""
+        with self._lock:
+            if not (before := self.corrected_by(message)):
+                raise InputError("The chat has gone on since. Click Correct under the answer instead.")
+            self.stop(message.conversation_id)
+            turn = self._change(before, lambda turn: feedback.take(turn, message))
+            self.remove(message)  # only now, so that a crash loses no word
+            return self._start(turn, self._follow_up(turn, before.best.id, refuses=False))
+
+    def take_as_question(self, turn_id: str) -> Turn:
+        """Undoes that. Returns the message as a new turn, which has yet to be asked."""
+        with self._lock:
+            turn = self._store.turn(turn_id)
+            self._change(turn, feedback.give_back)
+        assert turn.taken
+        return self.new_turn(turn.taken.message, turn.conversation_id, turn.taken.method)
 
     def give_feedback(
         self,
@@ -147,6 +201,8 @@ class Chats:
 
         with self._lock:
             turn, attempt = self.attempt(attempt_id)
+            if rating == "up" and any(run.unfinished == attempt_id for run in self.runs()):
+                raise InputError("That answer is still being written. Approve it once it is whole.")
             refuses = bool(not_for) and not_for not in attempt.not_for
             if give(turn) != turn:
                 turn = self._change(turn, give)
@@ -211,6 +267,8 @@ class Chats:
             self._preferences.keep_translation(event.original, event.language, event.text)
         with self._store.locked():
             turn = self._store.update_turn(turn, change)
+            if isinstance(event, Prompted) and event.prompt and self._keeps_prompts:
+                self._store.save_prompt(turn, event.attempt_id, event.prompt)
             if (
                 not event
                 or isinstance(event, Understood | Reviewed | Reflected | Proposed)
@@ -244,12 +302,23 @@ class Chats:
         elif refuses and not turn.best.approved:
             yield from self._loop(turn, options)
 
-    def _loop(self, turn: Turn, options: Options, reflect_on: str | None = None, retry: bool = True) -> Events:
+    def _loop(
+        self, turn: Turn, options: Options, reflect_on: str | None = None, retry: bool = True, guess: bool = False
+    ) -> Events:
         def events() -> Events:
             request = yield from context.gather(self._engine, self._store, self._memory, turn, options, reflect_on)
-            yield from self._do(loop.run, request.but(retry=retry, translations=self._preferences.translations()))
+            if guess:
+                request = request.but(correction_score=self._memory.reader().correction_score(turn.question))
+            if options.grounded:
+                request = request.but(translations=self._preferences.translations())
+            yield from self._do(loop.run, request.but(retry=retry))
 
         return self._engine.queued(self._store.user, events())
+
+
+def _words_in(turn: Turn) -> str:
+    comments = [attempt.feedback.comment for attempt in turn.attempts if attempt.feedback]
+    return " ".join([turn.question, *(attempt.text for attempt in turn.attempts), *comments])
 
 
 def _nothing() -> Events:

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterable
 
 from reflexion_ui.agent import query_rewriting, relevance, verdicts
 from reflexion_ui.core.documents import Passage
-from reflexion_ui.core.events import Event, Events, Objected, Working
+from reflexion_ui.core.events import Event, Events, Working
 from reflexion_ui.core.records import Exchange, Turn
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.settings import Options
@@ -32,10 +32,7 @@ def gather(
     turn = saved()
     before = store.conversation(turn.conversation_id).before(turn)
     earlier = (*history(before), *turn.history)
-    kind = memory.reader().kind_of_message(turn.question) if earlier and not turn.attempts else "alone"
-    if kind == "correction":
-        yield Objected()
-    elif kind == "follow_up":
+    if earlier and not turn.attempts and memory.reader().is_follow_up(turn.question):
         last = next((one.standalone for one in reversed(before) if one.answer), "") or earlier[-1].question
         yield from engine.do(store.user, query_rewriting.rephrase, last, turn.question)
     question = saved().standalone or turn.question

@@ -1,6 +1,6 @@
 """What a person can see of their lessons, and do to them."""
 
-from collections.abc import Collection, Generator, Mapping
+from collections.abc import Collection, Generator, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypedDict, Unpack
 
@@ -137,6 +137,29 @@ class Curation:
     def split(self, lesson_id: str, source_id: str) -> None:
         with self._memory.revising() as editor:
             editor.split(lesson_id, source_id)
+
+    def shelve(self, shelves: Mapping[str, Shelf | None]) -> None:
+        """Disable or delete lessons, by their ids, in one write. None puts one back where it stood."""
+        with self._memory.revising() as editor:
+            for lesson_id, shelf in shelves.items():
+                editor.change(lesson_id, shelf=shelf, compared=bool(shelf) and editor[lesson_id].compared)
+
+    def restore(self, lesson_ids: Iterable[str]) -> None:
+        """Put lessons back in use, in one write. Of two answers to a question, the later still wins."""
+        with self._memory.revising() as editor:
+            for lesson in sorted((editor[key] for key in lesson_ids), key=lambda one: one.affirmed_at):
+                if lesson.status != "active":
+                    editor.affirm(lesson.id)
+
+    def settle(self, pairs: Iterable[tuple[Lesson, Lesson]], keep_both: bool) -> None:
+        """Conflicts, in one write. Of each pair either both stay, or only the first."""
+        with self._memory.revising() as editor:
+            for winner, loser in sorted(pairs, key=lambda pair: pair[0].affirmed_at):
+                if keep_both:
+                    editor.keep_both(winner.id, loser.id)
+                else:
+                    editor.oppose(winner.id, loser.id)
+                    editor.affirm(winner.id)
 
     def take_back(self, source_ids: Collection[str]) -> None:
         with self._memory.revising() as editor:

@@ -1,15 +1,17 @@
-"""Teaches the rows of a table."""
+"""Teaches the rows of a table, or puts another app's feedback in the inbox."""
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from reflexion_ui.core.inbox import Entry
 from reflexion_ui.core.lessons import Lesson, Status
 from reflexion_ui.core.text import question_key
 from reflexion_ui.files.tables import Row
 from reflexion_ui.memory import conflicts
 from reflexion_ui.memory.editor import taught
 from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.import_history import Import
 
 
 @dataclass(frozen=True)
@@ -24,15 +26,22 @@ class Outcome:
 @dataclass(frozen=True)
 class Report:
     outcomes: list[Outcome]
-    sources: frozenset[str]
-    """Taking these back undoes the import."""
+    noted: Import | None
+    """None if it added nothing."""
 
 
-def teach_rows(system: ReflexionSystem, rows: Sequence[Row]) -> list[Outcome]:
-    return next(step for step in teaching(system, rows) if isinstance(step, Report)).outcomes
+def teach_rows(system: ReflexionSystem, rows: Sequence[Row], name: str = "A table") -> list[Outcome]:
+    return next(step for step in teaching(system, rows, name) if isinstance(step, Report)).outcomes
 
 
-def teaching(system: ReflexionSystem, rows: Sequence[Row]) -> Generator[float | Report, None, None]:
+def add_feedback(system: ReflexionSystem, entries: Sequence[Entry], name: str) -> int:
+    """Returns how much of it is new."""
+    new = system.triage.add(entries)
+    system.imports.note(name, entries=new)
+    return len(new)
+
+
+def teaching(system: ReflexionSystem, rows: Sequence[Row], name: str) -> Generator[float | Report, None, None]:
     """Yields the share that is done, and then the report. The rows are saved together at the end, or not at all."""
     system.memory.index()  # a missing embedder must fail before anything is changed
     system.memory.consolidate()
@@ -50,6 +59,7 @@ def teaching(system: ReflexionSystem, rows: Sequence[Row]) -> Generator[float | 
         conflicts.record(
             system.memory.index(), editor, added, winners, but_for=own_rows | {lesson.id for lesson in added}
         )
+    noted = system.imports.note(name, lessons=len(new), sources=[lesson.sources[0].id for lesson in new.values()])
 
     lessons = system.memory.all()
     holders = {source.id: lesson for lesson in lessons.values() for source in lesson.sources}
@@ -73,7 +83,7 @@ def teaching(system: ReflexionSystem, rows: Sequence[Row]) -> Generator[float | 
 
     found = [(row, *outcome(number, row)) for number, row in enumerate(rows)]
     outcomes = [Outcome(row.place, result, row.question, row.answer, note) for row, result, note in found]
-    yield Report(outcomes, frozenset(lesson.sources[0].id for lesson in new.values()))
+    yield Report(outcomes, noted)
 
 
 def _unknown(rows: Sequence[Row], stored: Mapping[str, Lesson]) -> tuple[dict[int, Lesson], dict[int, Status]]:

@@ -32,7 +32,7 @@ class Run(Iterator[Event]):
         self._save = save
         self._on_failure = on_failure
         self._finished = False
-        self._unfinished: str | None = None
+        self.unfinished: str | None = None
         """The attempt that has no answer yet."""
         self._lock = threading.RLock()
 
@@ -64,7 +64,7 @@ class Run(Iterator[Event]):
         with self._lock:
             self.stopped = True
             text = self.working.text.strip() if self.working and self.working.part == "answer" else ""
-            unfinished, self._unfinished, self.working = self._unfinished, None, None
+            unfinished, self.unfinished, self.working = self.unfinished, None, None
             if unfinished:
                 self._apply(Answered(attempt_id=unfinished, text=text, finish="interrupted"))
 
@@ -87,6 +87,6 @@ class Run(Iterator[Event]):
                 return True
             self._apply(event)
             if isinstance(event, Started | Answered):
-                self._unfinished = event.attempt.id if isinstance(event, Started) else None
-            self.working = Working(attempt_id=self._unfinished, part="answer") if self._unfinished else None
+                self.unfinished = event.attempt.id if isinstance(event, Started) else None
+            self.working = Working(attempt_id=self.unfinished, part="answer") if self.unfinished else None
             return True

@@ -1,7 +1,6 @@
 """Figures on how answers have fared. Scores from different sources are never mixed."""
 
 from collections.abc import Iterable, Sequence
-from statistics import fmean
 
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.record import Record
@@ -9,7 +8,6 @@ from reflexion_ui.core.records import Attempt, Turn
 from reflexion_ui.core.scores import SOURCES, ScoreSource
 
 FEWEST_VOTES = 5
-BANDS = 5
 
 
 class Effect(Record, frozen=True):
@@ -25,20 +23,14 @@ class Agreement(Record, frozen=True):
 
     votes: int
     agreed: int
+    approved: int
+    approved_and_passed: int
     by_chance: float
     """How many a judge would agree on that passed as many, at random."""
 
     @property
     def no_better_than_chance(self) -> bool:
         return self.votes >= FEWEST_VOTES and self.agreed < min(self.votes, self.by_chance + 1)
-
-
-class Band(Record, frozen=True):
-    """The votes on answers that the judge gave about the same score."""
-
-    votes: int
-    predicted: float
-    accepted: float
 
 
 class Summary(Record, frozen=True):
@@ -52,8 +44,6 @@ class Summary(Record, frozen=True):
     first_tries_approved: int
     reflection: dict[ScoreSource, Effect]
     judge: Agreement
-    reliability: tuple[Band, ...]
-    """The judge's scores as shares of 10, and the share of those answers that the person accepted."""
 
     @property
     def first_try_approval(self) -> float | None:
@@ -61,7 +51,7 @@ class Summary(Record, frozen=True):
 
 
 def summarize(turns: Sequence[Turn], active: Sequence[Lesson]) -> Summary:
-    rated = [turn for turn in turns if any(attempt.feedback for attempt in turn.attempts)]
+    rated = [turn for turn in turns if first_answer_accepted(turn) is not None]
     retries = [
         (before, after)
         for turn in turns
@@ -77,20 +67,14 @@ def summarize(turns: Sequence[Turn], active: Sequence[Lesson]) -> Summary:
         first_tries_approved=sum(turn.attempts[0].approved for turn in rated),
         reflection={source: _effect(retries, source) for source in SOURCES},
         judge=_agreement(attempt for turn in rated for attempt in turn.attempts),
-        reliability=_reliability(attempt for turn in rated for attempt in turn.attempts),
     )
 
 
-def _reliability(attempts: Iterable[Attempt]) -> tuple[Band, ...]:
-    bands: dict[int, list[tuple[float, bool]]] = {}
-    for attempt in attempts:
-        if attempt.feedback and attempt.estimate:
-            chance = (attempt.estimate.value or 0) / 10
-            bands.setdefault(min(int(chance * BANDS), BANDS - 1), []).append((chance, attempt.approved))
-    return tuple(
-        Band(votes=len(votes), predicted=fmean(one for one, _ in votes), accepted=fmean(one for _, one in votes))
-        for _, votes in sorted(bands.items())
-    )
+def first_answer_accepted(turn: Turn) -> bool | None:
+    """None if the person has said nothing about the turn. Any objection is a failure."""
+    if not any(attempt.feedback or attempt.not_for for attempt in turn.attempts):
+        return None
+    return turn.attempts[0].approved
 
 
 def _agreement(attempts: Iterable[Attempt]) -> Agreement:
@@ -102,7 +86,13 @@ def _agreement(attempts: Iterable[Attempt]) -> Agreement:
     ]
     votes, passed, approved = len(verdicts), sum(one for one, _ in verdicts), sum(one for _, one in verdicts)
     by_chance = (passed * approved + (votes - passed) * (votes - approved)) / (votes or 1)
-    return Agreement(votes=votes, agreed=sum(one == other for one, other in verdicts), by_chance=by_chance)
+    return Agreement(
+        votes=votes,
+        agreed=sum(one == other for one, other in verdicts),
+        approved=approved,
+        approved_and_passed=verdicts.count((True, True)),
+        by_chance=by_chance,
+    )
 
 
 def _effect(retries: Iterable[tuple[Attempt, Attempt]], source: ScoreSource) -> Effect:

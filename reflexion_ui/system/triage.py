@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.inbox import Entry, Item
@@ -42,24 +43,23 @@ class Pile:
         self._store, self._memory, self._own = store, memory, own
         self._outboxes = Outboxes(store.folder.parent)
         self._grouping: Grouping | None = None
+        self._is_mended = False
         self._read: Sequence[Mapping[str, object]] = []
         self._groups: list[list[Entry]] = []
         self._lock = threading.Lock()
         self.unsorted = 0
         """How many questions have yet to find their group."""
 
+    def waiting(self) -> list[Entry]:
+        with self._lock:
+            return self._open_entries(self._files())
+
     def groups(self, most_new: int | None = None) -> list[list[Entry]]:
         with self._lock:
-            if not self._grouping:
-                with self._store.locked():  # turns from an earlier version, or from just before a crash
-                    self._own.note(*self._store.turns())
-                self._grouping = Grouping(self._store, self._memory.index)
-            handled = self._store.records(HANDLED, Value)
-            own, sent = self._store.records(OWN, Entry), self._outboxes.read()
-            read = [handled, own, *sent]
+            self._grouping = self._grouping or Grouping(self._store, self._memory.index)
+            read = self._files()
             if self.unsorted or list(map(id, read)) != list(map(id, self._read)):
-                entries = [*own.values(), *(e for one in sent for e in one.values() if e.to == self._store.user)]
-                waiting = [one for one in entries if one.key not in handled]
+                waiting = self._open_entries(read)
                 waiting.sort(key=lambda entry: entry.created_at, reverse=True)
                 named = self._grouping.groups([one.question for one in reversed(waiting) if one.question], most_new)
                 groups: dict[str, list[Entry]] = defaultdict(list)
@@ -68,6 +68,19 @@ class Pile:
                 self._read, self._groups = read, list(groups.values())
                 self.unsorted = sum(group is None for group in named.values())
             return self._groups
+
+    def _files(self) -> Sequence[Mapping[str, Any]]:
+        """What was handled, the owner's entries, and each visitor's."""
+        if not self._is_mended:
+            with self._store.locked():  # turns from an earlier version, or from just before a crash
+                self._own.note(*self._store.turns())
+            self._is_mended = True
+        return [self._store.records(HANDLED, Value), self._store.records(OWN, Entry), *self._outboxes.read()]
+
+    def _open_entries(self, files: Sequence[Mapping[str, Any]]) -> list[Entry]:
+        handled, own, *sent = files
+        entries = [*own.values(), *(e for one in sent for e in one.values() if e.to == self._store.user)]
+        return [one for one in entries if one.key not in handled]
 
 
 class Triage:
@@ -93,6 +106,10 @@ class Triage:
             if everything or (new.published and old.published)
         ]
         return sorted([*self._listed[1], *conflicts], key=lambda item: (item.count, item.latest), reverse=True)
+
+    def is_empty(self) -> bool:
+        """Of the owner's inbox. It needs no model."""
+        return not (self.pile.waiting() or self._curation.conflicts())
 
     def answer(self, item_id: str, text: str, question: str | None = None, until: datetime | None = None) -> Done:
         """Teach one lesson. The questions become its wordings and leave the inbox, unless they came after `until`."""
@@ -126,8 +143,8 @@ class Triage:
         self._curation.take_back({done.source})
         self._store.save_records(HANDLED, Value, drop=[entry.key for entry in done.closed])
 
-    def add(self, entries: Sequence[Entry]) -> int:
-        """Feedback from elsewhere. Returns how much of it is new."""
+    def add(self, entries: Sequence[Entry]) -> list[str]:
+        """Feedback from elsewhere. Returns the ids of what is new."""
         if self._member.role != "owner":
             raise InputError("Only the owner can import feedback into the inbox. Give them the file.")
         with self._store.locked():
@@ -135,7 +152,7 @@ class Triage:
             new = {one.id: one for one in entries if one.id not in known or known[one.id].key != one.key}
             if new:
                 self._store.save_records(OWN, Entry, new.values())
-        return len(new)
+        return list(new)
 
     def _teach(self, item: Item, question: str, text: str, offer: Entry | None, until: datetime | None) -> Done:
         question, text = required(question, "question"), required(text, "answer")

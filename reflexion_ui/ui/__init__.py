@@ -13,14 +13,17 @@ from reflexion_ui.core.settings import Settings
 from reflexion_ui.server import Server, endpoints, identity, web
 from reflexion_ui.server.openai_api import OpenAIApi
 from reflexion_ui.system.engine import Listener
-from reflexion_ui.ui import data, html, keys, markdown, progress, settings
-from reflexion_ui.ui.chat import ChatTab
+from reflexion_ui.ui import data, html, keys, markdown, settings
+from reflexion_ui.ui.chat import ChatTab, Sidebar
 from reflexion_ui.ui.chat_page import ChatPage
 from reflexion_ui.ui.experiments import ExperimentsTab
 from reflexion_ui.ui.inbox import InboxTab
 from reflexion_ui.ui.lessons import LessonsTab
-from reflexion_ui.ui.view import Page
-from reflexion_ui.ui.wiring import QUIET
+from reflexion_ui.ui.progress import ProgressTab
+from reflexion_ui.ui.wiring import QUIET, nothing
+
+SLOGAN = "Correct it once."
+STYLES = ("style", "chat", "lessons", "charts", "experiments", "inbox")
 
 
 def build(server: Server) -> gr.Blocks:
@@ -28,38 +31,33 @@ def build(server: Server) -> gr.Blocks:
     # Otherwise Gradio tabulates all its past requests after each one, for a page that is turned off.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
     with gr.Blocks(title="Reflexion", analytics_enabled=False, fill_width=True, delete_cache=hourly) as app:
-        page = gr.State(Page())
         with gr.Sidebar(width=220, elem_id="sidebar"):
-            html.heading("Reflexion", "Correct it once.", level=1)
-            new_chat = gr.Button("+ New chat", size="md")
+            html.heading("Reflexion", SLOGAN, level=1)
             if identity.signs_in_with_hub():
                 gr.LoginButton(size="md", icon=None)
-            conversations = html.region("conversations")
-        status = html.region("status")
+            sidebar = Sidebar()
+        status, download = html.region("status"), html.region("download")
+        inbox_tab = gr.Tab("Inbox", visible=False, render=False)
         with gr.Tabs(elem_id="tabs") as tabs:
             with gr.Tab("Chat", id="chat") as chat_tab:
-                chat = ChatTab(server, page, conversations, status)
-            with gr.Tab("Inbox", visible=not (server.public or server.logins)) as tab:
-                InboxTab(server, app, tab)
-            with gr.Tab("Lessons") as lessons_tab:
-                lessons = LessonsTab(server)
+                chat = ChatTab(server, sidebar, status, download, inbox_tab)
+            with inbox_tab.render():
+                InboxTab(server, inbox_tab)
+            with gr.Tab("Lessons") as tab:
+                lessons = LessonsTab(server, tab)
             with gr.Tab("Progress") as tab:
-                progress.build(server, tab)
+                ProgressTab(server, tab)
             with gr.Tab("Experiments") as tab:
-                ExperimentsTab(server, tab)
+                ExperimentsTab(server, tab, download)
             with gr.Tab("Settings") as tab:
-                settings.build(server, tab)
+                settings.build(server, app, tab)
                 keys.build(server, tab)
-                data_changed = data.build(server, tab)
+                erased = data.build(server, tab, download)
 
         endpoints.build(server)
-        chat.connect(app, new_chat)
-        lessons.connect(lessons_tab)
-        chat.redraw_after(lessons.list.click(chat.open_turn, page, tabs, **QUIET))
-        chat.redraw_after(data_changed)
-        chat.redraw_after(chat_tab.select(lambda: None, **QUIET))
-        gr.on([new_chat.click, conversations.click], lambda: gr.Tabs(selected="chat"), outputs=tabs, **QUIET)
-        new_chat.click(None, js="() => document.querySelector('#question textarea')?.focus()")
+        chat.connect(app, [erased, *lessons.imported, chat_tab.select(nothing, **QUIET)])
+        gr.on([sidebar.new_chat.click, sidebar.list.click], lambda: gr.Tabs(selected="chat"), outputs=tabs, **QUIET)
+        sidebar.new_chat.click(None, js="() => document.querySelector('#question textarea')?.focus()")
         app.load(None, js=html.script("page"))
     return app
 
@@ -88,9 +86,10 @@ def launch(server: Server, port: int | None = None) -> gr.Blocks:
             server_port=port,
             theme=gr.themes.Default(primary_hue="indigo", neutral_hue="gray", **fonts),
             css=markdown.code_styles(),
-            css_paths=[html.STATIC / f"{name}.css" for name in ("style", "lessons", "experiments", "inbox")],
+            css_paths=[html.STATIC / f"{name}.css" for name in STYLES],
             head="".join(f"<script>{html.script(name)}</script>" for name in ("requests", "drafts")),
             auth=server.logins or None,
+            auth_message=f"<b>Reflexion.</b> {SLOGAN}",
             app_kwargs={
                 "routes": [*OpenAIApi(server).routes(), *ChatPage(server).routes()],
                 "middleware": [Middleware(web.limit_page_bodies)],

@@ -3,7 +3,7 @@
 import html
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
@@ -12,109 +12,110 @@ from plotly.subplots import make_subplots
 from reflexion_ui.bench.comparison import Standing
 from reflexion_ui.bench.learning import Reply
 from reflexion_ui.bench.results import BASELINE
-from reflexion_ui.bench.statistics import wilson
 from reflexion_ui.core.records import Attempt, Turn
-from reflexion_ui.core.scores import SOURCES, ScoreSource
-from reflexion_ui.system.summary import Band
+from reflexion_ui.system.summary import Agreement, first_answer_accepted
 
-EARLIER = "earlier"
-"""The judge's scores from before they had evidence. They are another scale, so no line joins the two."""
-SCALES = (*SOURCES, EARLIER)
-NAMES = {"human": "you", "check": "check", "judge": "judge", EARLIER: "earlier judge"}
-TITLES = {"human": "Your votes", "check": "Checks", "judge": "The judge", EARLIER: "The judge, on its earlier scale"}
-COLOURS = {"human": "#d97706", "check": "#059669", "judge": "#6366f1", EARLIER: "#8b93a1"}
-SYMBOLS = {"human": "diamond", "check": "square", "judge": "circle", EARLIER: "triangle-up"}
+BLUE, GREEN, RED, AMBER = "#6366f1", "#059669", "#dc2626", "#d97706"
 GREY, GRID = "#8b93a1", "rgba(128,128,128,0.18)"
-METHOD_COLOURS = ["#6366f1", "#059669", "#d97706", "#db2777", "#0891b2", "#9333ea"]
+METHOD_COLOURS = [BLUE, GREEN, AMBER, "#db2777", "#0891b2", "#9333ea"]
+MARKS = {
+    "scored": {"color": BLUE, "symbol": "circle"},
+    "you corrected it": {"color": RED, "symbol": "x"},
+    "you approved it": {"color": GREEN, "symbol": "diamond"},
+}
+KEY = f'<b style="color:{BLUE}">●</b> scored <b class="low">✕</b> you corrected <b class="high">◆</b> you approved'
 MOST_POINTS = 300
+WINDOW = 10  # answers, in a rolling mean
 LEARNING_WINDOW = 40  # questions
 
 
-def conversation_scores(turns: Sequence[Turn], threshold: float) -> go.Figure:
-    """Every attempt in order, labelled by its question and its number."""
-    rows = [
-        (f"Q{t} #{a}", turn, attempt) for t, turn in enumerate(turns, 1) for a, attempt in enumerate(turn.attempts, 1)
+class Point(NamedTuple):
+    """An attempt's score, where a correction counts as 0."""
+
+    place: Any
+    score: float
+    mark: str
+    question: str
+    conversation_id: str
+    turn_id: str
+
+
+def points_of(turns: Sequence[Turn]) -> list[Point]:
+    """A turn's attempts stand close together, around its number."""
+    points = []
+    for number, turn in enumerate(turns, 1):
+        by_model = [attempt for attempt in turn.attempts if attempt.author == "model"]
+        for at, attempt in enumerate(by_model):
+            points.append(_point(number + 0.7 * ((at + 0.5) / len(by_model) - 0.5), turn, attempt))
+    return [point for point in points if point]
+
+
+def conversation_scores(points: Sequence[Point], threshold: float) -> go.Figure | None:
+    if not points:
+        return None
+    figure, last = go.Figure(), round(points[-1].place)
+    _join(figure, [list(own) for _, own in itertools.groupby(points, key=lambda point: point.turn_id)])
+    for mark, marker in MARKS.items():
+        _mark(figure, [point for point in points if point.mark == mark], mark, marker | {"size": 10})
+    figure.add_hline(threshold, line={"color": GREY, "dash": "dash", "width": 1})
+    figure.update_xaxes(range=[0.5, max(last, 3) + 0.5], showgrid=False, tickangle=0)
+    numbers = list(range(1, last + 1, last // 4 + 1))
+    figure.update_xaxes(tickvals=numbers, ticktext=[f"Question {number}" for number in numbers])
+    figure.update_yaxes(range=[-2, 12], tickvals=[threshold], ticktext=[f"passes at {threshold:g}"])
+    figure.update_yaxes(side="right", showgrid=False)
+    return _styled(figure).update_layout(showlegend=False, margin={"l": 0, "t": 0, "b": 18})
+
+
+def acceptance(turns: Sequence[Turn], by_date: bool) -> go.Figure | None:
+    """Of the first answers that the person rated or corrected, oldest first."""
+    verdicts = [(place, turn, first_answer_accepted(turn)) for place, turn in _placed(turns, by_date)]
+    points = [
+        Point(place, float(accepted), "accepted" if accepted else "not accepted", *_names(turn))
+        for place, turn, accepted in verdicts
+        if accepted is not None
     ]
+    if not points:
+        return None
+    figure, latest = go.Figure(), points[-MOST_POINTS:]
+    _mean(figure, points, "share accepted", {"color": BLUE, "width": 3})
+    _mark(figure, [one for one in latest if one.score], "accepted", MARKS["you approved it"], scored=False)
+    _mark(figure, [one for one in latest if not one.score], "not accepted", MARKS["you corrected it"], scored=False)
+    figure.update_yaxes(range=[-0.06, 1.06], tickformat=".0%", dtick=0.25)
+    return _over_time(figure, len(turns), by_date)
+
+
+def trajectories(turns: Sequence[Turn], by_date: bool) -> go.Figure | None:
+    """First attempt against final, for turns that are given oldest first."""
+    pairs = [
+        (_point(place, turn, turn.attempts[0]), _point(place, turn, _final(turn)))
+        for place, turn in _placed(turns, by_date)
+        if turn.attempts
+    ]
+    firsts, finals = [first for first, _ in pairs if first], [final for _, final in pairs if final]
+    if not (firsts or finals):
+        return None
     figure = go.Figure()
-    for source in SCALES:
-        scores = [_value(attempt, source) for _, _, attempt in rows]
-        if source in ("human", "judge") or any(score is not None for score in scores):
-            figure.add_scatter(
-                x=list(range(len(rows) or 1)),
-                y=scores or [None],
-                text=[f"{label}: {_plain(turn.question)}" for label, turn, _ in rows],
-                name=TITLES[source].lower(),
-                mode="markers" if source == "human" else "lines+markers",
-                marker={"color": COLOURS[source], "symbol": SYMBOLS[source], "size": 10},
-                hovertemplate="%{y:.1f} · %{text}",
-            )
-    # A comment carries no score, so it is marked above the scale.
-    if corrected := [x for x, (_, _, a) in enumerate(rows) if a.rejected and a.score.value is None]:
-        marker = {"color": COLOURS["human"], "symbol": "x", "size": 9}
-        figure.add_scatter(
-            x=corrected, y=[11.3] * len(corrected), name="corrected", mode="markers", marker=marker, hoverinfo="name"
-        )
-    ends = [-0.5, max(len(rows), 2) - 0.5]
-    line = {"color": GREY, "dash": "dash", "width": 1}
-    figure.add_scatter(
-        x=ends, y=[threshold] * 2, name=f"passes at {threshold:g}", mode="lines", line=line, hoverinfo="skip"
-    )
-    ticks = list(range(0, len(rows), len(rows) // 8 + 1))
-    figure.update_xaxes(range=ends, tickvals=ticks, ticktext=[rows[x][0] for x in ticks], showgrid=False)
-    figure.update_yaxes(range=[-1, 12.2], tickvals=sorted({0, threshold, 10}))
-    return _styled(figure)
+    _join(figure, [[first, final] for first, final in pairs[-MOST_POINTS:] if first and final], GREY)
+    _mark(figure, firsts[-MOST_POINTS:], "first attempt", {"color": AMBER, "symbol": "circle-open", "size": 12})
+    _mark(figure, finals[-MOST_POINTS:], "final", {"color": BLUE, "size": 7})
+    _mean(figure, firsts, "mean of first attempts", {"color": AMBER, "dash": "dot"})
+    _mean(figure, finals, "mean of final ones", {"color": BLUE})
+    return _over_time(figure.update_yaxes(range=[-0.8, 10.8], tickvals=[0, 5, 10]), len(turns), by_date)
 
 
-def trajectories(turns: Sequence[Turn], by_date: bool) -> go.Figure:
-    """First attempt against final, in one panel for each source of scores."""
-    answered = sorted((turn for turn in turns if turn.attempts), key=lambda turn: turn.created_at)
-    places = (
-        [turn.created_at.astimezone().replace(tzinfo=None) for turn in answered]
-        if by_date
-        else range(1, len(answered) + 1)
-    )
-    stages = {"first attempt": [turn.attempts[0] for turn in answered], "final": [_final(turn) for turn in answered]}
-    sources = [s for s in SCALES if any(_value(a, s) is not None for attempts in stages.values() for a in attempts)]
-    if not sources:
-        return _empty("Scores will appear here<br>once you have asked something.")
-
-    window = max(5, len(answered) // 20)
-    figure = make_subplots(
-        len(sources), shared_xaxes=True, subplot_titles=[TITLES[source] for source in sources], vertical_spacing=0.12
-    )
-    for row, source in enumerate(sources, 1):
-        for stage, attempts in stages.items():
-            points = [(x, y) for x, a in zip(places, attempts, strict=True) if (y := _value(a, source)) is not None]
-            for trace in _series(points, stage, source, window):
-                figure.add_trace(trace, row=row, col=1)
-    figure.update_yaxes(range=[-0.8, 10.8], tickvals=[0, 5, 10])
-    figure.update_xaxes(dtick=1 if len(answered) < 12 and not by_date else None)
-    figure.update_xaxes(
-        title=f"{'Date' if by_date else 'Turn'} (lines: mean of the last {window} scores)", row=len(sources)
-    )
-    return _styled(figure).update_layout(legend_y=1.06)
-
-
-def reliability(bands: Sequence[Band]) -> go.Figure:
-    """Scores mean what they say where the points lie on the diagonal."""
-    if not (votes := sum(band.votes for band in bands)):
-        return _empty("Rate some answers to see<br>how well the scores foretell your votes.")
-    low, high = np.transpose([wilson(round(band.accepted * band.votes), band.votes) for band in bands])
-    accepted = [band.accepted for band in bands]
-    figure = go.Figure().add_scatter(
-        x=[band.predicted for band in bands],
-        y=accepted,
-        error_y={"array": (high - accepted).tolist(), "arrayminus": (accepted - low).tolist(), "thickness": 1},
-        text=[band.votes for band in bands],
-        name=f"from {votes:,} vote{'s' * (votes > 1)} (bars: 95%)",
-        mode="markers",
-        marker={"color": COLOURS["judge"], "size": 11},
-        hovertemplate="%{y:.0%} of %{text}",
-    )
-    line = {"color": GREY, "dash": "dash", "width": 1}
-    figure.add_scatter(x=[0, 1], y=[0, 1], name="a perfect judge", mode="lines", line=line, hoverinfo="skip")
-    figure.update_xaxes(range=[-0.04, 1.04], tickformat=".0%", title="The judge's score, as a share of 10")
-    return _styled(figure.update_yaxes(range=[-0.04, 1.04], tickformat=".0%", title="You accepted"))
+def agreement(judge: Agreement) -> go.Figure | None:
+    if not judge.votes:
+        return None
+    rated = [judge.votes - judge.approved, judge.approved]
+    agreed = [judge.agreed - judge.approved_and_passed, judge.approved_and_passed]
+    missed = [every - some for every, some in zip(rated, agreed, strict=True)]
+    figure = go.Figure()
+    for counts, verdicts, colour in ((agreed, ("doubted", "passed"), GREEN), (missed, ("passed", "doubted"), RED)):
+        texts = [f"it {verdict} {count}" if count else "" for verdict, count in zip(verdicts, counts, strict=True)]
+        figure.add_bar(x=counts, y=["You rejected ", "You approved "], text=texts, orientation="h", marker_color=colour)
+    figure.update_traces(textposition="inside", textfont_color="white", hovertemplate="%{text}<extra></extra>")
+    figure.update_xaxes(visible=False).update_yaxes(showgrid=False)
+    return _styled(figure).update_layout(barmode="stack", showlegend=False, margin_b=0)
 
 
 def solved(standings: Sequence[Standing]) -> go.Figure:
@@ -139,7 +140,7 @@ def solved(standings: Sequence[Standing]) -> go.Figure:
 def learning(results: dict[str, list[Reply]]) -> go.Figure:
     """This product comes first, and then its two baselines."""
     figure = make_subplots(cols=2, shared_yaxes=True, subplot_titles=["Answered rightly", "Answered wrongly"])
-    lines = [{"color": COLOURS["judge"], "width": 3}, {"color": COLOURS["human"]}, {"color": GREY, "dash": "dash"}]
+    lines = [{"color": BLUE, "width": 3}, {"color": AMBER}, {"color": GREY, "dash": "dash"}]
     for (name, replies), line in zip(results.items(), lines, strict=True):
         for column, verdict in enumerate(("right", "wrong"), 1):
             shares = _rolling_mean([one.verdict == verdict for one in replies], LEARNING_WINDOW).tolist()
@@ -157,32 +158,60 @@ def _rolling_mean(values: Sequence[float], window: int) -> np.ndarray:
     return np.convolve(values, np.ones(window))[: len(values)] / np.minimum(np.arange(1, len(values) + 1), window)
 
 
-def _series(points: list[tuple[Any, float]], stage: str, source: str, window: int) -> list[go.Scatter]:
-    if not points:
-        return []
-    places, scores = zip(*points, strict=True)
-    means = _rolling_mean(scores, window)
-    kept = np.linspace(0, len(scores) - 1, min(len(scores), MOST_POINTS)).round().astype(int)
-    first = stage == "first attempt"
-    name = f"{NAMES[source]}, {stage}"
-    common = {"name": name, "legendgroup": name, "hovertemplate": "%{y:.1f}"}
-    line = {"color": COLOURS[source], "dash": "dot" if first else "solid"}
-    traces = [go.Scatter(x=[places[i] for i in kept], y=means[kept].tolist(), mode="lines", line=line, **common)]
-    if len(scores) <= MOST_POINTS:  # more would only be a smear
-        marker = {"color": COLOURS[source], "symbol": "circle-open" if first else "circle", "size": 11 if first else 6}
-        traces.append(go.Scatter(x=places, y=scores, mode="markers", marker=marker, showlegend=False, **common))
-    return traces
+def _point(place: Any, turn: Turn, attempt: Attempt) -> Point | None:
+    """None without a score, or with one that an earlier version's judge gave on another scale."""
+    score = attempt.score
+    if attempt.rejected or attempt.not_for:
+        return Point(place, 0, "you corrected it", *_names(turn))
+    if score.value is None or (score.source == "judge" and not attempt.estimate):
+        return None
+    return Point(place, score.value, "you approved it" if attempt.approved else "scored", *_names(turn))
 
 
-def _value(attempt: Attempt, scale: str) -> float | None:
-    source: ScoreSource = next((source for source in SOURCES if source == scale), "judge")
-    own_scale = source != "judge" or (scale == EARLIER) == (attempt.estimate is None)
-    return attempt.value_from(source) if own_scale else None
+def _names(turn: Turn) -> tuple[str, str, str]:
+    return _plain(turn.question), turn.conversation_id, turn.id
 
 
-def _empty(text: str) -> go.Figure:
-    figure = go.Figure().add_annotation(text=text, showarrow=False)
-    return _styled(figure.update_xaxes(visible=False).update_yaxes(visible=False))
+def _placed(turns: Sequence[Turn], by_date: bool) -> list[tuple[Any, Turn]]:
+    if by_date:
+        return [(turn.created_at.astimezone().replace(tzinfo=None), turn) for turn in turns]
+    return list(enumerate(turns, 1))
+
+
+def _mark(figure: go.Figure, points: Sequence[Point], name: str, marker: dict[str, Any], scored: bool = True) -> None:
+    """A click on one of these opens its turn."""
+    figure.add_scatter(
+        x=[point.place for point in points],
+        y=[point.score for point in points],
+        text=[f"{point.question}<br>{point.mark}" for point in points],
+        customdata=[[point.conversation_id, point.turn_id] for point in points],
+        name=name,
+        mode="markers",
+        marker={"size": 9} | marker,
+        hovertemplate="%{text}: %{y:.1f}<extra></extra>" if scored else "%{text}<extra></extra>",
+    )
+
+
+def _join(figure: go.Figure, groups: Sequence[Sequence[Point]], colour: str = BLUE) -> None:
+    """A line through each group's points."""
+    path = [point for group in groups if len(group) > 1 for point in (*group, None)]
+    places, scores = [point and point.place for point in path], [point and point.score for point in path]
+    line = {"color": colour, "width": 1}
+    figure.add_scatter(x=places, y=scores, mode="lines", line=line, hoverinfo="skip", showlegend=False)
+
+
+def _mean(figure: go.Figure, points: Sequence[Point], name: str, line: dict[str, Any]) -> None:
+    if len(points) > 1:
+        means = _rolling_mean([point.score for point in points], WINDOW)
+        kept = np.linspace(0, len(points) - 1, min(len(points), MOST_POINTS)).round().astype(int)
+        places = [points[at].place for at in kept]
+        figure.add_scatter(x=places, y=means[kept].tolist(), name=name, mode="lines", line=line, hoverinfo="skip")
+
+
+def _over_time(figure: go.Figure, questions: int, by_date: bool) -> go.Figure:
+    if not by_date:
+        figure.update_xaxes(title="Question", range=[0.5, questions + 0.5], dtick=1 if questions < 12 else None)
+    return _styled(figure.update_xaxes(showgrid=False)).update_layout(showlegend=True)
 
 
 def _final(turn: Turn) -> Attempt:

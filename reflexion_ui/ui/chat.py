@@ -1,84 +1,83 @@
-"""The Chat tab. An action changes the store or the page; one stream then draws whatever changed."""
+"""The Chat tab and the list of chats. An action changes the store or the page; one stream then draws what changed."""
 
 import json
-import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import gradio as gr
 
+from reflexion_ui.core.record import new_id
 from reflexion_ui.server import Server
 from reflexion_ui.server.sessions import Session
-from reflexion_ui.ui import charts, correction, data, html, tour
+from reflexion_ui.ui import charts, data, html, tour
 from reflexion_ui.ui.actions import Actions
 from reflexion_ui.ui.choices import Choices
 from reflexion_ui.ui.view import Page, View
-from reflexion_ui.ui.wiring import ONCE, QUIET, Frame, keep_drafts
+from reflexion_ui.ui.wiring import LATEST, ONCE, QUIET, Costly, Frame, follow, keep_drafts, nothing, redraw_after
 
 EXAMPLES = [
     "How do black holes form?",
     "Write a Python function that reverses a string.",
 ]
-FRAME_SECONDS, WAITING_SECONDS = 0.08, 0.25
+FRAME_SECONDS = 0.1
 # Only what was sent leaves its box, since the person may have typed on.
 DROP_SENT = """(sent, ...texts) => texts.map((text, at) => {
-  const taken = JSON.parse(sent)[at];
+  const taken = JSON.parse(sent).texts[at];
   return taken && text.startsWith(taken) ? text.slice(taken.length) : { __type__: "update" };
 })"""
 
 
+class Sidebar:
+    def __init__(self) -> None:
+        self.new_chat = gr.Button("+ New chat", size="md")
+        self.search = html.box("chat-search", "Search the chats", "Search the chats", max_lines=1)
+        self.list = html.region("conversations", "open-turn")
+
+
 class ChatTab:
-    def __init__(self, server: Server, page: gr.State, conversations: gr.HTML, status: gr.HTML) -> None:
-        self._server = server
-        self._page, self._conversations, self._status = page, conversations, status
-
-        with gr.Row(elem_id="chat"):
-            with gr.Column(scale=4, elem_id="talk"):
-                self._transcript = html.region("transcript")
-                self._notice = html.region("notice")
-                with gr.Row(elem_classes="controls"):
-                    self._question = html.box("question", "Your question", "Ask anything…", autofocus=True)
-                    self._stop = html.button("Stop", "stop")
-                    self._send = html.button("Send", "primary")
-                self._choices = Choices(server, page)
-            with gr.Column(scale=6, elem_id="work"):
-                self._board = html.region("board")
-                self._correction = correction.box()
+    def __init__(self, server: Server, sidebar: Sidebar, status: gr.HTML, download: gr.HTML, inbox: gr.Tab) -> None:
+        self._server, self._sidebar, self._status, self._download = server, sidebar, status, download
+        self._inbox_tab, self._page = inbox, gr.State(Page())
+        with gr.Column(elem_id="chat"):
+            with gr.Row(elem_id="scores"):
+                html.heading("Scores in this chat", charts.KEY)
                 self._chart = gr.Plot(elem_id="chart", show_label=False)
-        self._download = html.region("download")
-        self._sent = gr.Textbox("[]", visible=False)
+            self._conversation = html.region("conversation", "conversation")
+            self._notice = html.region("notice")
+            with gr.Row(elem_id="composer", elem_classes="controls"):
+                attach = html.upload_button("Attach", file_count="multiple")
+                self._question = html.box("question", "Your message", "Ask, or say what was wrong…", autofocus=True)
+                self._stop = html.button("Stop", "stop")
+                self._send = html.button("Send", "primary")
+            self._choices = Choices(server, self._page, attach)
+        self._sent = gr.Textbox('{"texts": []}', visible="hidden")
 
-    def connect(self, app: gr.Blocks, new_chat: gr.Button) -> None:
-        page, boxes = self._page, [self._question, *self._choices.for_one_question]
-        regions = [self._transcript, self._notice, self._board, self._correction, self._conversations]
-        regions.append(self._choices.documents)
+    def connect(self, app: gr.Blocks, changes: list[Any]) -> None:
+        """`changes` are the events of other tabs after which this one is drawn again."""
+        page, sidebar, boxes = self._page, self._sidebar, [self._question, *self._choices.for_one_question]
         sending = [self._question.submit, self._send.click]
         asked = gr.on(sending, self._ask, [page, self._question, *self._choices.inputs], self._sent, **ONCE)
-        asked.success(None, [self._sent, *boxes], boxes, js=DROP_SENT)
+        self._sent.change(None, [self._sent, *boxes], boxes, js=DROP_SENT)
         keep_drafts(app, boxes)
-        clicked = gr.on([region.click for region in regions], self._click, page, self._download, **QUIET)
-        clicked.then(self._return_question, [page, self._question], boxes, **QUIET)
-        for event in [
+        in_chat = self._conversation.click(self._click_in_chat, page, **QUIET)
+        in_chat.then(self._return_question, [page, self._question], boxes, **QUIET)
+        self._inbox_tab.select(lambda page: setattr(page, "has_opened_inbox", True), page, **QUIET)
+        beside = [self._notice, sidebar.list, self._choices.documents]
+        events = [
             app.load(self._load, page, **QUIET),
-            clicked,
-            self._transcript.select(lambda: None, **QUIET),
-            new_chat.click(self._new_chat, page, **QUIET),
             asked,
-            *self._choices.connect(app),
+            in_chat,
+            gr.on([region.click for region in beside], self._click, page, self._download, **QUIET),
+            self._conversation.select(nothing, **QUIET),
+            sidebar.new_chat.click(self._new_chat, page, **QUIET),
+            sidebar.search.change(nothing, **LATEST),
             self._stop.click(self._stop_answer, page, **QUIET),
-        ]:
-            self.redraw_after(event)
-
-    def open_turn(self, page: Page, event: gr.EventData) -> Any:
-        """For links from other tabs."""
-        if event._data["action"] != "open":
-            return gr.skip()
-        self._click(page, event)
-        return gr.Tabs(selected="chat")
-
-    def redraw_after(self, event: Any) -> None:
-        drawn = [self._status, self._transcript, self._notice, self._board, self._correction, self._chart]
-        event.then(self._follow, self._page, [self._conversations, *drawn, self._choices.documents], **QUIET)
+            *self._choices.connect(app, self._conversation.select),
+            *changes,
+        ]
+        drawn = [self._status, self._chart, self._conversation, *beside, self._inbox_tab]
+        redraw_after(events, self._follow, [page, sidebar.search], drawn)
 
     def _load(self, page: Page) -> None:
         page.notices = self._server.notices()
@@ -89,23 +88,38 @@ class ChatTab:
 
     def _stop_answer(self, page: Page) -> None:
         with page.reporting(session := self._server.session()):
-            session.system.chats.stop(page.conversation_id)
+            session.holding(page.conversation_id).system.chats.stop(page.conversation_id)
 
     def _click(self, page: Page, event: gr.EventData) -> Any:
         with page.reporting(session := self._server.session()):
-            if event._data["action"] == "download":
-                return html.render("download", file=data.download(session, "markdown", event._data["conversation"]))
-            Actions(session).click(page, event._data)
+            if event.fields["action"] == "download":
+                return data.download(session, "markdown", event.fields["conversation"])
+            Actions(session, page).click(event.fields)
         return gr.skip()
 
-    def _ask(self, page: Page, typed: str, *choices: Any) -> str:
+    def _click_in_chat(self, page: Page, event: gr.EventData) -> None:
+        with page.reporting(session := self._server.session()):
+            match event.fields["action"]:
+                case "start_tour":
+                    session.admit()
+                    page.open(None)
+                    Actions(session.start_tour(self._server.owner), page).ask(tour.QUESTION)
+                case "end_tour":
+                    session.end_tour()
+                    page.open(None)
+                case _:
+                    Actions(session.holding(page.conversation_id), page).click(event.fields)
+
+    def _ask(self, page: Page, typed: str, *choices: Any) -> Any:
         """Returns what it took from each box."""
         with page.reporting(session := self._server.session()):
-            chosen = self._choices.chosen(*choices)
-            if question := typed if typed.strip() else "Win the game." * ("game" in chosen):
-                Actions(session).ask(page, question, **chosen)
-                return json.dumps([typed, chosen.get("expected", ""), chosen.get("tests", "")])
-        return "[]"
+            chosen = self._choices.chosen(page, *choices)
+            question = typed if typed.strip() or "game" not in chosen else "Win the game."
+            if question.strip():
+                Actions(session, page).ask(question, guess=True, **chosen)
+                texts = [typed, chosen.get("expected", ""), chosen.get("tests", "")]
+                return json.dumps({"id": new_id(), "texts": texts})
+        return gr.skip()
 
     def _return_question(self, page: Page, typed: str) -> Any:
         unsent, page.unsent = page.unsent, None
@@ -113,34 +127,60 @@ class ChatTab:
             return gr.skip()
         return {self._question: f"{unsent.question}\n{typed}".strip(), **self._choices.filled(unsent.checks)}
 
-    def _follow(self, page: Page) -> Iterator[Any]:
-        """Draw until nothing is under way, or until a later action's stream takes over."""
+    def _follow(self, page: Page, search: str) -> Iterator[Any]:
         page.locate()
-        page.follower = me = object()
-        sent: Frame = {}
-        live = True
-        while live:
-            session = self._server.session()
-            working = session.jobs.answering or (session.jobs.trying and session.jobs.trying.running)
-            live = bool(working or self._server.loading or session.system.library.indexing())
-            receipts = list(session.receipts)  # before the turn is read, so that what they stand for is in it
-            view = View(session.system, page, self._server.publishes(session))
-            frame = self._frame(session, view) | {self._correction: correction.value(view, receipts)}
-            if not sent or not live:
-                listed = {"conversations": session.system.chats.all(), "login": self._server.login()}
-                frame[self._conversations] = html.render("conversations", page=page, receipts=receipts, **listed)
-            changed = {part: value for part, value in frame.items() if part not in sent or sent[part] != value}
-            sent |= frame
-            if self._chart in changed:
-                changed[self._chart] = charts.conversation_scores(view.turns, session.system.options.threshold)
-            if page.follower is not me:
-                break
-            # Yielding even when nothing changed lets Gradio end the stream of a closed tab.
-            yield changed or gr.skip()
-            time.sleep(0 if not live else FRAME_SECONDS if view.writing else WAITING_SECONDS)
-        yield gr.skip()  # Gradio sends a stream's last value again, by when it may be stale
+        cards: dict[str, tuple[object, str]] = {}
 
-    def _frame(self, session: Session, view: View) -> Frame:
+        def look() -> tuple[Frame, bool]:
+            own = self._server.session()
+            session = own.holding(page.conversation_id)
+            working = session.jobs.answering or (session.jobs.trying and session.jobs.trying.running)
+            is_under_way = bool(working or self._server.loading or own.system.library.indexing())
+            receipts = list(session.receipts)  # before the turns are read, so that what they stand for is in them
+            view = View(session, page, self._server.publishes(session))
+            points = charts.points_of(view.turns)
+            threshold = session.system.options.threshold
+            is_tour = session is not own
+            frame = self._surroundings(own, view) | {
+                self._conversation: [
+                    html.render("chat-start", view=view, examples=EXAMPLES, receipts=receipts),
+                    *self._cards(view, cards, is_tour),
+                    html.render("tour", view=view, tour=tour) if is_tour and view.turns else "",
+                ],
+                self._chart: Costly((points, threshold), partial(charts.conversation_scores, points, threshold)),
+                # These read every conversation, so they are drawn at the start and at the end.
+                self._sidebar.list: Costly(is_under_way, partial(self._list, own, page, search)),
+                self._inbox_tab: Costly(is_under_way, partial(self._show_inbox, own, page)),
+            }
+            return frame, is_under_way
+
+        yield from follow(page, look, FRAME_SECONDS)
+
+    def _cards(self, view: View, drawn: dict[str, tuple[object, str]], is_tour: bool) -> Iterator[str]:
+        """One for each turn. Those that have not changed since they were `drawn` are not drawn again."""
+        lessons, is_loading = view.system.curation.all(), bool(self._server.status().progress)
+        for turn in view.turns:
+            is_live = turn.id in view.runs or view.jobs.trying is not None
+            state = turn, lessons, view.is_latest(turn), is_live
+            if is_live or turn.id not in drawn or drawn[turn.id][0] != state:
+                drawn[turn.id] = (
+                    state,
+                    html.render("card", view=view, turn=turn, is_loading=is_loading, is_tour=is_tour),
+                )
+            yield drawn[turn.id][1]
+
+    def _list(self, session: Session, page: Page, search: str) -> str:
+        found, login = session.system.chats.search(search), self._server.login()
+        return html.render("conversations", page=page, found=found, search=search, login=login, session=session)
+
+    def _show_inbox(self, session: Session, page: Page) -> gr.Tab:
+        """Someone who is alone sees it only while something is in it, or once they have opened it."""
+        if session.system.member.role == "visitor":
+            return gr.Tab(visible=False)
+        in_a_team = not session.is_owner or self._server.publishes(session)
+        return gr.Tab(visible=in_a_team or page.has_opened_inbox or not session.system.triage.is_empty())
+
+    def _surroundings(self, session: Session, view: View) -> Frame:
         status, system, failures = self._server.status(), session.system, session.jobs.unseen_failures
         failure = failures.pop(view.page.conversation_id, "")
         if failure and not any(turn.error for turn in view.turns) and not view.runs:  # it could not be saved
@@ -154,9 +194,6 @@ class ChatTab:
                 loading=status.progress or self._server.loading,
                 user=session.tag,
             ),
-            self._transcript: html.render(
-                "transcript", view=view, examples=EXAMPLES, tour=tour, ready=not status.progress
-            ),
             self._notice: html.render(
                 "notice",
                 progress=status.progress,
@@ -167,10 +204,7 @@ class ChatTab:
                 failed=list(filter(None, map(system.chats.find, list(failures)))),
                 advice=[] if view.turns else filter(None, [status.actor and status.actor.advice, *view.page.notices]),
             ),
-            self._board: html.render("board", view=view, trying=session.jobs.trying, tried=session.jobs.tried),
-            # What the chart depends on. It is built only when this changes.
-            self._chart: ([(a.scores, a.feedback) for t in view.turns for a in t.attempts], system.options.threshold),
             self._choices.documents: html.render(
-                "documents", documents=system.documents(), indexing=system.library.indexing(), page=view.page
+                "documents", documents=system.documents(), indexing=system.library.indexing()
             ),
         }

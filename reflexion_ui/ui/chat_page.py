@@ -61,12 +61,12 @@ class ChatPage:
                 self._server.sessions.erase(session)
                 return {"conversation": None, "busy": False, "html": ""}
             case "ask":
-                Actions(session).ask(page, click.question)
+                Actions(session, page).ask(click.question)
             case "stop":
                 session.system.chats.stop(page.conversation_id)
             case action if action != "show":
-                Actions(session).click(page, click.model_dump(exclude_defaults=True))
-        view = View(session.system, page)
+                Actions(session, page).click(click.model_dump(exclude_defaults=True))
+        view = View(session, page)
         conversation = view.conversation and view.conversation.id
         return {"conversation": conversation, "busy": bool(view.runs), "html": html.render("chat-turns", view=view)}
 

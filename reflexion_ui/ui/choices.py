@@ -1,10 +1,11 @@
 """The folded panel under the question: the method, what to check against, and the documents."""
 
+from functools import partial
 from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.errors import InputError, ReflexionError
 from reflexion_ui.core.records import Checks
 from reflexion_ui.server import Server
 from reflexion_ui.system.chats import HAS_GAMES, METHODS, WRITTEN_BY_MODEL
@@ -15,13 +16,14 @@ from reflexion_ui.ui.wiring import LATEST, QUIET, Frame
 TITLE = "Method, checks and documents"
 JUDGE, RUBRIC, EXPECTED = "The judge", "My rubric", "An expected answer"
 TESTS, OWN_TESTS, GAME = "My unit tests", "Tests by the model", "A text game"
-GROUNDED = "Answer only from my material"
+GROUNDED = "Answer only from my lessons and documents"
+KEPT = ("method", "check", "rubric", "game")
 CHECKS = [JUDGE, RUBRIC, EXPECTED, TESTS, OWN_TESTS, *[GAME] * HAS_GAMES]
 
 
 class Choices:
-    def __init__(self, server: Server, page: gr.State) -> None:
-        self._server, self._page = server, page
+    def __init__(self, server: Server, page: gr.State, attach: gr.UploadButton) -> None:
+        self._server, self._page, self._attach = server, page, attach
         with gr.Accordion(TITLE, open=False, elem_id="choices") as self._panel:
             with gr.Row():
                 self._method = gr.Dropdown(list(METHODS), label="Method", filterable=False, min_width=120)
@@ -35,34 +37,39 @@ class Choices:
                 TESTS: html.box("tests", TESTS, "assert double(2) == 4", lines=3),
                 GAME: gr.Number(1, label="Game number", precision=0),
             }
-            self._attach = gr.UploadButton("Attach text, PDF, Word, HTML or a table", file_count="multiple", size="sm")
             self._grounded = gr.Checkbox(label=GROUNDED, container=False)
             self.documents = html.region("documents")
         for box in self._boxes.values():
             box.visible = False
         self.for_one_question = [self._boxes[EXPECTED], self._boxes[TESTS]]
-        self._kept = [self._method, self._check, self._boxes[RUBRIC], self._boxes[GAME]]
-        self.inputs = [*self._kept, *self.for_one_question]
+        self._kept = dict(zip(KEPT, [self._method, self._check, self._boxes[RUBRIC], self._boxes[GAME]], strict=True))
+        self.inputs = [*self._kept.values(), *self.for_one_question]
 
-    def connect(self, app: gr.Blocks) -> list[Any]:
-        """Returns the events after which the page has to be drawn again."""
-        rubric, kept = self._boxes[RUBRIC], [self._page, *self._kept]
-        loaded = app.load(self._restore, outputs=[*self._kept, self._grounded], **QUIET)
-        grounded = self._grounded.input(self._save_grounded, [self._page, self._grounded], **LATEST)
+    def connect(self, app: gr.Blocks, on_return: Any) -> list[Any]:
+        """`on_return` listens for the person's return to this tab. Returns the events that call for a redraw."""
+        page, rubric, kept = self._page, self._boxes[RUBRIC], list(self._kept.values())
+        loaded = app.load(self._restore, page, [*kept, self._grounded], **QUIET)
+        returned = on_return(self._catch_up, [page, self._check], [self._check, rubric, self._grounded], **QUIET)
+        grounded = self._grounded.input(self._save_grounded, [page, self._grounded], **LATEST)
         rubric.input(lambda text: self._server.session().keep_drafts(rubric=text), rubric, **LATEST)
         leaving = [self._method.input, self._check.input, rubric.blur, self._boxes[GAME].blur]
-        saved = gr.on(leaving, self._save_reporting, kept, **LATEST)
-        attached = self._attach.upload(self._upload, [self._page, self._attach], **QUIET)
+        saved = [
+            listen(partial(self._save_one, name), [page, box], **LATEST)
+            for listen, (name, box) in zip(leaving, self._kept.items(), strict=True)
+        ]
+        attached = self._attach.upload(self._upload, [page, self._attach], **QUIET)
         shown = [self._panel, self._about, *self._boxes.values()]
-        for listen in [loaded.then, saved.then, grounded.then, self.documents.change]:
+        for listen in [*(event.then for event in (loaded, returned, grounded, *saved)), self.documents.change]:
             listen(self._show, [self._method, self._check], shown, **LATEST)
-        return [attached, saved]
+        return [attached, *saved]
 
     def chosen(
-        self, method: str, check: str, rubric: str, game: int | None, expected: str, tests: str
+        self, page: Page, method: str, check: str, rubric: str, game: int | None, expected: str, tests: str
     ) -> dict[str, Any]:
         """The keywords for `ask`. An empty box checks nothing."""
-        self._save(method, check, rubric, game)  # leaving the box may not have reached the server yet
+        shown = dict(zip(KEPT, (method, check, rubric, game), strict=True))
+        # Leaving a box may not have reached the server yet.
+        self._save(page, {name: value for name, value in shown.items() if name in page.chosen})
         if check == GAME and game is None:
             raise InputError("The game has no number. Give one, such as 1.")
         by_check: dict[str, dict[str, Any]] = {
@@ -77,27 +84,52 @@ class Choices:
         given = zip(self.for_one_question, (checks.expected, checks.tests), strict=True)
         return {box: text for box, text in given if text}
 
-    def _restore(self) -> list[Any]:
+    def _stored(self) -> dict[str, Any]:
         system = self._server.session().system
         kept, rubric = system.preferences.drafts(), system.options.rubric
-        method = kept["method"] if kept.get("method") in METHODS else "reflexion"
         check = kept["check"] if kept.get("check") in CHECKS else JUDGE
-        check = RUBRIC if rubric and check == JUDGE else check
-        return [method, check, kept.get("rubric") or rubric, kept.get("game") or 1, system.options.grounded]
+        return {
+            "method": kept["method"] if kept.get("method") in METHODS else "reflexion",
+            "check": RUBRIC if rubric and check == JUDGE else check,
+            "rubric": kept.get("rubric") or rubric,
+            "game": kept.get("game") or 1,
+        }
 
-    def _save(self, method: str, check: str, rubric: str, game: int | None) -> None:
+    def _restore(self, page: Page) -> list[Any]:
+        stored, options = self._stored(), self._server.session().system.options
+        # A rubric that is only a draft counts as a change, so that the next question is held to it.
+        page.chosen = stored | {"rubric": options.rubric} if stored["check"] == RUBRIC else stored
+        return [*stored.values(), options.grounded]
+
+    def _catch_up(self, page: Page, check: str) -> Frame:
+        """With what another tab has changed, as far as it holds for this tab's questions too."""
+        stored = self._stored()
+        shared = ["check", "rubric"] if {check, stored["check"]} <= {JUDGE, RUBRIC} else ["rubric"]
+        newer = {name: stored[name] for name in shared if stored[name] != page.chosen.get(name)}
+        page.chosen |= newer
+        frame: Frame = {self._kept[name]: value for name, value in newer.items()}
+        return frame | {self._grounded: self._server.session().system.options.grounded}
+
+    def _save(self, page: Page, shown: dict[str, Any]) -> None:
         """A rubric also holds beside another check. Choosing the judge lifts it, and its text is kept."""
+        changed = {name: value for name, value in shown.items() if value != page.chosen.get(name)}
+        if not changed:
+            return
         session = self._server.session()
-        wanted = {JUDGE: "", RUBRIC: rubric}.get(check, session.system.options.rubric)
-        session.keep_drafts(method=method, check=check, game=game, rubric=rubric)
-        if wanted != session.system.options.rubric:
+        rubric, in_force = changed.get("rubric", self._stored()["rubric"]), session.system.options.rubric
+        check = (page.chosen | changed).get("check", RUBRIC)
+        is_about_the_rubric = "check" in changed or "rubric" in changed
+        wanted = {JUDGE: "", RUBRIC: rubric}.get(check, in_force) if is_about_the_rubric else in_force
+        session.keep_drafts(**changed | {"rubric": rubric})
+        if wanted != in_force:
             session.configure(rubric=wanted)
         if wanted == rubric:
             session.keep_drafts(rubric=None)
+        page.chosen |= changed
 
-    def _save_reporting(self, page: Page, *kept: Any) -> None:
+    def _save_one(self, name: str, page: Page, value: Any) -> None:
         with page.reporting(self._server.session()):
-            self._save(*kept)
+            self._save(page, {name: value})
 
     def _save_grounded(self, page: Page, grounded: bool) -> None:
         with page.reporting(session := self._server.session()):
@@ -107,15 +139,15 @@ class Choices:
         """The title names whatever is not as usual, since the panel may be folded."""
         system = self._server.session().system
         count = len(system.documents())
-        unusual = [
-            method * (method != "reflexion"),
-            check.lower() * (check not in (JUDGE, RUBRIC)),
-            RUBRIC.lower() * (check == RUBRIC or bool(system.options.rubric.strip())),
-            f"{count} document{'s' * (count > 1)}" * bool(count),
-            "only my material" * system.options.grounded,
-        ]
+        unusual = {
+            method: method != "reflexion",
+            check.lower(): check not in (JUDGE, RUBRIC),
+            RUBRIC.lower(): check == RUBRIC or bool(system.options.rubric.strip()),
+            "1 document" if count == 1 else f"{count} documents": count > 0,
+            "only my material": system.options.grounded,
+        }
         return {
-            self._panel: gr.update(label=" · ".join(filter(None, [TITLE, *unusual]))),
+            self._panel: gr.update(label=" · ".join([TITLE, *(text for text, holds in unusual.items() if holds)])),
             self._about: f"<p class='muted'>{METHODS[method]}</p>",
             **{box: gr.update(visible=name == check) for name, box in self._boxes.items()},
         }
@@ -123,5 +155,16 @@ class Choices:
     def _upload(self, page: Page, files: list[str] | None) -> None:
         session = self._server.session()
         with page.reporting(session), session.uploaded(files or []) as paths:
-            session.admit_files(*paths)
-            session.system.attach(*paths)
+            problems, names = [], set()
+            for path in paths:  # one by one, so that a bad file keeps no good one out
+                try:
+                    if path.name in names:
+                        raise InputError(f"A second {path.name} would replace the first. Rename it.")
+                    names.add(path.name)
+                    session.admit_files(path)
+                    session.system.attach(path)
+                except ReflexionError as error:
+                    problems.append(session.told(error))
+            if problems:
+                attached = f" Attached: {len(paths) - len(problems)} of {len(paths)} files." if len(paths) > 1 else ""
+                raise InputError(" ".join(problems) + attached)

@@ -6,48 +6,46 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.core.errors import InputError, ReflexionError
+from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.record import new_id
 from reflexion_ui.server import Server, quotas, sessions
 from reflexion_ui.server.sessions import Session
 from reflexion_ui.system.exports import FORMATS, NOTHING, export
 from reflexion_ui.ui import html
-from reflexion_ui.ui.wiring import QUIET
+from reflexion_ui.ui.wiring import ONCE, QUIET, warning_of_errors
 
 
-def build(server: Server, tab: gr.Tab) -> Any:
+def build(server: Server, tab: gr.Tab, file: gr.HTML) -> Any:
     """Returns the event after which the chat has to be drawn again."""
-    panel = html.region("data")
+    with gr.Column(elem_id="data", elem_classes="card"):
+        html.heading("Your data", "“Everything” is an archive, which the Lessons tab can restore.")
+        notices = html.region("data-notices")
+        with gr.Row(elem_classes="controls"):
+            chosen = html.choice("What to download", [(kind.title, name) for name, kind in FORMATS.items()])
+            save = html.button("Download")
+        with gr.Accordion("Delete all my data", open=False, visible=False) as erasing:
+            erase = gr.Button("Delete my conversations, lessons and documents for good", variant="stop", size="md")
 
-    def draw(**state: object) -> str:
-        return html.render(
-            "data",
-            formats=FORMATS,
-            limits=None if server.session().is_owner else quotas,
-            expiry=sessions.EXPIRY_DAYS if server.session().is_anonymous else None,
-            reviewed=server.reviews(server.session()),
-            notices=server.notices(),
-            **{"file": None, "error": "", "confirming": False, "erased": False} | state,
-        )
+    def describe() -> tuple[str, Any]:
+        session = server.session()
+        told = server.notices() + ([] if session.is_owner else [_terms(session, server.reviews(session))])
+        return html.render("notice", advice=told), gr.Accordion(visible=not session.is_owner)
 
-    def click(event: gr.EventData) -> str:
-        match event._data["action"]:
-            case "download":
-                try:
-                    return draw(file=download(server.session(), event._data["format"]))
-                except ReflexionError as error:
-                    return draw(error=server.session().told(error))
-            case "erase":
-                server.sessions.erase(server.session())
-                return draw(erased=True)
-            case action:
-                return draw(confirming=action == "start_erasing")
+    def send(name: str) -> Any:
+        with warning_of_errors(session := server.session()):
+            return download(session, name)
+        return gr.skip()
 
-    tab.select(lambda: draw(), outputs=panel, **QUIET)
-    return panel.click(click, outputs=panel, **QUIET)
+    def erase_all() -> None:
+        server.sessions.erase(server.session())
+        gr.Info("Your data is deleted.")
+
+    tab.select(describe, outputs=[notices, erasing], **QUIET)
+    save.click(send, chosen, file, **ONCE)
+    return erase.click(erase_all, **ONCE)
 
 
-def download(session: Session, name: str, conversation_id: str | None = None) -> dict[str, str]:
+def download(session: Session, name: str, conversation_id: str | None = None) -> str:
     session.admit()
     if not (text := export(session.system, name, conversation_id)):
         raise InputError(NOTHING)
@@ -57,6 +55,17 @@ def download(session: Session, name: str, conversation_id: str | None = None) ->
     return attachment(f"{stem or f'reflexion-{name}'}.{kind.suffix}", text.encode(kind.encoding))
 
 
-def attachment(name: str, content: bytes) -> dict[str, str]:
+def attachment(name: str, content: bytes) -> str:
     """It travels inside the page, since anyone may fetch a file that Gradio serves."""
-    return {"id": new_id(), "name": name, "content": base64.b64encode(content).decode()}
+    return html.render("download", id=new_id(), name=name, content=base64.b64encode(content).decode())
+
+
+def _terms(session: Session, is_reviewed: bool) -> str:
+    seen = "what you send in" + (", and answers that were declined, doubtful or voted down" if is_reviewed else "")
+    expiry = f"It belongs to this browser, and is deleted after {sessions.EXPIRY_DAYS} days without a visit. "
+    return (
+        f"Only you, and whoever runs this server, can read your data. The team sees {seen}. "
+        f"{expiry if session.is_anonymous else ''}The limits: {quotas.MESSAGE:,} characters in a message, "
+        f"{quotas.UPLOAD // 2**20} MB in an upload, {quotas.REQUESTS_A_MINUTE} requests a minute, "
+        f"and {quotas.STORAGE // 2**20} MB in all."
+    )

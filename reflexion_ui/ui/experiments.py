@@ -1,9 +1,8 @@
 """The Experiments tab. It is the owner's alone, since a run keeps the model busy for long."""
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,9 @@ from reflexion_ui.server import Server
 from reflexion_ui.system.chats import METHODS
 from reflexion_ui.ui import charts, data, html
 from reflexion_ui.ui.view import FinishedView
-from reflexion_ui.ui.wiring import ONCE, QUIET, TabState
+from reflexion_ui.ui.wiring import ONCE, QUIET, Frame, TabState, follow, nothing, redraw_after
 
-STOPS = [("Gold answer, or visible tests", "check"), ("The judge, as in a chat", "judge")]
+STOPS = [("The known answer, or visible tests", "check"), ("The judge, as in a chat", "judge")]
 FOR_THE_OWNER = "Experiments keep the model busy for long, so only this server's owner can run them."
 
 
@@ -35,14 +34,14 @@ class Table(TabState):
 
 
 class ExperimentsTab:
-    def __init__(self, server: Server, tab: gr.Tab) -> None:
+    def __init__(self, server: Server, tab: gr.Tab, download: gr.HTML) -> None:
         self._server = server
         self._experiments = server.experiments
         table = gr.State(Table())
         with gr.Row(elem_id="experiments"):
             with gr.Column(scale=3, elem_classes="card"):
                 html.heading("Does a method beat trying again?", "Your own lessons are neither used nor changed.")
-                self._set = gr.Dropdown(list(tasks.EXAMPLES), label="Task set", filterable=False)
+                self._set = gr.Dropdown(list(tasks.EXAMPLES), label="Tasks to try", filterable=False)
                 upload = gr.UploadButton("Use a file of your own", size="sm")
                 others = [name for name in METHODS if name not in (BASELINE, "single")]
                 methods = gr.CheckboxGroup(others, value=["reflexion"], label=f"Methods, beside {BASELINE}")
@@ -50,7 +49,7 @@ class ExperimentsTab:
                 with gr.Row():
                     numbers = [
                         gr.Number(value, label=label, precision=0, min_width=60)
-                        for label, value in (("Tasks", 10), ("Attempts", 3), ("Seed", 0))
+                        for label, value in (("How many", 10), ("Attempts", 3), ("Seed", 0))
                     ]
                 share = gr.Checkbox(label="Tasks learn from those before them")
                 start = gr.Button("Run, or go on", variant="primary", size="md")
@@ -58,15 +57,14 @@ class ExperimentsTab:
                 self._summary = html.region("experiment")
                 self._chart = gr.Plot(elem_id="solved", show_label=False, visible=False)
                 self._tasks = html.region("experiment-tasks")
-        download = html.region("experiment-download")
 
-        for event in [
-            tab.select(lambda: None, **QUIET),
+        events = [
+            tab.select(nothing, **QUIET),
             upload.upload(self._upload, [table, upload], self._set, **QUIET),
             start.click(self._start, [table, self._set, methods, stop, *numbers, share], **ONCE),
             gr.on([self._summary.click, self._tasks.click], self._click, table, download, **QUIET),
-        ]:
-            event.then(self._follow_run, table, [self._summary, self._chart, self._tasks], **QUIET)
+        ]
+        redraw_after(events, self._follow, table, [self._summary, self._chart, self._tasks])
 
     def _as_owner(self) -> None:
         if not self._server.session().is_owner:
@@ -93,7 +91,7 @@ class ExperimentsTab:
 
     def _click(self, table: Table, event: gr.EventData) -> Any:
         self._as_owner()
-        click, self._experiments.error = event._data, ""
+        click, self._experiments.error = event.fields, ""
         with table.reporting(self._server.session()):
             match click["action"]:
                 case "stop":
@@ -108,7 +106,7 @@ class ExperimentsTab:
                 case "close":
                     table.opened = None
                 case "download" if path := self._shown(table):
-                    return html.render("download", file=data.attachment(path.name, path.read_bytes()))
+                    return data.attachment(path.name, path.read_bytes())
         return gr.skip()
 
     def _shown(self, table: Table) -> Path | None:
@@ -117,21 +115,18 @@ class ExperimentsTab:
             self._experiments.latest.path if self._experiments.latest else next(iter(files.values()), None)
         )
 
-    def _follow_run(self, table: Table) -> Iterator[Any]:
-        if not self._server.session().is_owner:
-            yield {self._summary: html.render("notice", advice=[FOR_THE_OWNER])}
-            return
-        table.follower = me = object()
-        live, drawn = True, None
-        while live and table.follower is me:
-            live = self._experiments.running
-            state = live, (latest := self._experiments.latest) and (len(latest.outcomes), latest.stopped)
-            yield self._frame(table, live) if state != drawn else gr.skip()
-            drawn = state
-            time.sleep(0.5 if live else 0)
-        yield gr.skip()
+    def _follow(self, table: Table) -> Iterator[Any]:
+        draw = lru_cache(1)(lambda live, *_: self._frame(table, live))  # it reads the results from their file
 
-    def _frame(self, table: Table, live: bool) -> dict[Any, Any]:
+        def look() -> tuple[Frame, bool]:
+            if not self._server.session().is_owner:
+                return {self._summary: html.render("notice", advice=[FOR_THE_OWNER])}, False
+            live, latest = self._experiments.running, self._experiments.latest
+            return draw(live, latest and (len(latest.outcomes), latest.stopped)), live
+
+        yield from follow(table, look)
+
+    def _frame(self, table: Table, live: bool) -> Frame:
         path, error = self._shown(table), table.error or self._experiments.error
         try:
             setup, outcomes = results.read(path) if path and (self._experiments.latest or not live) else (None, [])

@@ -9,6 +9,25 @@ import jinja2
 from reflexion_ui.ui import markdown
 
 STATIC = Path(__file__).parent / "static"
+REACHES = {
+    "question": "For this question",
+    "kind": "For this kind of request",
+    "always": "For every question",
+    "person": "A fact about me",
+    "example": "An example to follow",
+}
+STATUSES = {
+    "active": "In use",
+    "provisional": "Waiting for you",
+    "superseded": "Replaced",
+    "expired": "Expired",
+    "stale": "Out of date",
+    "disabled": "Disabled",
+    "archived": "Archived",
+    "deleted": "Deleted",
+    "retired": "Taken back",
+    "edited": "Edited",
+}
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("reflexion_ui.ui"),
@@ -18,9 +37,10 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters.update(markdown=markdown.to_html, changes=markdown.changes)
+_templates.globals.update(REACHES=REACHES, STATUSES=STATUSES)
 
 
-def render(name: str, **values: Any) -> str:
+def render(name: str, /, **values: Any) -> str:
     return _templates.get_template(f"{name}.html").render(values)
 
 
@@ -29,8 +49,17 @@ def script(name: str) -> str:
 
 
 def region(name: str, *scripts: str) -> gr.HTML:
-    """Its buttons and forms reach Python as one `click` event that carries their `data-` attributes."""
-    return gr.HTML(elem_id=name, js_on_load="".join(map(script, ["region", *scripts])), apply_default_css=False)
+    """Its buttons and forms reach Python as one `click` event, whose `fields` are their `data-` attributes.
+
+    Its value may be a list of parts, of which a stream sends only those that have changed.
+    """
+    return gr.HTML(
+        elem_id=name,
+        elem_classes="region",
+        html_template="${[value].flat().join('')}",
+        js_on_load="".join(map(script, ["region", *scripts])),
+        apply_default_css=False,
+    )
 
 
 def heading(title: str, remark: str = "", level: int = 2) -> gr.HTML:
@@ -38,17 +67,17 @@ def heading(title: str, remark: str = "", level: int = 2) -> gr.HTML:
     return gr.HTML(text, js_on_load=None, apply_default_css=False)
 
 
-def box(name: str, label: str, placeholder: str, **options: Any) -> gr.Textbox:
-    return gr.Textbox(
-        "",
-        elem_id=name,
-        label=label,
-        placeholder=placeholder,
-        show_label=False,
-        container=False,
-        max_lines=6,
-        **options,
-    )
+def box(name: str, label: str, placeholder: str, max_lines: int = 6, **options: Any) -> gr.Textbox:
+    shown = {"label": label, "placeholder": placeholder, "max_lines": max_lines, **options}
+    return gr.Textbox("", elem_id=name, show_label=False, container=False, **shown)
+
+
+def choice(label: str, options: list[tuple[str, str]]) -> gr.Dropdown:
+    return gr.Dropdown(options, value=options[0][1], label=label, show_label=False, container=False, filterable=False)
+
+
+def upload_button(text: str, **options: Any) -> gr.UploadButton:
+    return gr.UploadButton(text, size="md", scale=0, min_width=0, **options)
 
 
 def button(text: str, variant: Any = "secondary") -> gr.Button:

@@ -1,6 +1,7 @@
 """The Inbox tab."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -12,7 +13,7 @@ from reflexion_ui.core.inbox import Item
 from reflexion_ui.server import Server
 from reflexion_ui.system.triage import Done, Triage
 from reflexion_ui.ui import html
-from reflexion_ui.ui.wiring import QUIET, TabState
+from reflexion_ui.ui.wiring import QUIET, Click, Frame, TabState, follow, nothing, redraw_after
 
 LISTED = 30
 SORTED_AT_ONCE = 64  # new questions, between two drawings of the list
@@ -30,39 +31,38 @@ class Reading(TabState):
 
 
 class InboxTab:
-    def __init__(self, server: Server, app: gr.Blocks, tab: gr.Tab) -> None:
+    def __init__(self, server: Server, tab: gr.Tab) -> None:
         self._server = server
-        reading, region = gr.State(Reading()), html.region("inbox", "inbox")
-        app.load(lambda: gr.Tab(visible=server.session().system.member.role != "visitor"), outputs=tab, **QUIET)
-        for event in [tab.select(lambda: None, **QUIET), region.click(self._click, reading, **QUIET)]:
-            event.then(self._draw, reading, region, **QUIET)
+        reading, self._region = gr.State(Reading()), html.region("inbox", "inbox")
+        looks = tab.select(nothing, **QUIET)
+        redraw_after([looks, self._region.click(self._click, reading, **QUIET)], self._follow, reading, self._region)
 
     def _click(self, reading: Reading, event: gr.EventData) -> None:
-        click, session = event._data, self._server.session()
+        click, session = event.fields, self._server.session()
         with reading.reporting(session):
             session.admit(*map(str, click.values()))
             _act(session.system.triage, reading, click)
             reading.place, reading.actions = int(click.get("at", reading.place or 0)), reading.actions + 1
             session.acknowledge(click)
 
-    def _draw(self, reading: Reading) -> Iterator[Any]:
-        """Again and again while new questions find their groups."""
-        reading.follower = me = object()
-        most_new, unsorted = 0, 1
-        while unsorted and reading.follower is me:
+    def _follow(self, reading: Reading) -> Iterator[Any]:
+        """The list is drawn at once, and then again and again while new questions find their groups."""
+        batches = itertools.chain([0], itertools.repeat(SORTED_AT_ONCE))
+
+        def look() -> tuple[Frame, bool]:
             session = self._server.session()
             items: list[Item] = []
             try:
-                items, unsorted = session.system.triage.items(most_new), session.system.triage.pile.unsorted
+                items, unsorted = session.system.triage.items(next(batches)), session.system.triage.pile.unsorted
             except ReflexionError as error:
                 reading.error, unsorted = session.told(error), 0
-            if reading.follower is me:
-                yield html.render("inbox", items=items, unsorted=unsorted, reading=reading, receipts=session.receipts)
-            most_new = SORTED_AT_ONCE
-        yield gr.skip()
+            drawn = html.render("inbox", items=items, unsorted=unsorted, reading=reading, receipts=session.receipts)
+            return {self._region: drawn}, bool(unsorted)
+
+        yield from follow(reading, look, pause=0)
 
 
-def _act(triage: Triage, reading: Reading, click: Mapping[str, str]) -> None:
+def _act(triage: Triage, reading: Reading, click: Click) -> None:
     until = datetime.fromisoformat(click["until"]) if "until" in click else None  # what came later was not on show
     match click["action"]:
         case "open" | "cancel":

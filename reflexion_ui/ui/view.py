@@ -1,19 +1,21 @@
 """What one browser tab has open, and the snapshot from which it is drawn."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from gradio.context import LocalContext
 
-from reflexion_ui.core import values
+from reflexion_ui.core import feedback
 from reflexion_ui.core.events import Working
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.records import Attempt, Turn
 from reflexion_ui.server.sessions import Session
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.ui import effects
 from reflexion_ui.ui.wiring import TabState
 
 LISTED = 50
@@ -24,7 +26,7 @@ ACTIVITIES = {
     "reflection": "Reflecting",
     "proposal": "Looking for a rule",
     "line": "Waiting",
-    "recall": "Recalling",
+    "recall": "Thinking",
     "comparison": "Comparing",
 }
 
@@ -35,27 +37,27 @@ class Page(TabState):
 
     conversation_id: str | None = None
     turn_id: str | None = None
-    """None follows the newest turn."""
-    show_changes: bool = False
+    """The turn to scroll to. None follows the newest."""
     unfolded: set[str] = field(default_factory=set)
-    """The attempts whose steps are shown in full."""
-    comparing: str | None = None
-    """The lesson whose effect is on show."""
-    editing: str | None = None
-    """A proposed rule."""
-    renaming: str | None = None
-    """A conversation."""
-    deleting: str | None = None
-    """A conversation or a document."""
+    """The older turns that show all their attempts, and the attempts that show their details."""
+    touched: set[str] = field(default_factory=set)
+    """The attempts that the person has acted on. They stay in sight, with those that follow them."""
+    comparing: tuple[str, str] | None = None
+    """A turn, and the lesson whose effect on it is on show."""
     listed: int = LISTED
+    chosen: dict[str, Any] = field(default_factory=dict)
+    """The method and the checks as this tab last showed them. It saves only those that it has changed."""
     notices: list[str] = field(default_factory=list)
     unsent: Turn | None = None
     """A question that failed, on its way back to the box."""
     located: bool = False
     told_of_review: bool = False
+    has_opened_inbox: bool = False
 
     def open(self, conversation_id: str | None, turn_id: str | None = None) -> None:
         self.conversation_id, self.turn_id, self.comparing, self.located = conversation_id, turn_id, None, True
+        if turn_id:
+            self.unfolded.add(turn_id)
 
     def locate(self) -> None:
         """The browser's address names what is open. So it is known after a reload, and after the server's restart."""
@@ -69,107 +71,58 @@ class Page(TabState):
             yield
 
 
-class Effect(NamedTuple):
-    """What a correction did to an earlier lesson."""
-
-    kind: Literal["amends", "supersedes", "stray", "undecided", "kept"]
-    earlier: Lesson
-    correction: Lesson
-
-
 class View:
     takes_feedback = True
 
-    def __init__(self, system: ReflexionSystem, page: Page, publishes: bool = False) -> None:
-        self.page, self.role, self.publishes = page, system.member.role, publishes
-        self._system = system
-        runs = system.chats.runs(page.conversation_id) if page.conversation_id else []
+    def __init__(self, session: Session, page: Page, publishes: bool = False) -> None:
+        self.page, self.jobs, self.system, self.publishes = page, session.jobs, session.system, publishes
+        self.role = self.system.member.role
+        runs = self.system.chats.runs(page.conversation_id) if page.conversation_id else []
         # Taken before the saved turns, so that no text falls between the two.
         self.runs = {run.turn.id: run.working for run in runs}
-        self.conversation = system.chats.find(page.conversation_id)
+        self.conversation = self.system.chats.find(page.conversation_id)
         self.turns = self.conversation.turns if self.conversation else ()
-        self.turn = next(
-            (turn for turn in self.turns if turn.id == page.turn_id), self.turns[-1] if self.turns else None
-        )
 
-    @property
-    def writing(self) -> bool:
-        return any(not working or working.part != "line" for working in self.runs.values())
+    def is_latest(self, turn: Turn) -> bool:
+        return turn.id == self.turns[-1].id
 
-    @property
-    def target(self) -> Attempt | None:
-        """The attempt that the correction box suggests. A retry that is still being written is not yet it."""
-        if not self.turn or not self.turn.attempts:
-            return None
-        written = [attempt for attempt in self.turn.attempts if attempt.text] or [self.turn.best]
-        return self.turn.best if self.turn.best.text else written[-1]
+    def shown(self, turn: Turn) -> list[Attempt]:
+        """An older turn is folded to its best attempt."""
+        if self.is_latest(turn) or turn.id in self.page.unfolded or not turn.attempts:
+            return list(turn.attempts)
+        in_sight = {*self.page.touched, turn.attempts[-1].id} if turn.id in self.runs else self.page.touched
+        since = list(itertools.dropwhile(lambda attempt: attempt.id not in in_sight, turn.attempts))
+        return [attempt for attempt in turn.attempts if attempt in since or attempt.id == turn.best.id]
 
-    @property
-    def lessons_used(self) -> list[Lesson]:
-        if not self.turn:
-            return []
-        used = {key for attempt in self.turn.attempts if attempt.saw for key in attempt.saw.lessons}
-        return sorted((one for one in self.turn.lessons if one.id in used), key=lambda one: one.reach != "question")
-
-    @cached_property
-    def taught(self) -> list[Lesson]:
-        return self._system.curation.taught_by(self.turn) if self.turn else []
+    def used(self, turn: Turn, attempt: Attempt) -> list[Lesson]:
+        """The lessons that it was given, but for those that stand beside a later attempt."""
+        later = [one for one in self.shown(turn) if one.created_at > attempt.created_at]
+        listed_later = {lesson.id for one in later for lesson in turn.given(one)}
+        own = [lesson for lesson in turn.given(attempt) if lesson.id not in listed_later]
+        return sorted(own, key=lambda lesson: lesson.reach != "question")
 
     def taught_by(self, attempt: Attempt) -> list[Lesson]:
-        return [one for one in self.taught if any(source.attempt_id == attempt.id for source in one.sources)]
+        return list(self._taught[attempt.id].values())
 
-    def last_to_use(self, lesson: Lesson) -> Attempt:
-        assert self.turn
-        return [attempt for attempt in self.turn.attempts if lesson in self.turn.given(attempt)][-1]
-
-    def effects(self, attempt: Attempt) -> list[Effect]:
-        """On the lessons that the attempt was given, and on any other that its correction amends or supersedes."""
-        corrections = [one for one in self.taught_by(attempt) if one.origin == "person" and one.status == "active"]
-        if not (self.turn and attempt.feedback and attempt.rejected and corrections):
-            return []
-        known = {**self._system.curation.shared(), **self._system.curation.all()}
-        found: dict[str, Effect] = {}
-        for correction in corrections:
-            found |= {key: Effect("amends", known[key], correction) for key in correction.amends if key in known}
-            found |= {key: Effect("supersedes", known[key], correction) for key in correction.rivals if key in known}
-        correction = max(corrections, key=lambda one: one.is_fact)
-        for key in (one.id for one in self.turn.given(attempt) if one.id in known and one.id not in found):
-            if key in correction.compatible:
-                found[key] = Effect("kept", known[key], correction)
-            elif key in attempt.feedback.strays:
-                found[key] = Effect("stray", known[key], correction)
-            elif _is_about(attempt, correction, known[key]) and self.turn.id not in self.runs:
-                found[key] = Effect("undecided", known[key], correction)
-        shown = [effect for effect in found.values() if effect.earlier.status in ("active", "superseded")]
-        return sorted(shown, key=lambda effect: effect.earlier.created_at)  # so that a click moves none of them
+    def effects(self, turn: Turn, attempt: Attempt) -> list[effects.Effect]:
+        return effects.of_correction(self.system.curation, turn, attempt, self.taught_by(attempt), turn.id in self.runs)
 
     def to_forget(self, turn: Turn, attempt: Attempt) -> list[Lesson]:
-        """If its comment asks for that: the person's lessons that it rested on, or that its turn had taught."""
-        if not (attempt.feedback and attempt.feedback.forgets):
-            return []
-        stored = self._system.curation.all()
-        keys = dict.fromkeys(one.id for one in (*self._system.curation.taught_by(turn), *turn.rests_on(attempt)))
-        return [stored[key] for key in keys if key in stored and stored[key].status in ("active", "deleted")]
+        return effects.to_forget(self.system.curation, turn, attempt)
 
-    def displaces_published(self, lesson: Lesson) -> bool:
-        return self._system.sharing.displaces(lesson)
+    def was_guessed(self, turn: Turn, attempt: Attempt) -> bool:
+        """Its correction came from the chat box, and can still be made a question."""
+        taken = feedback.reversible(turn)
+        return bool(taken and taken.attempt_id == attempt.id and self.is_latest(turn))
 
     def status(self, lesson: Lesson) -> str:
-        current = self._system.curation.all().get(lesson.id) or self._system.curation.shared().get(lesson.id)
-        if current and current.status == "active" and current.fingerprint != lesson.fingerprint:
+        """What has become of a lesson since it was recalled."""
+        current = self.system.curation.all().get(lesson.id) or self.system.curation.shared().get(lesson.id)
+        if not current:
+            return "retired"
+        if current.status == "active" and current.fingerprint != lesson.fingerprint:
             return "edited"
-        return ("expired" if current.lapsed else current.status) if current else "retired"
-
-    @cached_property
-    def usage(self) -> Mapping[str, Any]:
-        return self._system.curation.usage(recount=not self.runs)  # too slow for each frame of a stream
-
-    def shown(self, turn: Turn) -> Attempt | None:
-        """The attempt being written, else the best."""
-        working = self.runs.get(turn.id)
-        if working and working.part not in ("reflection", "proposal") and (attempt := turn.attempt(working.attempt_id)):
-            return attempt
-        return turn.best if turn.attempts else None
+        return current.standing
 
     def draft(self, turn: Turn, attempt: Attempt | None, part: str) -> str | None:
         """The text so far, if this part of this attempt is under way."""
@@ -179,44 +132,34 @@ class View:
             return "" if part == ("answer" if attempt.finish == "interrupted" else "score") else None
         return working.text if working and (working.attempt_id, working.part) == wanted else None
 
+    def is_being_written(self, turn: Turn, attempt: Attempt) -> bool:
+        return turn.id in self.runs and attempt.finish == "interrupted" and not attempt.text
+
     def step(self, turn: Turn, attempt: Attempt, part: str) -> Working | None:
         """The step under way in this part of this attempt."""
         working = self.runs.get(turn.id)
         return working if working and working.part == "step" and self.draft(turn, attempt, part) == "" else None
 
-    def doing(self, turn: Turn, usual: str) -> str:
-        working = self.runs.get(turn.id)
-        return (working.status if working else "") or usual
-
     def activity(self, turn: Turn) -> str:
-        if turn.id not in self.runs:
-            return ""
-        working = self.runs[turn.id]
-        return working.status or working.title or ACTIVITIES[working.part] if working else "Working"
+        working = self.runs.get(turn.id)
+        return working.status or working.title or ACTIVITIES[working.part] if working else "Thinking"
 
-    def number(self, turn: Turn, attempt_id: str) -> int:
-        return [attempt.id for attempt in turn.attempts].index(attempt_id) + 1
-
-    def offers_correction(self, turn: Turn) -> bool:
-        answered = any(attempt.feedback for attempt in turn.attempts)
-        return turn.objects and not answered and turn.id == self.turns[-1].id and len(self.turns) > 1
-
-
-def _is_about(attempt: Attempt, correction: Lesson, earlier: Lesson) -> bool:
-    """Every rule is in every prompt, so one is worth naming only if the answer repeated some of it."""
-    if earlier.is_fact:
-        return correction.is_fact
-    return not values.long_terms(earlier.text).isdisjoint(values.long_terms(attempt.text))
+    @cached_property
+    def _taught(self) -> dict[str | None, dict[str, Lesson]]:
+        by_attempt: dict[str | None, dict[str, Lesson]] = defaultdict(dict)
+        for lesson in self.system.curation.all().values():
+            for source in lesson.sources:
+                by_attempt[source.attempt_id][lesson.id] = lesson
+        return by_attempt
 
 
 class FinishedView(View):
-    """One turn of an experiment, for the board. It is in nobody's store."""
+    """One turn of an experiment. It is in nobody's store."""
 
     takes_feedback = False
 
     def __init__(self, turn: Turn) -> None:
-        self.page = Page(unfolded={attempt.id for attempt in turn.attempts})
-        self.turn, self.runs, self.taught, self.usage = turn, {}, [], {}
+        self.page, self.turns, self.runs, self._taught = Page(), (turn,), {}, defaultdict(dict)
 
     def status(self, lesson: Lesson) -> str:
         return lesson.status

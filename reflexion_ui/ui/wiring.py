@@ -1,14 +1,19 @@
 """What every listener on the page has in common."""
 
 import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from html import escape
 from typing import Any
 
 import gradio as gr
 
+from reflexion_ui.core.errors import ReflexionError
 from reflexion_ui.server.sessions import Session
 
+Click = Mapping[str, str]
+"""The `data-` attributes of a button or a form, with that form's fields."""
 Frame = dict[Any, Any]
 """New values, by component."""
 
@@ -42,10 +47,57 @@ class TabState:
             self.error = session.told(error)
 
 
+@contextlib.contextmanager
+def warning_of_errors(session: Session) -> Iterator[None]:
+    """For a part of the page that has no place of its own to show one."""
+    try:
+        yield
+    except ReflexionError as error:
+        gr.Warning(escape(session.told(error)))
+
+
+@dataclass(frozen=True)
+class Costly:
+    """A value in a frame that is made only when what it depends on has changed."""
+
+    depends_on: object
+    make: Callable[[], object] = field(compare=False)
+
+
+def follow(state: TabState, look: Callable[[], tuple[Frame, bool]], pause: float = 0.3) -> Iterator[Any]:
+    """Draw what `look` sees, again and again for as long as it says that work is under way."""
+    state.follower = me = object()
+    sent: Frame = {}
+    while state.follower is me:
+        frame, is_under_way = look()
+        changed = {
+            part: value.make() if isinstance(value, Costly) else value
+            for part, value in frame.items()
+            if part not in sent or sent[part] != value
+        }
+        sent |= frame
+        if state.follower is me:
+            yield changed or gr.skip()  # even with no change, so that Gradio can end the stream of a closed tab
+        if not is_under_way:
+            break
+        time.sleep(pause)
+    yield gr.skip()  # Gradio sends a stream's last value again, by when it may be stale
+
+
+def redraw_after(events: list[Any], draw: Callable[..., Iterator[Any]], inputs: Any, outputs: Any) -> None:
+    """`draw` follows the work. If its stream breaks, the page says so."""
+    for event in events:
+        event.then(draw, inputs, outputs, **QUIET).failure(None, js="() => connectionLost()")
+
+
+def nothing() -> None:
+    """For an event that only calls for a redraw."""
+
+
 def keep_drafts(app: gr.Blocks, boxes: list[gr.Textbox]) -> None:
     """Keep what is typed into these across a reload."""
     for box in boxes:
         box.change(None, box, js=f"(text) => drafts.set('{box.elem_id}', text)")
-    restore = "(name) => drafts.get(name) ?? {__type__: 'update'}"
+    restore = "(name) => drafts.fromLastVisit(name) ?? {__type__: 'update'}"
     names = [box.elem_id for box in boxes]
     app.load(None, outputs=boxes, js=f"async () => {{ await drafts.ready; return {names}.map({restore}); }}")

@@ -38,8 +38,8 @@ def test_votes_count_for_their_own_model_until_they_are_withdrawn(system, model)
     for attempt in doubted:
         system.feedback(attempt.id, rating="up")
     assert not asked(ReflexionSystem(memory=False)).doubtful
-    (band,) = system.summary().reliability
-    assert (band.votes, band.predicted, band.accepted) == (3, pytest.approx(doubted[0].score.value / 10), 1)
+    judge = system.summary().judge
+    assert (judge.votes, judge.approved, judge.approved_and_passed) == (3, 3, 0)
 
     own, model.info = model.info, ModelInfo("another", "", "CPU", 4096)
     assert asked(system).doubtful

@@ -145,7 +145,6 @@ def test_a_request_to_forget_teaches_nothing_and_starts_no_retry(system):
     correct(system, WARRANTY, CORRECTION)
     turn = system.feedback(system.ask(REWORDED).best.id, comment="Please forget that.")
     assert (texts(system.lessons()), len(turn.attempts), turn.best.feedback.forgets) == ([CORRECTION], 1, True)
-    assert system.ask("Please forget that.", conversation_id=system.ask(WARRANTY).conversation_id).objects
 
 
 def test_taking_a_thumbs_down_back_takes_back_what_was_held_against_its_retries(system):

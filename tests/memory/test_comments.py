@@ -146,23 +146,3 @@ def test_reach_and_expiry_are_set_by_hand(system, tmp_path):
     for wrong in ({"reach": "everywhere"}, {"expires": "soon"}):
         with pytest.raises(ReflexionError, match=next(iter(wrong.values()))):
             system.teach("Open?", "Yes.", **wrong)
-
-
-@pytest.mark.parametrize(
-    ("message", "objects"),
-    [
-        *(
-            (message, True)
-            for message in ("No, it's 37 months.", "no its 37", "Hmm, that\u2019s not right", "37 months")
-        ),
-        *((message, True) for message in ("Actually it is Canberra", "Wrong. Can you check?", "You forgot the tax")),
-        *(
-            (message, True)
-            for message in ("Right, but it leaves out the collapse", "Falsch, 11 Tage.", "That isn't true")
-        ),
-        *((message, False) for message in ("No thanks", "Nothing else", "Now the X300", "Is it 37 months?", "Thanks!")),
-        *((message, False) for message in ("Give me 3 ideas", "Notes on Rome")),
-    ],
-)
-def test_a_chat_message_that_reads_as_a_correction_is_marked(system, message, objects):
-    assert system.ask(message, conversation_id=system.ask(WARRANTY).conversation_id).objects == objects

@@ -40,7 +40,7 @@ def test_the_readme_describes_a_valid_space():
 def test_a_space_without_a_bucket_says_so(model, monkeypatch):
     monkeypatch.setenv("SPACE_ID", "author/demo")
     with served() as app:
-        assert "a restart erases your data" in Tab(app).click("data", action="cancel")[0]
+        assert "a restart erases your data" in Tab(app).data_notices()
 
 
 class Scheduler(BaseHTTPRequestHandler):

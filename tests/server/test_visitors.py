@@ -15,9 +15,11 @@ from gradio_client.exceptions import AppError
 from reflexion_ui import ReflexionError, ReflexionSystem, models
 from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.files.tables import Row
 from reflexion_ui.server import identity, quotas, sessions
 from reflexion_ui.server.sessions import visitor
 from reflexion_ui.system.exports import export
+from reflexion_ui.system.importing import teach_rows
 from reflexion_ui.ui.actions import CLICKS
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, until
 from tests.fakes import WordEncoder
@@ -65,6 +67,7 @@ def test_no_handler_reaches_another_persons_data(public, tmp_path):
     (tmp_path / "secret.txt").write_text("Quokka.")
     owner = public.system
     turn = owner.feedback(owner.ask("Quokka?", documents=[tmp_path / "secret.txt"]).best.id, comment="Quokka!")
+    teach_rows(owner, [Row("row", "Wombat?", "Yes.")])
     ids = {
         "conversation": turn.conversation_id,
         "turn": turn.id,
@@ -76,13 +79,25 @@ def test_no_handler_reaches_another_persons_data(public, tmp_path):
     before = {path: path.read_bytes() for path in owner.store.folder.rglob("*.json")}
     tab, seen = Tab(public), ""
     rest = {"rating": "down", "title": "x", "reach": "always", "question": "x", "text": "x", "source": "x"}
-    rest |= {"comment": "x", "better": "", "replaces": "", "given": "x", "id": turn.conversation_id}
-    rest |= {"pinned": "true", "published": "true", "format": "archive"}
+    rest |= {"comment": "x", "replaces": "", "given": "x", "id": turn.conversation_id}
+    rest |= {"on": "true"}
     for action in [*CLICKS, "download"]:
-        seen += str(tab.click("board", action=action, **ids, **rest)) + tab.draw()
-    for action in ("save", "reach", "pin", "publish", "disable", "delete", "affirm", "part", "split", "recheck"):
+        seen += str(tab.click("conversations", action=action, **ids, **rest)) + tab.draw()
+    for action in (
+        "save",
+        "reach",
+        "pin",
+        "publish",
+        "disable",
+        "delete",
+        "restore",
+        "affirm",
+        "keep_both",
+        "split",
+        "recheck",
+    ):
         seen += str(tab.click("lessons", action=action, **ids, **rest))
-    seen += str(tab.click("data", action="erase"))
+    seen += str(tab.click("imported", action="undo_import", id=owner.imports.all()[0].id))
     for call in [("feedback", turn.best.id, "up"), ("ask", "Hi", turn.conversation_id)]:
         with pytest.raises(Refused, match="There is no"):
             tab.api(*call)
@@ -181,9 +196,9 @@ def test_each_limit_is_named_when_it_refuses_and_a_full_visitor_can_still_vote(p
 def test_a_closed_tab_frees_the_model_for_the_next_in_line(public, model):
     model.answers("Hold [wait] on")
     gone, waiting = Tab(public), Tab(public)
-    gone.click("transcript", action="example", question="First")
+    gone.click("conversation", action="example", question="First")
     until(lambda: model.prompts["actor"])
-    waiting.click("transcript", action="example", question="Second")
+    waiting.click("conversation", action="example", question="Second")
     first, second = public.sessions._open.values()
     until(
         lambda: [run for run in second.system.chats.runs() if run.working and run.working.title == "Number 1 in line"]
@@ -240,7 +255,7 @@ def test_a_visitor_is_told_neither_an_address_nor_the_operators_remedy_nor_a_pro
         tab.api("ask", "Hi")
     for question in ("One", "Two", "word " * 3999):
         model.info = replace(model.info, context=4096 if len(question) < 9 else 256)
-        tab.click("transcript", action="example", question=question)
+        tab.click("conversation", action="example", question=question)
         seen += tab.draw()
     seen += str(refused.value)
     assert [said in seen for said in ("cannot answer at present", "Something went wrong", "Shorten it")] == [True] * 3
@@ -267,9 +282,9 @@ def test_logins_without_an_owner_are_told_how_to_reach_the_earlier_data(model, c
     ReflexionSystem().teach("Mine?", "Yes.")
     with served(auth="ann:pw") as app:
         assert "--owner ann" in capsys.readouterr().err
-        assert "--owner ann" in Tab(app, login=("ann", "pw")).click("data", action="cancel")[0]
+        assert "--owner ann" in Tab(app, login=("ann", "pw")).data_notices()
         remote = Tab(app, login=("ann", "pw"), headers={"X-Forwarded-For": "127.0.0.2"})
-        assert "--owner" not in remote.click("data", action="cancel")[0]
+        assert "--owner" not in remote.data_notices()
 
 
 def test_a_visitor_refuses_a_lesson_over_http(public):

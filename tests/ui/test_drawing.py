@@ -1,6 +1,6 @@
 import pytest
 
-from reflexion_ui.core.records import Attempt, Feedback, Turn
+from reflexion_ui.core.records import Attempt, Feedback, Seen, Turn
 from reflexion_ui.core.scores import Score, Signal
 from reflexion_ui.system.summary import summarize
 from reflexion_ui.ui import charts, markdown
@@ -76,35 +76,57 @@ def turn(first, final, rating=None, evidence=EVIDENCE):
     return made.but(created_at=attempts[0].created_at, attempts=tuple(attempts))
 
 
-def test_sources_are_never_blended_and_the_mean_rolls():
-    figure = charts.trajectories([turn(2, 8, "up"), turn(4, 9)], by_date=False)
-    lines = {trace.name: list(trace.y) for trace in figure.data if trace.mode == "lines"}
-    assert lines == {"you, final": [10], "judge, first attempt": [2, 3], "judge, final": [8, 8.5]}
+def drawn(figure):
+    return {trace.name: list(trace.y) for trace in figure.data if trace.name}
 
 
-def test_no_line_joins_scores_on_the_earlier_scale_to_later_ones():
-    turns = [turn(9, 10, evidence=()), turn(3, 4)]
-    lines = {trace.name: list(trace.y) for trace in charts.trajectories(turns, False).data if trace.mode == "lines"}
-    assert (lines["earlier judge, final"], lines["judge, final"]) == ([10], [4])
-    drawn = [list(trace.y) for trace in charts.conversation_scores(turns, 7).data[1:3]]
-    assert drawn == [[None, None, 3, 4], [9, 10, None, None]]
+def corrected(score):
+    made = turn(score, 9)
+    return made.with_attempt(made.attempts[0].but(feedback=Feedback(comment="No.")))
 
 
-def test_predicted_acceptance_is_drawn_against_actual_with_the_number_of_votes():
-    turns = [turn(1, 9, "up"), turn(1, 8, "down"), turn(1, 3, "down"), turn(1, 9, "up", evidence=())]
-    points = charts.reliability(summarize(turns, []).reliability).data[0]
-    assert (points.x, points.y) == (pytest.approx((0.3, 0.85)), (0, 0.5))
-    assert "from 3 votes" in points.name
+def approved():
+    made = turn(9, 9)
+    return made.but(attempts=(made.attempts[0].but(feedback=Feedback(rating="up")),))
+
+
+def test_the_share_accepted_counts_corrections_as_failures_and_leaves_unrated_answers_out():
+    figure = charts.acceptance([corrected(9), turn(9, 9), approved(), corrected(9), approved()], by_date=False)
+    assert drawn(figure)["share accepted"] == pytest.approx([0, 1 / 2, 1 / 3, 1 / 2])
+    assert list(figure.data[0].x) == [1, 3, 4, 5]
+
+
+def test_a_correction_is_drawn_as_0_whatever_the_judge_gave():
+    turns = [corrected(9), turn(4, 8, "up")]
+    lines = drawn(charts.trajectories(turns, False))
+    assert (lines["first attempt"], lines["final"]) == ([0, 4], [9, 10])
+    marks = drawn(charts.conversation_scores(charts.points_of(turns), 7))
+    assert marks == {"scored": [9, 4], "you corrected it": [0], "you approved it": [10]}
+
+
+def test_scores_on_an_earlier_versions_scale_are_not_drawn():
+    assert drawn(charts.trajectories([turn(9, 10, evidence=()), turn(3, 4)], False))["final"] == [4]
+
+
+def test_the_judges_verdicts_are_set_against_the_persons():
+    turns = [turn(1, 9, "up"), turn(1, 8, "down"), turn(1, 3, "down"), turn(1, 2, "down")]
+    saw = Seen(model="", settings={"threshold": 7})
+    judged = [
+        one.but(attempts=tuple(a.but(saw=saw, scores=(a.scores[0].but(evaluator="judge"),)) for a in one.attempts))
+        for one in turns
+    ]
+    agreed, missed = charts.agreement(summarize(judged, []).judge).data
+    assert (agreed.text, missed.text) == (("it doubted 2", "it passed 1"), ("it passed 1", ""))
 
 
 @pytest.mark.parametrize("by_date", [False, True])
 def test_ten_thousand_turns_make_a_small_figure(by_date):
     figure = charts.trajectories([turn(n % 7, 8) for n in range(10_000)], by_date)
-    assert [len(trace.y) for trace in figure.data] == [charts.MOST_POINTS] * 2
+    assert [len(points) for points in drawn(figure).values()] == [charts.MOST_POINTS] * 4
 
 
 def test_a_question_stays_text_in_the_chart():
-    assert charts.conversation_scores([turn(2, 8)], 7).data[0].text[0] == "Q1 #1: &lt;b&gt;?"
+    assert charts.points_of([turn(2, 8)])[0].question == "&lt;b&gt;?"
 
 
 def test_code_without_a_fence_is_shown_as_code_and_prose_is_not():

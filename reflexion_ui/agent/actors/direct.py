@@ -20,7 +20,7 @@ CLAIM_TO_ROOM = {"question": 0, "person": 0, "kind": 1, "always": 2, "example": 
 def act(models: Models, request: Request, attempt: Attempt, found: Sequence[str] = ()) -> Events:
     """`found` is what earlier steps brought to light."""
     fitted, saw = prepare(models.actor, request, attempt, found)
-    yield Prompted(attempt_id=attempt.id, saw=saw)
+    yield Prompted(attempt_id=attempt.id, saw=saw, prompt=fitted.messages)
     shown = Working(attempt_id=attempt.id, part="answer")
     written = yield from generation.write(models.actor, fitted, shown, request.options.temperature)
     yield written.answered(attempt.id, request.question)

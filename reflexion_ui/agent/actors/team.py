@@ -34,7 +34,7 @@ def act(models: Models, request: Request, attempt: Attempt) -> Events:
     heard = {lesson.id for name in order for lesson in _as(team[name], request).lessons}
     lessons = tuple(lesson.id for lesson in request.lessons if lesson.id in heard or lesson.id in saw.lessons)
     saw = saw.but(lessons=lessons, settings=attempt.saw.settings if attempt.saw else saw.settings)
-    yield Prompted(attempt_id=attempt.id, saw=saw)
+    yield Prompted(attempt_id=attempt.id, saw=saw, prompt=fitted.messages)
 
     drafts = yield from _candidates(models.actor, fitted, attempt, max(request.options.temperature, VARIED))
     groups = consensus.vote(models, [draft.text for draft in drafts], request)
@@ -48,7 +48,9 @@ def act(models: Models, request: Request, attempt: Attempt) -> Events:
         fitted, _ = direct.prepare(models.actor, again, attempt.but(follows=sent_back.id), found)
         shown = Working(attempt_id=attempt.id, part="answer")
         revised = yield from generation.write(models.actor, fitted, shown, request.options.temperature)
-        draft = revised if revised.text.strip() else draft
+        if revised.text.strip():
+            draft = revised
+            yield Prompted(attempt_id=attempt.id, saw=saw, prompt=fitted.messages)
     yield draft.answered(attempt.id, request.question)
 
 

@@ -64,6 +64,10 @@ class Fitted:
     kept: dict[str, Sequence[Any]]
     max_tokens: int
 
+    @property
+    def messages(self) -> tuple[tuple[str, str], ...]:
+        return tuple((message["role"], message["content"]) for message in self.prompt)
+
 
 def fit(model: Model, build: Callable[..., Prompt], max_tokens: int, **optional: Sequence[Any]) -> Fitted:
     """Build a prompt that leaves room for the reply, dropping from the end of each optional list in turn."""

@@ -51,6 +51,7 @@ async function request(click) {
     reply = { lost: true, error: { message: "The server cannot be reached. What you typed is kept." } };
   }
   lost = reply.lost;
+  turns.classList.toggle("lost", !!lost);
   if (reply.error) error.textContent = reply.error.message;
   else {
     keep({ conversation: reply.conversation });

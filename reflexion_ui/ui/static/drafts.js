@@ -1,10 +1,10 @@
 // What is typed but not yet saved. It outlasts redraws and reloads of this tab, and belongs to one user.
 window.drafts = (() => {
   let user, owned;
-  let kept = {};
+  let [kept, fromLastVisit] = [{}, {}];
   const store = () => {
     try {
-      sessionStorage.setItem("drafts", JSON.stringify({ user, kept }));
+      sessionStorage.setItem("drafts", JSON.stringify({ user, kept: { ...fromLastVisit, ...kept } }));
     } catch {
       // With storage blocked or full, they last as long as the page.
     }
@@ -16,7 +16,7 @@ window.drafts = (() => {
       if (user) return location.reload(); // someone else has logged in, in another tab
       try {
         const before = JSON.parse(sessionStorage.getItem("drafts"));
-        if (before.user === tag) kept = { ...before.kept, ...kept };
+        if (before.user === tag) fromLastVisit = before.kept;
       } catch {
         // There were none.
       }
@@ -24,17 +24,19 @@ window.drafts = (() => {
       store();
       owned();
     },
-    get: (key) => kept[key],
+    get: (key) => (key in kept ? kept[key] : fromLastVisit[key]),
+    // Never over what has been typed, or sent, since the page opened.
+    fromLastVisit: (key) => (key in kept ? undefined : fromLastVisit[key]),
     set(key, draft) {
-      if (draft) kept[key] = draft;
-      else delete kept[key];
+      kept[key] = draft || undefined;
       if (user) store();
     },
     // A form's draft goes only once the server has shown the ticket that it was sent with.
-    ticket: () => Math.random().toString(36).slice(2),
-    saved: (receipts) => Object.keys(kept).filter((key) => receipts.includes(kept[key].ticket)),
+    drop(receipts) {
+      for (const key in { ...fromLastVisit, ...kept }) if (receipts.includes(this.get(key)?.ticket)) this.set(key, null);
+    },
     clear() {
-      kept = {};
+      [kept, fromLastVisit] = [{}, {}];
       store();
     },
   };

@@ -1,13 +1,9 @@
 // The inbox's keys. They follow region.js, in its scope.
 addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (!element.offsetParent || event.altKey) return;
-  if (event.ctrlKey || event.metaKey) {
-    if (key === "Enter" && element.contains(target)) target.form?.requestSubmit();
-    return;
-  }
+  if (!element.offsetParent || event.altKey || event.ctrlKey || event.metaKey) return;
   if (target.matches("input, textarea, select")) return;
-  const items = [...element.querySelectorAll("article")];
+  const items = all("article");
   const at = items.indexOf(target.closest("article"));
   const step = { j: 1, k: -1, ...(target.matches(".asked") && { ArrowDown: 1, ArrowUp: -1 }) }[key];
   if (step) items[Math.max(at + step, 0)]?.querySelector(".asked").focus();

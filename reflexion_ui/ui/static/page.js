@@ -3,7 +3,7 @@
   const makeRoom = () => innerWidth <= 768 && document.querySelector("#sidebar.open .toggle-button")?.click();
   makeRoom();
   document.querySelector("#sidebar").addEventListener("click", ({ target }) => {
-    if (target.closest(".title, .secondary")) makeRoom();
+    if (target.closest(".title, button.secondary")) makeRoom();
     if (target.closest("#log-out")) drafts.clear();
   });
 

@@ -1,4 +1,4 @@
-// Every request says whose it is, and one that is turned away says so on the page.
+// Every request says whose it is, and one that is turned away or unanswered says so on the page.
 (() => {
   // A random token, kept in this browser, tells the server whose data a request is for. Frames may block cookies.
   const bytes = crypto.getRandomValues(new Uint8Array(24));
@@ -10,14 +10,27 @@
     // With storage blocked, it lasts as long as the page.
   }
 
-  function loginEnded() {
-    if (document.querySelector("#login-ended") || !document.querySelector("#transcript")) return;
-    const banner = Object.assign(document.createElement("div"), { id: "login-ended", role: "alert" });
-    const button = Object.assign(document.createElement("button"), { textContent: "Log in again" });
-    button.onclick = () => location.reload();
-    banner.append("Your login has ended. What you have typed is kept. ", button);
-    document.body.append(banner);
+  function announce(text, buttonText) {
+    if (!document.querySelector("#conversation")) return;
+    document.querySelector("#banner")?.remove();
+    const banner = Object.assign(document.createElement("div"), { id: "banner", role: "alert" });
+    const button = Object.assign(document.createElement("button"), { textContent: buttonText, onclick: () => location.reload() });
+    document.body.appendChild(banner).append(`${text} What you have typed is kept. `, button);
   }
+  window.connectionLost = () => document.querySelector("#banner") || announce("The page has lost touch with the server.", "Reload");
+
+  // A stream that falls silent looks like a slow model, so the server is asked whether it is there.
+  async function watchServer(wasGone = false) {
+    let isGone = false;
+    if (document.querySelector(".busy, progress, #banner")) {
+      const reply = await plain("robots.txt", { cache: "no-store", signal: AbortSignal.timeout(20_000) }).catch(() => null);
+      isGone = !reply || reply.status >= 500;
+      if (isGone) connectionLost();
+      else if (wasGone) location.reload();
+    }
+    setTimeout(watchServer, 2000, isGone);
+  }
+  setTimeout(watchServer, 2000);
 
   const plain = fetch;
   window.fetch = async (resource, options = {}) => {
@@ -27,7 +40,7 @@
     const headers = new Headers(options.headers);
     headers.set("X-Visitor-Token", token);
     const response = await plain(resource, { ...options, headers });
-    if (response.status === 401) loginEnded();
+    if (response.status === 401) announce("Your login has ended.", "Log in again");
     return response;
   };
 })();

@@ -57,8 +57,13 @@ class App:
         self.configure()
         return self.visit()
 
-    def restart_server(self, **settings):
+    def stop_server(self):
         """The browser's tab stays open."""
+        context, self.context = self.context, None
+        self.close()
+        self.context = context
+
+    def restart_server(self, **settings):
         context, self.context = self.context, None
         self.configure(**settings)
         self.context, self._blocks = context, ui.launch(self.server, self._port)
@@ -74,9 +79,10 @@ class App:
     def choose(self, label, option):
         self.page.get_by_label(label, exact=True).click()
         self.page.get_by_role("option", name=option, exact=True).click()
+        expect(self.page.get_by_role("listbox")).to_have_count(0)
 
     def box(self, name):
-        return self.page.locator(f"#{name} textarea")
+        return self.page.locator(f"#{name} :is(textarea, input)")
 
     def close(self):
         if self.context:
@@ -88,8 +94,8 @@ class App:
         self.context = self._blocks = self.server = None
 
     def type(self, box, text):
-        self.page.locator(f"#{box} textarea").fill(text)
-        self.page.locator(f"#{box} textarea").press("Enter")
+        self.box(box).fill(text)
+        self.box(box).press("Enter")
 
     def ask(self, question):
         """And wait until it is answered."""
@@ -98,8 +104,20 @@ class App:
         expect(self.page.locator(".turn")).to_have_count(before + 1)
         self.settle()
 
+    def correct(self, words, attempt=None):
+        """Through the form under an answer."""
+        (attempt or self.attempts.last).get_by_role("button", name="Correct", exact=True).click()
+        self.page.keyboard.type(words + "\n")
+
+    def from_menu(self, row, name):
+        row.locator("> [popovertarget]").click()
+        row.get_by_role("button", name=name, exact=True).click()
+
+    def lesson(self, text=""):
+        return self.page.locator("article.lesson", has_text=text or None)
+
     def settle(self):
-        expect(self.page.locator(".busy")).to_have_count(0)
+        expect(self.page.locator(".busy, [data-running]")).to_have_count(0)
         expect(self.button("Stop")).to_have_count(0)
 
     def button(self, name, within="body"):
@@ -110,11 +128,11 @@ class App:
 
     @property
     def answer(self):
-        return self.page.locator(".answer").last
+        return self.page.locator(".answer > .text").last
 
     @property
     def attempts(self):
-        return self.page.locator("tr.attempt")
+        return self.page.locator("#conversation .turn").last.locator(".attempt")
 
 
 @pytest.fixture

@@ -19,15 +19,15 @@ class Person:
     def __init__(self, app, model, seed):
         self.app, self.page, self.chance = app, app.page, random.Random(seed)
         self.numbers = itertools.count()
-        self.chats, self.chat, self.question = {}, None, None
+        self.chats, self.chat = {}, None
         self.drafts, self.sent, self.votes = {}, {}, {}
         model.answers(*(f"Reply {number}." for number in range(10 * STEPS)))
 
     def ask(self):
-        self.question = f"Question {next(self.numbers)}?"
-        self.app.type("question", self.question)
-        self.chat = self.chat or self.question
-        self.chats.setdefault(self.chat, []).append(self.question)
+        question = f"Question {next(self.numbers)}?"
+        self.app.type("question", question)
+        self.chat = self.chat or question
+        self.chats.setdefault(self.chat, []).append(question)
 
     def new_chat(self):
         self.app.button("+ New chat").click()
@@ -37,34 +37,31 @@ class Person:
 
     def switch_chat(self):
         self.chat = self.chance.choice(list(self.chats))
-        self.question = self.chats[self.chat][-1]
         self.app.button(self.chat).click()
 
-    def select_turn(self):
-        self.question = self.chance.choice(self.chats[self.chat])
-        asked = self.page.locator(".question", has_text=self.question)  # other turns may quote it in a lesson
-        self.page.locator(".turn", has=asked).locator("[data-action=select]").click()
-
-    def pick_attempt(self):
-        row = self._some_row()
-        row.locator("[data-action=correct]").click()
-        answer = row.locator(".text").inner_text()
-        assert self._target() == answer
-        if answer not in self.drafts and self.app.box("comment").input_value():  # filled in, to be edited
-            self.drafts[answer] = self.app.box("comment").input_value()
+    def fold(self):
+        if buttons := self.page.locator(".turn > header [data-action$=fold]").all():
+            button = self.chance.choice(buttons)
+            text = button.inner_text()
+            button.click()
+            expect(button).not_to_have_text(text)
 
     def type(self):
-        answer, word = self._target(), f"word{next(self.numbers)};"
-        self.app.box("comment").press("Control+End")
+        row, word = self._some_row(), f"word{next(self.numbers)};"
+        answer, box = row.locator(".text").inner_text(), row.get_by_label("What was wrong or missing?")
+        if not box.is_visible():
+            row.get_by_role("button", name="Correct", exact=True).click()
+        self.drafts.setdefault(answer, box.input_value())  # an earlier comment is filled in, to be edited
+        box.press("Control+End")
         self.page.keyboard.type(word)
-        self.drafts[answer] = self.drafts.get(answer, "") + word
+        self.drafts[answer] += word
+        return answer, box
 
     def send(self):
-        self.type()
-        answer = self._target()
+        answer, box = self.type()
         self.page.keyboard.press("Enter")
         self.sent.setdefault(answer, []).extend(self.drafts.pop(answer).replace("\n", "").split(";")[:-1])
-        expect(self.page.locator("#board")).to_contain_text(self.sent[answer][-1])
+        expect(box).to_be_hidden()
         if self.votes.get(answer) == "up":
             del self.votes[answer]
 
@@ -83,13 +80,19 @@ class Person:
         self.ask()  # which must go on in the chat that is open
 
     def check_the_page(self):
-        expect(self.page.locator("#correction header")).to_contain_text(self.question)
+        expect(self.page.locator(".question")).to_have_text(self.chats[self.chat])
         until(lambda: not self.app.server.sessions.of(None).jobs.answering)
-        (turn,) = (turn for turn in self.app.system.store.turns() if turn.question == self.question)
+        (turn,) = (turn for turn in self.app.system.store.turns() if turn.question == self.chats[self.chat][-1])
         expect(self.app.attempts.locator(".text")).to_have_text([attempt.text for attempt in turn.attempts])
         self.app.settle()
-        expect(self.page.locator(".question")).to_have_text(self.chats[self.chat])
-        expect(self.app.box("comment")).to_have_value(self.drafts.get(self._target(), ""))
+        for row in self.page.locator(".attempt").all():
+            box, draft = (
+                row.get_by_label("What was wrong or missing?"),
+                self.drafts.get(row.locator(".text").inner_text()),
+            )
+            expect(box).to_be_visible(visible=bool(draft))
+            if draft:
+                expect(box).to_have_value(draft)
 
     def check_the_store(self):
         chats = self.app.system.chats.all()
@@ -99,14 +102,12 @@ class Person:
             assert set(said.replace("\n", "").split(";")[:-1]) == set(self.sent.get(attempt.text, []))
             assert (attempt.feedback and attempt.feedback.rating) == self.votes.get(attempt.text)
 
-    def _target(self):
-        return self.page.locator("#correction [data-part=about]").inner_text().split("”")[0].strip("“")
-
     def _some_row(self):
-        return self.app.attempts.nth(self.chance.randrange(self.app.attempts.count()))
+        answer = self.chance.choice(self.page.locator(".answer > .text").all_inner_texts())
+        return self.page.locator(".attempt", has=self.page.locator(".answer > .text", has_text=answer))
 
 
-ACTS = "ask new_chat switch_chat switch_chat select_turn pick_attempt type type type send send send vote vote vote"
+ACTS = "ask new_chat switch_chat switch_chat fold fold type type type send send send vote vote vote"
 
 
 @pytest.mark.parametrize("seed", [0, 1])

@@ -7,13 +7,14 @@ from playwright.sync_api import expect
 from reflexion_ui import models
 from reflexion_ui.core.errors import ModelError
 from reflexion_ui.models import ModelInfo
-from tests.conftest import CORRECTION, REWORDED, WARRANTY
+from tests.conftest import CORRECTION, REWORDED, WARRANTY, texts
+from tests.ui.browser.conftest import PHONE
 
 pytestmark = pytest.mark.browser
 
 
-@pytest.mark.parametrize("box", ["comment", "question"])
-def test_correct_it_once_and_it_stays_corrected(app, model, box):
+@pytest.mark.parametrize("way", ["Correct", "the one box"])
+def test_correct_it_once_and_it_stays_corrected(app, model, way):
     model.answers("I cannot [wait] say.")
     model.logprobs = {"cannot": -5}
     app.system.preferences.change(auto_retry=True)
@@ -27,33 +28,76 @@ def test_correct_it_once_and_it_stays_corrected(app, model, box):
     expect(page.locator(".reflection")).to_contain_text("I guessed")
     app.settle()
 
-    app.type(box, CORRECTION)
-    if box == "question":
-        app.button("Save it as one").click()
-    expect(app.attempts).to_contain_text(["cannot", CORRECTION, "Agrees with your correction"])
-    expect(app.attempts.nth(1)).to_contain_text("Lesson saved")
-    expect(page.locator(".answer")).to_have_text(["It is covered for 37 months."])
-    expect(page.locator("#chart .scatterlayer .point")).to_have_count(4)
-    app.button("Show changes").click()
+    app.correct(CORRECTION) if way == "Correct" else app.type("question", CORRECTION)
+    expect(app.attempts).to_contain_text(["cannot", f"Remembered: “{CORRECTION}”", "Agrees with your correction"])
+    expect(page.locator(".question")).to_have_text([WARRANTY])
+    expect(page.get_by_text("It is covered for 37 months.").locator("visible=true")).to_have_count(1)
+    expect(page.locator("#chart .scatterlayer .point")).to_have_count(3)
+    app.button("Details").last.click()
     expect(app.attempts.last.locator("del, ins")).to_have_text(["12", "37"])
+    expect(page.locator(".prompt dd")).to_have_text([message["content"] for message in model.prompts["actor"][-1]])
 
     page = app.restart()
     app.ask(REWORDED)
     expect(app.answer).to_have_text("It is covered for 37 months.")
-    expect(page.locator(".lesson-chip")).to_contain_text(CORRECTION)
-    app.button("Answer without it").click()
-    expect(page.locator(".comparison .text")).to_contain_text(["37 months", "12 months"])
+    expect(page.locator(".used")).to_contain_text(CORRECTION)
+    app.button("Details").click()
+    app.button(f"Answer without “{CORRECTION}”").click()
+    expect(page.locator(".comparison .text")).to_contain_text(["12 months", "37 months"])
+
+
+def test_each_guess_about_a_message_is_reversed_by_one_click(app, model):
+    model.verdicts["listener", "its 4 of us"] = True
+    page = app.visit()
+    app.ask(WARRANTY)
+    app.type("question", "its 4 of us")
+    expect(app.attempts.nth(1)).to_be_visible()
+    app.button("I meant that as a question").click()
+    expect(page.locator(".question")).to_have_text([WARRANTY, "its 4 of us"])
+    app.settle()
+    assert (app.system.lessons(), [len(turn.attempts) for turn in app.system.store.turns()]) == ([], [1, 1])
+    app.button("I meant that as a correction").click()
+    expect(page.locator(".question")).to_have_text([WARRANTY])
+    expect(app.attempts.first).to_contain_text("Remembered: “its 4 of us”")
+
+
+def test_an_answer_cannot_be_approved_while_it_is_written(app, model):
+    model.answers("The first [wait] and the second half.")
+    app.visit()
+    app.type("question", WARRANTY)
+    expect(app.answer).to_have_text("The first")
+    expect(app.button("Thumbs up")).to_have_count(0)
+    model.released.set()
+    app.button("Thumbs up").click()
+    expect(app.attempts).to_contain_text(["Remembered"])
+    assert texts(app.system.lessons()) == ["The first and the second half."]
+
+
+def test_the_page_says_when_the_server_is_gone_and_goes_on_when_it_is_back(app, model):
+    model.answers("First [wait] part")
+    page = app.visit()
+    app.type("question", WARRANTY)
+    expect(page.locator(".busy")).to_have_text("Writing")
+    app.box("question").fill("half a thought")
+    app.stop_server()
+    expect(page.locator("#banner")).to_contain_text("lost touch with the server")
+    expect(page.locator(".busy")).to_be_hidden()
+    app.restart_server()
+    expect(page.locator("#banner")).to_have_count(0)
+    expect(app.attempts).to_contain_text(["Stopped before the end"])
+    expect(app.box("question")).to_have_value("half a thought")
+    app.errors.clear()  # Gradio reports the broken stream
 
 
 def test_votes_count_once_survive_a_reload_and_can_be_taken_back(app, model):
     model.answers("One year.", "Two years.")
     page = app.visit()
     app.ask(WARRANTY)
-    app.button("Thumbs down", "#transcript").dblclick(delay=150)
+    app.button("Thumbs down").dblclick(delay=150)
     expect(app.answer).to_have_text("Two years.")
     app.settle()
-    app.button("Thumbs up", "#transcript").click()
-    expect(app.attempts).to_contain_text(["Lesson saved", "You approved it"])
+    app.button("Thumbs up").last.click()
+    expect(app.attempts).to_contain_text(["Remembered", "You approved it"])
     page.locator("#question textarea").fill("half a thought")
 
     page.reload()
@@ -61,8 +105,8 @@ def test_votes_count_once_survive_a_reload_and_can_be_taken_back(app, model):
     for attempt, thumb in zip(app.attempts.all(), ["Thumbs down", "Thumbs up"], strict=True):
         expect(attempt.locator(".vote[aria-pressed=true]")).to_have_accessible_name(thumb)
     expect(page.locator("#question textarea")).to_have_value("half a thought")
-    app.button("Thumbs up", "#transcript").click()
-    expect(app.attempts).to_contain_text(["Provisional lesson", "not checked"])
+    app.button("Thumbs up").last.click()
+    expect(app.attempts).to_contain_text(["only if you approve", "Not checked"])
     assert app.system.lessons() == []
 
 
@@ -70,18 +114,20 @@ def test_a_correction_replaces_the_retry_and_a_better_answer_starts_from_the_old
     model.answers("One year.", "Perhaps [wait] never")
     page = app.visit()
     app.ask(WARRANTY)
-    app.button("Thumbs down", "#transcript").click()
+    app.button("Thumbs down").last.click()
     expect(app.answer).to_have_text("Perhaps")
-    app.type("comment", CORRECTION)
+    app.correct(CORRECTION, app.attempts.first)
     expect(app.attempts).to_contain_text([CORRECTION, "Stopped before the end", "37 months"])
     app.settle()
 
-    app.button("Write the answer").click()
-    expect(page.locator("#better textarea")).to_have_value("It is covered for 37 months.")
-    page.locator("#better textarea").fill("37 months, on **parts**.")
-    app.button("Save").click()
+    app.button("Edit").last.click()
+    expect(page.locator("textarea:focus")).to_have_value("It is covered for 37 months.")
+    page.keyboard.press("Control+A")
+    page.keyboard.type("37 months,\non **parts**.")
+    page.keyboard.press("Control+Enter")
     expect(app.answer.locator("strong")).to_have_text("parts")
-    expect(page.locator("#better")).to_be_hidden()
+    expect(page.locator("form.open")).to_have_count(0)
+    assert app.system.store.turns()[0].answer == "37 months,\non **parts**."
 
 
 def test_stop_reload_and_switching_in_the_middle_of_an_answer(app, model):
@@ -90,7 +136,7 @@ def test_stop_reload_and_switching_in_the_middle_of_an_answer(app, model):
     app.type("question", "One")
     expect(app.answer).to_have_text("First")
     app.button("Stop").click()
-    expect(app.answer).to_contain_text("Stopped before the end")
+    expect(app.attempts).to_contain_text(["Stopped before the end"])
 
     app.type("question", "Two")
     expect(app.answer).to_have_text("Second")
@@ -103,34 +149,38 @@ def test_stop_reload_and_switching_in_the_middle_of_an_answer(app, model):
     expect(app.answer).to_have_text("Second part")
 
 
-def test_an_earlier_turn_can_be_reflected_on_and_corrected(app):
+def test_an_earlier_turn_is_folded_and_can_be_reflected_on_and_corrected(app):
     page = app.visit()
-    page.locator(".example", has_text=WARRANTY).click()
-    expect(app.answer).to_contain_text("12 months")
-    app.settle()
-    app.ask("Name a colour.")
-    app.button("Attempt 1 of 1").first.click()
-    expect(page.locator(".turn.selected")).to_contain_text(WARRANTY)
-    app.button("Reflect anyway").click()
+    app.ask(WARRANTY)
+    app.button("Details").click()
+    app.button("Reflect on it and try again").click()
     expect(app.attempts).to_have_count(2)
     app.settle()
-    app.button("Correct it", "#board").last.click()
-    expect(page.locator("#correction")).to_contain_text("Correct attempt 2")
-    app.type("comment", CORRECTION)
-    expect(page.locator(".answer")).to_contain_text(["37 months", "Written before your correction"])
+    app.ask("Name a colour.")
+    earlier = page.locator(".turn").first.locator(".attempt")
+    expect(earlier).to_have_count(1)
+    app.button("Show all 2 attempts").click()
+    expect(earlier).to_have_count(2)
+    app.correct(CORRECTION, earlier.last)
+    expect(earlier.last).to_contain_text("37 months")
+    expect(app.attempts).to_contain_text(["Written before your correction"])
 
 
-def test_conversations_are_renamed_and_deleted(app):
-    app.system.ask("Older")
+def test_conversations_are_searched_renamed_and_deleted(app):
+    app.system.ask("Do quokkas swim?", conversation_id=app.system.ask("Older").conversation_id)
     page = app.visit()
     app.ask("Newer")
-    app.button("Rename", "li.open").click()
-    expect(page.get_by_label("Title")).to_be_focused()
-    page.keyboard.type("<b>Mine</b>\n")
-    expect(page.locator("#conversations .title")).to_have_text(["<b>Mine</b>", "Older"])
-    app.button("Delete", "li.open").click()
-    app.button("Delete", ".confirm").click()
-    expect(page.locator("#conversations .title")).to_have_text(["Older"])
+    titles, row = page.locator("#conversations .title"), page.locator("li.open")
+    app.box("chat-search").fill("SWIM quokka")
+    expect(titles).to_have_text(["OlderDo quokkas swim?"])
+    app.box("chat-search").fill("")
+    row.get_by_label("Rename, download or delete").click()
+    row.get_by_label("Title").fill("<b>Mine</b>")
+    page.keyboard.press("Enter")
+    expect(titles).to_have_text(["<b>Mine</b>", "Older"])
+    app.from_menu(row, "Delete…")
+    app.button("Delete this chat").click()
+    expect(titles).to_have_text(["Older"])
     expect(page.locator(".welcome")).to_be_visible()
 
 
@@ -166,43 +216,63 @@ def test_loading_shows_and_a_failed_question_can_go_back_to_the_box(app, model, 
     page = app.visit()
     expect(page.get_by_label("Downloading Llama")).to_have_attribute("value", "0.4")
     app.type("question", WARRANTY)
-    expect(app.answer).to_have_text("Waiting for the model")
+    expect(page.locator(".waiting")).to_have_text("Waiting for the model")
     go_on.set()
-    expect(app.answer).to_contain_text("It is gated. Set HF_TOKEN.")
+    expect(page.locator(".waiting")).to_contain_text("It is gated. Set HF_TOKEN.")
     app.button("Edit the question").click()
     expect(page.locator("#question textarea")).to_have_value(WARRANTY)
 
     app.button("Send").click()
     expect(app.answer).to_contain_text("12 months")
-    expect(page.locator(".notice")).to_have_count(0)
+    expect(page.locator("#notice .notice")).to_have_count(0)
+    expect(app.box("question")).to_have_value("")
     expect(page.locator("#status")).to_contain_text("Built with Llama")
 
 
 def test_settings_take_effect_and_progress_follows(app):
     page = app.visit()
     app.tab("Progress")
-    expect(page.locator("#trajectories")).to_contain_text("Scores will appear here")
+    expect(page.locator("#progress")).to_contain_text("Scores will appear here")
     app.tab("Settings")
-    expect(page.get_by_label("System prompt")).not_to_have_value("")  # the saved settings have been drawn
-    page.get_by_label("number input for Answer length").fill("2")
+    page.get_by_label("number input for Longest answer").fill("2")
     page.get_by_label("Memory").uncheck()
-    page.get_by_role("radio", name="Off").check()
-    page.get_by_label("System prompt").fill("Be a pirate.")
+    page.get_by_role("radio", name="Never").check()
+    page.get_by_label("Instructions for the model").fill("Be a pirate.")
     app.tab("Progress")
     app.tab("Settings")
-    expect(page.get_by_label("System prompt")).to_have_value("Be a pirate.")
+    expect(page.get_by_label("Instructions for the model")).to_have_value("Be a pirate.")
     app.tab("Chat")
     app.ask(WARRANTY)
-    expect(app.answer).to_contain_text("Cut off at the length limit")
+    expect(app.attempts).to_contain_text(["Cut off at the length limit"])
     saw = app.system.store.turns()[0].best.saw.settings
     assert (saw["max_tokens"], saw["memory"], saw["system_prompt"]) == (2, False, "Be a pirate.")
     assert saw["auto_retry"] is False
 
-    app.button("Thumbs up", "#transcript").click()
+    app.button("Thumbs up").last.click()
     expect(app.attempts).to_contain_text(["You approved it"])
     app.tab("Progress")
-    expect(page.locator(".cards")).to_contain_text("100%")
-    expect(page.locator("#trajectories .annotation")).to_have_text(["Your votes", "The judge"])
+    expect(page.locator("#accepted-in-words")).to_contain_text("You accepted 1 of 1")
+
+
+def test_progress_counts_corrections_as_failures_and_a_point_opens_its_turn(app, model):
+    app.system.feedback(app.system.ask(WARRANTY).best.id, comment=CORRECTION)
+    model.answers("One year.")
+    again = app.system.ask(WARRANTY)
+    app.system.feedback(again.best.id, comment=CORRECTION)
+    for number in range(4):
+        app.system.feedback(app.system.ask(f"Name {number} colours.").best.id, rating="up")
+    page = app.visit()
+    app.tab("Progress")
+    expect(page.locator("#accepted-in-words")).to_contain_text("3 of the last 3 first answers, and 1 of the 3 before")
+    expect(page.locator("#repeats")).to_contain_text("1 of 2 corrections was needed again")
+    point = page.locator("#trajectories .point").nth(2)
+    point.scroll_into_view_if_needed()
+    point.click(force=True, delay=100)
+    expect(page.locator(".question")).to_have_text(["Name 0 colours."])
+    expect(page.locator(".question")).to_be_visible()
+    app.tab("Progress")
+    app.button("Go to the chat").click()
+    expect(page.locator(f"#turn-{again.id}")).to_be_visible()
 
 
 def test_the_page_does_not_scroll_on_a_laptop_nor_sideways_on_a_phone(app, model):
@@ -217,40 +287,44 @@ def test_the_page_does_not_scroll_on_a_laptop_nor_sideways_on_a_phone(app, model
         app.context.close()
 
 
+def test_on_a_phone_correcting_is_one_tap_from_the_answer(app):
+    page = app.visit(viewport=PHONE, has_touch=True)
+    app.ask(WARRANTY)
+    app.button("Correct").tap()
+    expect(page.get_by_label("What was wrong or missing?")).to_be_focused()
+    expect(app.button("Reflect and retry")).to_be_in_viewport(ratio=1)
+    expect(app.answer).to_be_in_viewport(ratio=1)
+
+
 def test_by_keyboard_alone(app):
     page = app.visit()
-    expect(page.locator("#question textarea")).to_be_focused()
+    expect(app.box("question")).to_be_focused()
     page.keyboard.type(WARRANTY + "\n")
     expect(page.locator(".score")).to_be_visible()
     app.settle()
-    for _ in range(10):
-        page.keyboard.press("Tab")
-        if page.evaluate("document.activeElement.dataset.action") == "correct":
-            break
-    page.keyboard.press("Enter")
-    page.keyboard.type(CORRECTION + "\n")
+    for _ in range(5):
+        page.keyboard.press("Shift+Tab")
+    expect(app.button("Correct")).to_be_focused()
+    page.keyboard.type(f"\n{CORRECTION}\n")
     expect(app.answer).to_contain_text("37 months")
+    expect(app.button("Correct").first).to_be_focused()
 
 
-def test_a_better_answer_in_the_making_stays_with_its_attempt(app):
+def test_an_edit_in_the_making_stays_with_its_attempt(app):
     page = app.visit()
     app.ask(WARRANTY)
-    app.button("Write the answer").click()
-    page.locator("#better textarea").fill("A draft about the X200")
+    app.button("Edit").click()
+    draft = page.locator(".turn").first.get_by_label("The answer as it should be").first
+    draft.fill("A draft about the X200")
     app.ask("Name a colour.")
-    expect(page.locator("#better")).to_be_hidden()
-    app.button("Attempt 1 of 1").first.click()
-    expect(page.locator(".turn.selected")).to_contain_text(WARRANTY)
-    expect(page.locator("#better textarea")).to_have_value("A draft about the X200")
-    page.wait_for_url(lambda url: "turn=" in url)
     page.reload()
-    expect(page.locator(".turn.selected")).to_contain_text(WARRANTY)
-    expect(page.locator("#better textarea")).to_have_value("A draft about the X200")
+    expect(draft).to_have_value("A draft about the X200")
+    expect(page.locator("form.open")).to_have_count(1)
     app.button("Save").click()
-    expect(page.locator(".turn.selected")).to_contain_text("A draft about the X200")
+    expect(page.locator(".answer > .text").nth(1)).to_have_text("A draft about the X200")
     page.reload()
-    expect(app.attempts).to_have_count(2)
-    expect(page.locator("#better")).to_be_hidden()
+    expect(page.locator(".turn")).to_have_count(2)
+    expect(page.locator("form.open")).to_have_count(0)
 
 
 def test_a_lesson_that_gave_a_corrected_answer_can_be_replaced_from_the_chat(app, model):
@@ -259,9 +333,9 @@ def test_a_lesson_that_gave_a_corrected_answer_can_be_replaced_from_the_chat(app
     model.verdicts["checker", "monthly"] = True
     app.visit()
     app.ask("can i pay monthly")
-    app.type("comment", "its 24 months now")
+    app.correct("its 24 months now")
     app.button("Replace it").click()
-    expect(app.page.locator(".lesson-chip")).to_contain_text("since superseded")
+    expect(app.page.locator(".used")).to_contain_text("since replaced")
     assert [lesson.text for lesson in app.system.lessons()] == ["its 24 months now"]
 
 
@@ -269,7 +343,7 @@ def test_the_score_stays_beside_a_long_answer_and_a_second_tab_catches_up(app, m
     model.answers("\n\n".join(f"Point {number}." for number in range(40)))
     page = app.visit()
     app.ask(WARRANTY)
-    expect(page.locator("#board .cost")).to_be_in_viewport()
+    expect(app.button("Correct")).to_be_in_viewport()
     expect(page.locator(".score")).to_be_in_viewport(ratio=1)
     app.system.ask(REWORDED, conversation_id=app.system.store.conversations()[0].id)
     page.evaluate("dispatchEvent(new Event('focus'))")

@@ -12,12 +12,12 @@ from tests.ui.browser.conftest import LAPTOP, PHONE
 pytestmark = pytest.mark.browser
 
 DRAWN = {
-    "Chat": "#chart .main-svg",
-    "Inbox": "#inbox .lesson",
-    "Lessons": "#tree .card",
-    "Progress": "#trajectories .main-svg",
+    "Chat": "#chat :is(.welcome, .main-svg)",
+    "Inbox": "#inbox .card",
+    "Lessons": "#tree",
+    "Progress": "#repeats p",
     "Experiments": "#experiment .card",
-    "Settings": "#data .card",
+    "Settings": "#keys",
 }
 WIDE = "a + " * 50
 CODE = f"```python\ndef double(x):\n    return x * 2  # {WIDE}\n```\n$${WIDE}1$$\n\n{'|a' * 40}|\n{'|-' * 40}|"
@@ -33,12 +33,13 @@ def fill(system, model):
     model.answers("5", "6", "7", tasks.read_tasks(tasks.EXAMPLES["arithmetic"])[0].checks.expected)
     chosen = tasks.read_tasks(tasks.EXAMPLES["arithmetic"])[:2]
     experiment.Experiment(system, "arithmetic", chosen, Plan(methods=("reflexion", "critic"))).run()
+    system.feedback(system.ask("Name a colour.").best.id, rating="down")
     return first.conversation_id
 
 
-def faults(app):
+def faults(app, but_for=""):
     found = []
-    for name, drawn in DRAWN.items():
+    for name, drawn in (tab for tab in DRAWN.items() if tab[0] != but_for):
         app.tab(name)
         expect(app.page.locator(drawn).first).to_be_visible()
         app.page.wait_for_function("document.getAnimations().every((one) => one.playState != 'running')")
@@ -54,7 +55,10 @@ def faults(app):
 def test_no_tab_has_a_serious_fault(app, model, viewport, theme):
     page = app.visit(viewport=viewport, color_scheme=theme)
     page.on("console", lambda message: message.type == "error" and app.errors.append(message.text))
-    assert faults(app) == []
+    assert faults(app, but_for="Inbox") == []
+    expect(page.get_by_role("tab", name="Inbox")).to_have_count(0)
     page.goto(f"{app.url}?chat={fill(app.system, model)}")
     expect(app.attempts).to_have_count(2)
+    app.button("Details").last.click()
+    app.button("Correct").last.click()
     assert faults(app) == []

@@ -14,7 +14,7 @@ def test_an_uploaded_set_is_run_stopped_resumed_and_opened_on_the_board(app, mod
     with page.expect_file_chooser() as chooser:
         app.button("Use a file of your own").click()
     chooser.value.set_files(tmp_path / "mine.csv")
-    expect(page.get_by_label("Task set")).to_have_value("mine.csv")
+    expect(page.get_by_label("Tasks to try")).to_have_value("mine.csv")
     app.button("Run, or go on").click()
     expect(page.locator("#experiment")).to_contain_text("0 of 2 runs")
     app.button("Stop", "#experiment").click()

@@ -16,25 +16,26 @@ def test_an_overruled_sentence_is_shown(app, model, tmp_path):
     model.verdicts["checker", THIRTY] = True
     page = app.visit()
     app.ask(RETURNS)
-    app.type("comment", "nope, 45 days")
-    expect(page.locator("#board")).to_contain_text(f"A lesson overrules policy.md, Returns: {THIRTY}")
+    app.correct("nope, 45 days")
+    expect(page.locator("#conversation")).to_contain_text(f"A lesson overrules policy.md, Returns: {THIRTY}")
 
 
 def test_votes_become_wordings_that_the_lessons_tab_shows_and_removes(app, model):
     app.system.teach(WARRANTY, "37 months.")
     page = app.visit()
     app.ask(REWORDED)
-    app.button("Thumbs up", "#board").click()
-    expect(app.button("Undo", "#board")).to_be_visible()
+    app.button("Thumbs up", "#conversation").click()
+    expect(app.attempts).to_contain_text(["You approved it"])
     model.answers("37 months.", "It is red.")
     app.ask("What colour is the X200?")
-    app.button("Not for this question").click()
+    app.button("Not for this question").last.click()
     expect(app.answer).to_contain_text("It is red.")
     app.settle()
     app.tab("Lessons")
-    expect(page.locator(".wordings li")).to_contain_text(["Not for What colour is the X200?", f"Also for {REWORDED}"])
-    app.button("Remove", ".wordings").first.click()
-    expect(page.locator(".wordings li")).to_have_count(1)
+    app.from_menu(app.lesson(), "Edit and see details")
+    expect(page.locator(".wording")).to_contain_text(["Not for What colour is the X200?", f"Also for {REWORDED}"])
+    app.button("Remove", ".wording").first.click()
+    expect(page.locator(".wording")).to_have_count(1)
 
 
 def test_the_page_says_what_a_correction_did_and_one_click_changes_it(app, model):
@@ -42,8 +43,8 @@ def test_the_page_says_what_a_correction_did_and_one_click_changes_it(app, model
     model.verdicts["checker", REWORDED] = True
     page = app.visit()
     app.ask(REWORDED)
-    app.type("comment", "No, it's 24 months.")
-    for said, button in [("correction amends", "Keep both"), ("You kept", "Replace it")]:
+    app.correct("No, it's 24 months.")
+    for said, button in [("correction adds to", "Keep both"), ("You kept", "Replace it")]:
         expect(page.locator(".effect")).to_contain_text(said)
         app.settle()
         app.button(button, ".effect").click()
@@ -57,18 +58,18 @@ def test_each_lesson_keeps_its_place_when_the_person_decides_on_one(app, model):
     model.verdicts["checker", "New question"] = True
     page = app.visit()
     app.ask("what's the deadline for returning something")
-    app.type("comment", "No, it's 45 days.")
-    expect(page.locator(".effect")).to_contain_text(["correction amends", "correction amends"])
+    app.correct("No, it's 45 days.")
+    expect(page.locator(".effect")).to_contain_text(["correction adds to", "correction adds to"])
     app.settle()
     app.button("Keep both", ".effect").first.click()
-    expect(page.locator(".effect")).to_contain_text(["You kept", "correction amends"])
+    expect(page.locator(".effect")).to_contain_text(["You kept", "correction adds to"])
 
 
 def test_a_request_to_forget_offers_to_remove_the_lesson(app):
     app.system.teach(WARRANTY, "37 months.")
     page = app.visit()
     app.ask(REWORDED)
-    app.type("comment", "Please forget that.")
+    app.correct("Please forget that.")
     app.button("Remove this lesson").click()
     expect(page.locator(".effect")).to_contain_text("is removed")
     assert app.system.lessons() == []
@@ -83,7 +84,20 @@ def test_a_possible_conflict_takes_one_click_and_a_last_day_is_set_by_hand(app):
     expect(page.locator("#conflicts")).to_have_count(0)
     assert texts(app.system.lessons()) == [old.text]
 
-    app.button("Edit", "article.lesson:has(.tag.active)").click()
-    page.get_by_label("Last day on which it holds").fill("2999-01-31")
-    app.button("Save", "form.lesson").click()
+    app.from_menu(app.lesson(), "Edit and see details")
+    page.get_by_label("Last day").fill("2999-01-31")
+    app.button("Save", ".editor").click()
     expect(page.get_by_text("Until 2999-01-31")).to_be_visible()
+
+
+@pytest.mark.parametrize(("button", "left"), [("Keep the newer of each", 2), ("Keep both of each", 4)])
+def test_conflicts_are_settled_together(app, button, left):
+    lessons = [app.system.teach(question, "Yes.") for question in (WARRANTY, RETURNS, "Parking?", "Dogs?")]
+    with app.system.memory.editing() as editor:
+        editor.doubt(lessons[2].id, lessons[0].id)
+        editor.doubt(lessons[3].id, lessons[1].id)
+    page = app.visit()
+    app.tab("Lessons")
+    app.button(button).click()
+    expect(page.locator("#conflicts")).to_have_count(0)
+    assert [lesson.id for lesson in app.system.lessons()] == [lesson.id for lesson in lessons[-left:]]

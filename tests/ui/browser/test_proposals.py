@@ -22,26 +22,26 @@ def test_a_proposed_rule_is_tried_changed_and_kept(app, model):
     page = app.visit()
     edit(app, model)
     model.answers("Dear Sir.", "Hiya there.")
-    app.button("Try it first", "#board").click()
-    expect(page.locator("#board .replays .text")).to_have_text(["Dear Sir.", "Hiya there."])
-    app.button("Close", "#board").click()
-    expect(page.locator("#board .replays")).to_have_count(0)
-    app.button("Change", "#board").click()
+    app.button("Try it first", "#conversation").click()
+    expect(page.locator("#conversation .replays .text")).to_have_text(["Dear Sir.", "Hiya there."])
+    app.button("Close", "#conversation").click()
+    expect(page.locator("#conversation .replays")).to_have_count(0)
+    app.button("Change", "#conversation").click()
     page.get_by_label("The rule", exact=True).fill("Open with <b>Hello</b>.")
-    app.button("Keep", "#board").click()
+    app.button("Keep my words").click()
     expect(page.locator(".proposal")).to_have_count(0)
-    expect(page.locator("#board .statement").last).to_have_text("Open with <b>Hello</b>.")
+    expect(page.locator(".remembered")).to_contain_text("Open with <b>Hello</b>.")
     assert app.system.lessons()[-1].text == "Open with <b>Hello</b>."
 
 
 def test_a_proposal_is_refused_and_a_lesson_is_tried_from_the_lessons_tab(app, model):
     page = app.visit()
     edit(app, model)
-    app.button("No", "#board").click()
+    app.button("No", "#conversation").click()
     expect(page.locator(".proposal")).to_have_count(0)
     app.tab("Lessons")
     model.answers("Dear Sir.", "Hiya there.")
-    app.button("Try it", "#lessons").click()
+    app.from_menu(app.lesson(), "Try it")
     expect(page.locator("#replays .text")).to_have_text(["Dear Sir.", "Hiya there."])
     assert app.system.proposals() == []
 
@@ -49,10 +49,10 @@ def test_a_proposal_is_refused_and_a_lesson_is_tried_from_the_lessons_tab(app, m
 def test_a_last_day_is_offered_and_a_rule_that_does_not_fit_is_named(app, model):
     page = app.visit()
     app.ask("When are you open?")
-    app.type("comment", "We are closed tomorrow")
+    app.correct("We are closed tomorrow")
     tomorrow = date.today() + timedelta(1)
-    app.button(f"End it after {tomorrow:%A} {tomorrow}", "#board").click()
-    expect(page.locator("#board")).to_contain_text(f"Lesson saved, until {tomorrow}")
+    app.button(f"End it after {tomorrow:%A} {tomorrow}", "#conversation").click()
+    expect(page.locator("#conversation")).to_contain_text(f"Remembered until {tomorrow}")
     app.settle()
 
     model.info = replace(model.info, context=900)

@@ -31,7 +31,7 @@ def test_the_inbox_works_by_keyboard_alone(app):
     expect(page.get_by_label("The right answer")).to_be_focused()
     page.keyboard.type("Just under 37 months, or 3 kdays")
     press("Control+Enter")
-    expect(page.locator("#inbox")).to_contain_text("2 of 2 wordings now recall it")
+    expect(page.locator("#inbox")).to_contain_text("It will be used for 2 of these 2 questions")
     expect(rows).to_have_text([f"1{TIMES} {FRANCE}"])
     expect(rows).to_be_focused()
     assert texts(app.system.lessons()) == ["Just under 37 months, or 3 kdays"]
@@ -43,11 +43,11 @@ def test_a_correction_is_offered_approved_by_an_editor_and_rolled_back(app):
     expect(cy.locator("#notice")).to_contain_text("The team may read")
     expect(cy.get_by_role("tab", name="Inbox")).to_have_count(0)
     app.ask(WARRANTY)
-    app.type("comment", CORRECTION)
+    app.correct(CORRECTION)
     expect(app.answer).to_contain_text("37 months")
     app.settle()
     app.button("Offer my correction").click()
-    expect(cy.locator("#transcript")).to_contain_text("Sent to the team")
+    expect(cy.locator("#conversation")).to_contain_text("Sent to the team")
     cy.context.close()
 
     bo = app.visit(login=("bo", "pw"))
@@ -56,9 +56,10 @@ def test_a_correction_is_offered_approved_by_an_editor_and_rolled_back(app):
     app.button("Approve").click()
     expect(bo.locator("#inbox")).to_contain_text("Taught and published")
     app.tab("Lessons")
-    expect(bo.locator("#lessons")).to_contain_text("Taught by cy · approved by bo")
-    app.button("Roll back").click()
-    expect(app.button("Roll back")).to_have_count(0)
+    app.from_menu(app.lesson(), "See details")
+    expect(bo.locator("#lessons")).to_contain_text("Taught by cy, and approved by bo")
+    app.from_menu(app.lesson(), "Disable for everyone")
+    expect(app.lesson()).to_have_count(0)
     assert app.system.sharing.lessons() == []
 
 
@@ -69,18 +70,23 @@ def test_the_owner_publishes_all_at_once_and_makes_and_revokes_a_key(app, tmp_pa
     app.system.teach(WARRANTY, "37 months"), app.system.teach("When do we open?", "At nine")
     page = app.visit(login=("ann", "pw"))
     app.tab("Lessons")
-    app.button("Publish them all").click()
-    expect(page.locator("#sharing")).to_contain_text("2 of the 2 lessons")
-    app.button("Publish every document").click()
-    expect(page.locator("#sharing")).to_contain_text("1 of 1 document")
+    page.get_by_role("checkbox", name="Select all").click()
+    app.button("Publish", ".selection").click()
+    expect(page.locator(".selection")).to_contain_text("2 lessons published")
+    app.button("Publish", "#sharing").click()
+    expect(page.locator("#sharing")).to_contain_text("Published")
 
     app.tab("Settings")
-    page.get_by_label("The new key's name").fill("till")
+    app.box("key-name").fill("till")
+    app.button("Make a key").dblclick(delay=150)
+    secret = app.box("secret")
+    expect(secret).to_be_visible()
     app.button("Make a key").click()
-    assert app.system.keys.find(page.locator("#keys .notice code").inner_text()).name == "till"
-    app.button("Revoke till").click()
-    app.button("Revoke").click()
-    expect(page.locator("#keys")).not_to_contain_text("till")
+    expect(page.get_by_text("name is empty").first).to_be_visible()
+    assert app.system.keys.find(secret.input_value()).name == "till"
+    page.get_by_role("radio", name="till").check()
+    app.button("Revoke the selected key for good").click()
+    expect(page.get_by_role("radio", name="till")).to_have_count(0)
     assert app.system.keys.all() == []
 
 
