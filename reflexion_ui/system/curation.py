@@ -140,9 +140,9 @@ class Curation:
 
     def shelve(self, shelves: Mapping[str, Shelf | None]) -> None:
         """Disable or delete lessons, by their ids, in one write. None puts one back where it stood."""
-        with self._memory.revising() as editor:
+        with self._memory.editing() as editor:
             for lesson_id, shelf in shelves.items():
-                editor.change(lesson_id, shelf=shelf, compared=bool(shelf) and editor[lesson_id].compared)
+                editor.change(lesson_id, shelf=shelf)
 
     def restore(self, lesson_ids: Iterable[str]) -> None:
         """Put lessons back in use, in one write. Of two answers to a question, the later still wins."""

@@ -208,8 +208,8 @@ class Actions:
             self._page.open(None)
 
     @on_click
-    def dismiss(self, _: Click) -> None:
-        """Any click clears an error."""
+    def clear_error(self, _: Click) -> None:
+        """Any click does that."""
 
     def _admit_work(self) -> None:
         """There has to be room for what it will write."""

@@ -30,7 +30,7 @@ DROP_SENT = """(sent, ...texts) => texts.map((text, at) => {
 
 class Sidebar:
     def __init__(self) -> None:
-        self.new_chat = gr.Button("+ New chat", size="md")
+        self.new_chat = gr.Button("+ New chat", size="md", elem_id="new-chat")
         self.search = html.box("chat-search", "Search the chats", "Search the chats", max_lines=1)
         self.list = html.region("conversations", "open-turn")
 
@@ -76,8 +76,10 @@ class ChatTab:
             *self._choices.connect(app, self._conversation.select),
             *changes,
         ]
-        drawn = [self._status, self._chart, self._conversation, *beside, self._inbox_tab]
-        redraw_after(events, self._follow, [page, sidebar.search], drawn)
+        drawn = [self._status, self._chart, self._conversation, *beside]
+        streams = redraw_after(events, self._follow, [page, sidebar.search], drawn)
+        for listen in [app.load, *(stream.then for stream in streams)]:  # within a stream, Gradio can miss this
+            listen(self._show_inbox, page, self._inbox_tab, **QUIET)
 
     def _load(self, page: Page) -> None:
         page.notices = self._server.notices()
@@ -116,7 +118,8 @@ class ChatTab:
             chosen = self._choices.chosen(page, *choices)
             question = typed if typed.strip() or "game" not in chosen else "Win the game."
             if question.strip():
-                Actions(session, page).ask(question, guess=True, **chosen)
+                guess = session.system.member.role != "editor"  # a wrong guess would publish their message
+                Actions(session, page).ask(question, guess, **chosen)
                 texts = [typed, chosen.get("expected", ""), chosen.get("tests", "")]
                 return json.dumps({"id": new_id(), "texts": texts})
         return gr.skip()
@@ -137,10 +140,10 @@ class ChatTab:
             working = session.jobs.answering or (session.jobs.trying and session.jobs.trying.running)
             is_under_way = bool(working or self._server.loading or own.system.library.indexing())
             receipts = list(session.receipts)  # before the turns are read, so that what they stand for is in them
-            view = View(session, page, self._server.publishes(session))
+            is_tour = session is not own
+            view = View(session, page, publishes=not is_tour and self._server.publishes(own))
             points = charts.points_of(view.turns)
             threshold = session.system.options.threshold
-            is_tour = session is not own
             frame = self._surroundings(own, view) | {
                 self._conversation: [
                     html.render("chat-start", view=view, examples=EXAMPLES, receipts=receipts),
@@ -148,9 +151,8 @@ class ChatTab:
                     html.render("tour", view=view, tour=tour) if is_tour and view.turns else "",
                 ],
                 self._chart: Costly((points, threshold), partial(charts.conversation_scores, points, threshold)),
-                # These read every conversation, so they are drawn at the start and at the end.
+                # It reads every conversation, so it is drawn at the start and at the end.
                 self._sidebar.list: Costly(is_under_way, partial(self._list, own, page, search)),
-                self._inbox_tab: Costly(is_under_way, partial(self._show_inbox, own, page)),
             }
             return frame, is_under_way
 
@@ -173,9 +175,9 @@ class ChatTab:
         found, login = session.system.chats.search(search), self._server.login()
         return html.render("conversations", page=page, found=found, search=search, login=login, session=session)
 
-    def _show_inbox(self, session: Session, page: Page) -> gr.Tab:
+    def _show_inbox(self, page: Page) -> gr.Tab:
         """Someone who is alone sees it only while something is in it, or once they have opened it."""
-        if session.system.member.role == "visitor":
+        if (session := self._server.session()).system.member.role == "visitor":
             return gr.Tab(visible=False)
         in_a_team = not session.is_owner or self._server.publishes(session)
         return gr.Tab(visible=in_a_team or page.has_opened_inbox or not session.system.triage.is_empty())

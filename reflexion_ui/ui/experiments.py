@@ -17,7 +17,7 @@ from reflexion_ui.ui import charts, data, html
 from reflexion_ui.ui.view import FinishedView
 from reflexion_ui.ui.wiring import ONCE, QUIET, Frame, TabState, follow, nothing, redraw_after
 
-STOPS = [("The known answer, or visible tests", "check"), ("The judge, as in a chat", "judge")]
+STOPS = [("Known answers or tests", "check"), ("The judge, as in a chat", "judge")]
 FOR_THE_OWNER = "Experiments keep the model busy for long, so only this server's owner can run them."
 
 

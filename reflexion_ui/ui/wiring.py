@@ -17,6 +17,8 @@ Click = Mapping[str, str]
 Frame = dict[Any, Any]
 """New values, by component."""
 
+IDLE_SECONDS = 0.2
+
 QUIET: dict[str, Any] = {
     "show_progress": "hidden",
     "api_visibility": "private",
@@ -80,14 +82,16 @@ def follow(state: TabState, look: Callable[[], tuple[Frame, bool]], pause: float
             yield changed or gr.skip()  # even with no change, so that Gradio can end the stream of a closed tab
         if not is_under_way:
             break
-        time.sleep(pause)
+        time.sleep(pause if changed else max(pause, IDLE_SECONDS))
     yield gr.skip()  # Gradio sends a stream's last value again, by when it may be stale
 
 
-def redraw_after(events: list[Any], draw: Callable[..., Iterator[Any]], inputs: Any, outputs: Any) -> None:
-    """`draw` follows the work. If its stream breaks, the page says so."""
-    for event in events:
-        event.then(draw, inputs, outputs, **QUIET).failure(None, js="() => connectionLost()")
+def redraw_after(events: list[Any], draw: Callable[..., Iterator[Any]], inputs: Any, outputs: Any) -> list[Any]:
+    """Returns the streams in which `draw` follows the work. If one breaks, the page says so."""
+    streams = [event.then(draw, inputs, outputs, **QUIET) for event in events]
+    for stream in streams:
+        stream.failure(None, js="() => connectionLost()")
+    return streams
 
 
 def nothing() -> None:

@@ -5,6 +5,7 @@ import pytest
 
 from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.models import Piece
 from reflexion_ui.server import Server
 from tests.conftest import WARRANTY, served, until
 
@@ -32,6 +33,18 @@ def test_even_on_loopback_it_gets_only_what_is_published_and_no_other_visitors_c
         assert "37 months" in ask(app, WARRANTY)["html"]
         assert WARRANTY not in click(app, "b" * 32, action="show", conversation=first["conversation"]).text
         assert [click(app, "short", action="show").status_code, click(app, action="publish").status_code] == [400, 400]
+
+
+def test_it_says_what_a_stalled_model_is_waiting_for(model):
+    def stalled(*_, **__):
+        while not model.released.wait(0.02):
+            yield Piece(status="Waiting for the model's server: 9 s")
+
+    model.stream = stalled
+    with served(chat_page=True) as app:
+        chat = click(app, action="ask", question="Hi").json()["conversation"]
+        until(lambda: "server: 9 s" in click(app, action="show", conversation=chat).json()["html"])
+        model.released.set()
 
 
 def test_a_page_from_before_review_was_turned_on_is_not_reviewed(model):

@@ -3,8 +3,14 @@
   const makeRoom = () => innerWidth <= 768 && document.querySelector("#sidebar.open .toggle-button")?.click();
   makeRoom();
   document.querySelector("#sidebar").addEventListener("click", ({ target }) => {
-    if (target.closest(".title, button.secondary")) makeRoom();
+    if (target.closest(".title, #new-chat")) makeRoom();
     if (target.closest("#log-out")) drafts.clear();
+  });
+
+  document.addEventListener("keydown", (event) => {
+    if (!((event.ctrlKey || event.metaKey) && event.shiftKey && event.code === "KeyO")) return;
+    event.preventDefault();
+    document.querySelector("#new-chat").click();
   });
 
   // A setting is saved when its slider is let go or its field is left. These do the same for the keyboard.

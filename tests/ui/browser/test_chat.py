@@ -137,6 +137,7 @@ def test_stop_reload_and_switching_in_the_middle_of_an_answer(app, model):
     expect(app.answer).to_have_text("First")
     app.button("Stop").click()
     expect(app.attempts).to_contain_text(["Stopped before the end"])
+    expect(app.button("Thumbs up")).to_have_count(0)
 
     app.type("question", "Two")
     expect(app.answer).to_have_text("Second")
@@ -308,6 +309,10 @@ def test_by_keyboard_alone(app):
     page.keyboard.type(f"\n{CORRECTION}\n")
     expect(app.answer).to_contain_text("37 months")
     expect(app.button("Correct").first).to_be_focused()
+    page.keyboard.press("Control+Shift+O")
+    expect(page.locator(".welcome")).to_be_visible()
+    page.keyboard.type(REWORDED + "\n")
+    expect(page.locator(".used")).to_contain_text(CORRECTION)
 
 
 def test_an_edit_in_the_making_stays_with_its_attempt(app):

@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.conftest import CORRECTION, REWORDED, WARRANTY, texts
+from tests.conftest import CORRECTION, REWORDED, WARRANTY, texts, until
 from tests.fakes import FakeServer
 from tests.ui.browser.conftest import PHONE
 
@@ -61,6 +61,16 @@ def test_a_correction_is_offered_approved_by_an_editor_and_rolled_back(app):
     app.from_menu(app.lesson(), "Disable for everyone")
     expect(app.lesson()).to_have_count(0)
     assert app.system.sharing.lessons() == []
+
+
+def test_an_editors_message_is_published_as_a_correction_only_on_their_click(app):
+    app.configure(**TEAM)
+    app.visit(login=("bo", "pw"))
+    app.ask(WARRANTY)
+    app.ask(CORRECTION)
+    assert app.system.sharing.lessons() == []
+    app.button("I meant that as a correction").click()
+    until(lambda: texts(app.system.sharing.lessons()) == [CORRECTION])
 
 
 def test_the_owner_publishes_all_at_once_and_makes_and_revokes_a_key(app, tmp_path):
