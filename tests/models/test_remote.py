@@ -274,8 +274,10 @@ def test_reasoning_is_shown_folded_and_reaches_no_prompt_lesson_or_export(server
         tab = Tab(app)
         turn = tab.api("feedback", tab.api("ask", WARRANTY)["best"]["id"], None, CORRECTION)
         tab.api("feedback", turn["best"]["id"], "up")
-        tab.click("board", action="open", conversation=turn["conversation_id"])
-        assert re.search(r"steps folded.*Reasoning.*Secretly", tab.draw(), re.DOTALL)
+        tab.click("conversations", action="open", conversation=turn["conversation_id"])
+        assert "Secretly" not in tab.draw()
+        tab.click("conversation", action="unfold", id=turn["best"]["id"])
+        assert re.search(r"reasoning.*Secretly", tab.draw(), re.DOTALL)
         exported = [exports.export(app.system, name, None) for name in exports.FORMATS]
         assert not re.search("Secretly|think>", str([turn, exported, app.system.lessons(), server.requests]))
 

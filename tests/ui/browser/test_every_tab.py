@@ -1,5 +1,7 @@
 """Each tab, empty and full, in both themes: usable without sight, quiet in the console, and within the screen."""
 
+import shutil
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -7,6 +9,7 @@ from playwright.sync_api import expect
 from reflexion_ui.bench import experiment, tasks
 from reflexion_ui.bench.results import Plan
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
+from tests.store.test_durability import FIXTURES
 from tests.ui.browser.conftest import LAPTOP, PHONE
 
 pytestmark = pytest.mark.browser
@@ -62,3 +65,20 @@ def test_no_tab_has_a_serious_fault(app, model, viewport, theme):
     app.button("Details").last.click()
     app.button("Correct").last.click()
     assert faults(app) == []
+
+
+@pytest.mark.parametrize("version", sorted(path.name for path in FIXTURES.glob("format-*")))
+def test_data_from_every_released_format_is_shown(app, tmp_path, version):
+    shutil.copytree(FIXTURES / version / "data", tmp_path / "old")
+    app.configure(data_dir=tmp_path / "old")
+    page = app.visit()
+    for number, chat in enumerate(app.system.chats.all()):
+        page.locator("#conversations .title").nth(number).click()
+        expect(page.locator(f"#turn-{chat.turns[-1].id}")).to_be_visible()
+        expect(page.locator(".question")).to_have_text([turn.question for turn in chat.turns])
+        app.button("Details").last.click()
+        expect(page.locator(".details")).to_be_visible()
+    app.tab("Lessons")
+    expect(app.lesson()).to_have_count(len(app.system.lessons()))
+    app.tab("Progress")
+    expect(page.locator("#accepted .point").first).to_be_visible()
