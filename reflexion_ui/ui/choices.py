@@ -95,17 +95,20 @@ class Choices:
             "game": kept.get("game") or 1,
         }
 
+    def _in_force(self) -> dict[str, Any]:
+        """A rubric that is only a draft is not. So a tab that shows it saves it with the next question."""
+        stored, rubric = self._stored(), self._server.session().system.options.rubric
+        return stored | {"rubric": rubric} if stored["check"] == RUBRIC else stored
+
     def _restore(self, page: Page) -> list[Any]:
-        stored, options = self._stored(), self._server.session().system.options
-        # A rubric that is only a draft counts as a change, so that the next question is held to it.
-        page.chosen = stored | {"rubric": options.rubric} if stored["check"] == RUBRIC else stored
-        return [*stored.values(), options.grounded]
+        page.chosen = self._in_force()
+        return [*self._stored().values(), self._server.session().system.options.grounded]
 
     def _catch_up(self, page: Page, check: str) -> Frame:
         """With what another tab has changed, as far as it holds for this tab's questions too."""
-        stored = self._stored()
-        shared = ["check", "rubric"] if {check, stored["check"]} <= {JUDGE, RUBRIC} else ["rubric"]
-        newer = {name: stored[name] for name in shared if stored[name] != page.chosen.get(name)}
+        in_force = self._in_force()
+        shared = ["check", "rubric"] if {check, in_force["check"]} <= {JUDGE, RUBRIC} else ["rubric"]
+        newer = {name: in_force[name] for name in shared if in_force[name] != page.chosen.get(name)}
         page.chosen |= newer
         frame: Frame = {self._kept[name]: value for name, value in newer.items()}
         return frame | {self._grounded: self._server.session().system.options.grounded}
