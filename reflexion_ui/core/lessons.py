@@ -118,6 +118,11 @@ class Lesson(Entity, frozen=True, extra="allow"):
         return f"{self.says} ({self.statement})" if self.statement else self.says
 
     @property
+    def citation(self) -> str:
+        """How an answer names it as a source."""
+        return f"the lesson “{self.question}”"
+
+    @property
     def is_fact(self) -> bool:
         return self.reach == "question" and bool((self.comment or self.answer) and self.says)
 

@@ -340,7 +340,7 @@ class Turn(Entity, frozen=True):
     def sources(self, attempt: Attempt) -> list[str]:
         """Of the passages that it was given, and with `grounded` the lessons, those whose own words it draws on."""
         used = attempt.saw.lessons if attempt.saw and attempt.saw.settings.get("grounded") else ()
-        given = [(f"the lesson “{one.question}”", one.fact) for one in self.lessons if one.id in used and one.is_fact]
+        given = [(one.citation, one.fact) for one in self.lessons if one.id in used and one.is_fact]
         given += [(passage.citation, passage.text) for passage in attempt.passages]
         said, shared = values.long_terms(attempt.text), defaultdict[str, set[str]](set)
         for name, text in given:  # several passages may stand under one heading

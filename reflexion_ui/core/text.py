@@ -46,3 +46,9 @@ def day(given: object) -> date | None:
 def title_from(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1].rstrip() + "…"
+
+
+def has_words(text: str, search: str) -> bool:
+    """Whether the text holds every word of a search, in any order and any case."""
+    folded = text.casefold()
+    return all(word in folded for word in search.casefold().split())

@@ -23,7 +23,6 @@ class Usage:
 class UsageCounter:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.latest: dict[str, Usage] = defaultdict(Usage)
         self._counted: dict[str, tuple[Conversation, Counts]] = {}
 
     def __call__(self) -> dict[str, Usage]:
@@ -40,8 +39,7 @@ class UsageCounter:
             if conversation_id not in counted:
                 total.update({(key, what): count for key, what, count in kept})
         usage = {key: Usage(total[key, "uses"], total[key, "up"], total[key, "down"]) for key, _ in total}
-        self.latest = defaultdict(Usage, usage)
-        return self.latest
+        return defaultdict(Usage, usage)
 
     def keep(self, conversation: Conversation) -> None:
         """Before a conversation is deleted."""

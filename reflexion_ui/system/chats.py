@@ -25,7 +25,7 @@ from reflexion_ui.core.record import new_id
 from reflexion_ui.core.records import Attempt, Checks, Conversation, Turn
 from reflexion_ui.core.settings import Options
 from reflexion_ui.core.team import Member
-from reflexion_ui.core.text import clean, required, title_from
+from reflexion_ui.core.text import clean, has_words, required, title_from
 from reflexion_ui.memory import Memory
 from reflexion_ui.store import Store
 from reflexion_ui.system import context, votes
@@ -63,16 +63,10 @@ class Chats:
 
     def search(self, text: str) -> list[tuple[Conversation, Turn | None]]:
         """The conversations that hold every word, each with the first turn that does, if one does."""
-        words = text.casefold().split()
-
-        def holds(*texts: str) -> bool:
-            whole = " ".join(texts).casefold()
-            return all(word in whole for word in words)
-
-        if not words:
+        if not text.strip():
             return [(chat, None) for chat in self.all()]
-        found = [chat for chat in self.all() if holds(chat.title, *map(_words_in, chat.turns))]
-        return [(chat, next((turn for turn in chat.turns if holds(_words_in(turn))), None)) for chat in found]
+        found = [chat for chat in self.all() if has_words(" ".join([chat.title, *map(_words_in, chat.turns)]), text)]
+        return [(chat, next((turn for turn in chat.turns if has_words(_words_in(turn), text)), None)) for chat in found]
 
     def prompt(self, turn: Turn, attempt: Attempt) -> list[tuple[str, str]]:
         """The role and the text of each message. Only the owner's are kept."""
@@ -295,7 +289,8 @@ class Chats:
             yield understood
             attempt = apply(turn, understood)[attempt_id]
         self._memory.consolidate()
-        votes.refit(self._store, self._memory)  # only now is it known whether a comment is on manner
+        if attempt.feedback and attempt.feedback.words:  # only now is it known whether they are on manner
+            votes.refit(self._store, self._memory)
         if attempt.feedback and feedback.unanswered(turn, attempt):
             yield from self._loop(turn, options, reflect_on=attempt_id, retry=not attempt.feedback.better_answer)
             self._memory.consolidate()  # an amendment may put other lessons in doubt

@@ -44,9 +44,9 @@ class Curation:
         """What the owner has published for this visitor."""
         return self._memory.shared()
 
-    def usage(self, recount: bool = True) -> Mapping[str, Usage]:
+    def usage(self) -> Mapping[str, Usage]:
         """By a lesson's id. Counting reads every conversation."""
-        return self._memory.usage() if recount else self._memory.usage.latest
+        return self._memory.usage()
 
     def taught_by(self, turn: Turn) -> list[Lesson]:
         return self._memory.taught_by(turn)

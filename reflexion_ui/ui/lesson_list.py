@@ -1,9 +1,11 @@
 """What the Lessons tab has found and selected, and what its buttons do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from reflexion_ui.core.lessons import Lesson, Shelf
+from reflexion_ui.core.text import has_words
 from reflexion_ui.server.sessions import Session
 from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.ui.wiring import Click, TabState
@@ -30,9 +32,8 @@ class Listing(TabState):
     """For undoing that."""
 
 
-def find(system: ReflexionSystem, lessons: Iterable[Lesson], search: str, group: str, reach: str) -> list[Lesson]:
+def find(lessons: Iterable[Lesson], usage: Mapping[str, Any], search: str, group: str, reach: str) -> list[Lesson]:
     """The pinned ones first, and then the newest."""
-    usage, words = system.curation.usage(), search.casefold().split()
 
     def is_in_group(lesson: Lesson) -> bool:
         marks = {
@@ -46,8 +47,8 @@ def find(system: ReflexionSystem, lessons: Iterable[Lesson], search: str, group:
         return marks.get(group, lesson.standing == group)
 
     def is_wanted(lesson: Lesson) -> bool:
-        text = f"{lesson.question} {lesson.text} {lesson.statement} {lesson.reflection}".casefold()
-        return is_in_group(lesson) and reach in ("", lesson.reach) and all(word in text for word in words)
+        text = f"{lesson.question} {lesson.text} {lesson.statement} {lesson.reflection}"
+        return is_in_group(lesson) and reach in ("", lesson.reach) and has_words(text, search)
 
     return sorted(filter(is_wanted, lessons), key=lambda one: (one.pinned, one.created_at), reverse=True)
 

@@ -84,8 +84,8 @@ class LessonsTab:
 
     def _draw_list(self, session: Session, listing: Listing, *filters: str) -> str:
         system, receipts = session.system, list(session.receipts)
-        lessons = system.curation.all()
-        found = lesson_list.find(system, lessons.values(), *filters)
+        lessons, usage = system.curation.all(), system.curation.usage()
+        found = lesson_list.find(lessons.values(), usage, *filters)
         listing.found, listing.conflicts = [lesson.id for lesson in found], system.curation.conflicts()
         return html.render(
             "lessons",
@@ -93,8 +93,8 @@ class LessonsTab:
             lessons=lessons,
             found=found,
             selected=[lesson for lesson in found if lesson.id in listing.selected],
-            shared=[] if session.is_owner else lesson_list.find(system, system.sharing.lessons(), *filters),
-            usage=system.curation.usage(recount=False),
+            shared=[] if session.is_owner else lesson_list.find(system.sharing.lessons(), usage, *filters),
+            usage=usage,
             system=system,
             receipts=receipts,
             publishes=self._server.publishes(session),
