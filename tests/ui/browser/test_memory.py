@@ -30,6 +30,7 @@ def test_votes_become_wordings_that_the_lessons_tab_shows_and_removes(app, model
     app.ask("What colour is the X200?")
     app.button("Not for this question").last.click()
     expect(app.answer).to_contain_text("It is red.")
+    expect(app.attempts.first.locator(".score")).to_contain_text("You refused its lesson")
     app.settle()
     app.tab("Lessons")
     app.from_menu(app.lesson(), "Edit and see details")
