@@ -101,7 +101,8 @@ def nothing() -> None:
 def keep_drafts(app: gr.Blocks, boxes: list[gr.Textbox]) -> None:
     """Keep what is typed into these across a reload."""
     for box in boxes:
-        box.change(None, box, js=f"(text) => drafts.set('{box.elem_id}', text)")
+        box.elem_classes = [*(box.elem_classes or []), "keeps-draft"]  # for keystrokes; see drafts.js
+        box.change(None, box, js=f"(text) => drafts.set('{box.elem_id}', text)")  # for what the app fills or clears
     restore = "(name) => drafts.fromLastVisit(name) ?? {__type__: 'update'}"
     names = [box.elem_id for box in boxes]
     app.load(None, outputs=boxes, js=f"async () => {{ await drafts.ready; return {names}.map({restore}); }}")

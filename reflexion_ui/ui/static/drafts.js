@@ -41,3 +41,9 @@ window.drafts = (() => {
     },
   };
 })();
+
+// Gradio reports a keystroke a moment later, by when a reload may have taken the page.
+addEventListener("input", ({ target }) => {
+  const box = target.closest(".keeps-draft");
+  if (box) drafts.set(box.id, target.value);
+});

@@ -155,6 +155,24 @@ def test_choices_outlast_a_reload_and_the_judge_lifts_the_rubric(app):
     expect(app.box("rubric")).to_have_value("Be kind.")
 
 
+def test_the_last_keystroke_before_a_reload_is_kept(app):
+    type_and_reload = """(box) => {
+      box.value = "12";
+      box.dispatchEvent(new Event("input", { bubbles: true }));
+      Storage.prototype.setItem = () => {}; // as if the page had gone at this instant
+      location.reload();
+    }"""
+    page = app.visit()
+    page.locator("#choices > button").click()
+    app.choose("Check against…", "An expected answer")
+    expect(page.locator("#choices > button")).to_contain_text("an expected answer")
+    for name in ("expected", "question"):
+        with page.expect_navigation():
+            app.box(name).evaluate(type_and_reload)
+        page.locator("#choices > button").click()
+        expect(app.box(name)).to_have_value("12")
+
+
 def test_an_ended_login_says_so_and_a_draft_is_only_its_owners(app):
     app.configure(auth="ann:pw,bo:pw")
     page = app.visit(login=("ann", "pw"))
