@@ -120,7 +120,7 @@ def _verdict(model: Model, candidate: Candidate) -> bool | None:
         return True
     lesson = candidate.lesson
     if lesson.is_fact:
-        return verdicts.answers(model, lesson.question, lesson.fact, candidate.asked, candidate.within)
+        return verdicts.answers(model, candidate.taught_for, lesson.fact, candidate.asked, candidate.within)
     if lesson.reach == "person":
         return verdicts.matters(model, lesson.fact, candidate.asked, candidate.similarity)
     if lesson.step:
@@ -129,7 +129,7 @@ def _verdict(model: Model, candidate: Candidate) -> bool | None:
         advice, margin = f"write it in this style: {lesson.says}", -verdicts.CLEAR_GAP
     else:
         advice, margin = lesson.text, verdicts.CLEAR_GAP if candidate.runner_up else 0
-    return verdicts.applies(model, lesson.question, advice, candidate.asked, margin)
+    return verdicts.applies(model, candidate.taught_for, advice, candidate.asked, margin)
 
 
 def _bears_on(model: Model, point: Lesson, candidate: Candidate) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
-from reflexion_ui.core.errors import InputError, ReflexionError
+from reflexion_ui.core.errors import InputError, ReflexionError, notes_on
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.core.team import Role
 
@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         return commands.COMMANDS[args.command or "serve"](settings, args) or 0
     except ReflexionError as error:
-        print(f"reflexion-ui: {error}", file=sys.stderr)
+        print(f"reflexion-ui: {error}", *notes_on(error), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
@@ -96,7 +96,9 @@ def parser() -> Parser:
     feedback.add_argument("--not-for", metavar="LESSON", help="the id of a lesson that is not for this question")
     feedback.add_argument("--withdraw", action="store_true", help="take back the feedback and what it taught")
 
-    command("lessons", "list the active lessons").add_argument("--forget", metavar="ID", help="delete one first")
+    lessons = command("lessons", "list the active lessons")
+    lessons.add_argument("--forget", metavar="ID", help="delete one first")
+    lessons.add_argument("--erase", nargs="+", default=[], metavar="ID", help="erase these for good, from chats too")
 
     _team(command)
     command("recheck", "ask every corrected question again; --model tries another")
@@ -124,10 +126,14 @@ def parser() -> Parser:
 
 
 def _team(command: Callable[..., Parser]) -> None:
-    inbox = command("inbox", "list what needs a person").add_mutually_exclusive_group()
+    listing = command("inbox", "list what needs a person")
+    listing.add_argument("--question", metavar="TEXT", help="the lesson's question, as everyone may see it")
+    inbox = listing.add_mutually_exclusive_group()
     inbox.add_argument("--answer", nargs=2, metavar=("ID", "TEXT"), help="teach one lesson for a group of questions")
     inbox.add_argument("--approve", metavar="KEY", help="teach an offered correction")
     inbox.add_argument("--dismiss", metavar="ID", help="take it off the list")
+    inbox.add_argument("--handled", action="store_true", help="list what was taught or dismissed")
+    inbox.add_argument("--replied", metavar="KEY", help="note that whoever left a note has had a reply")
 
     publish = command("publish", "let lessons and documents reach every visitor", json=False)
     publish.add_argument("names", nargs="*", metavar="NAME", help="a lesson's id, or a document's name")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from reflexion_ui.cli import bench, output, team
-from reflexion_ui.core.errors import InputError, ModelError, UnknownColumns
+from reflexion_ui.core.errors import InputError, UnknownColumns
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.files import MB, decode
 from reflexion_ui.files.tables import read_table
@@ -40,14 +40,10 @@ def feedback(settings: Settings, args: Namespace) -> None:
     if args.withdraw and given != (None,) * 4:
         raise InputError("--withdraw takes back all the feedback. Give it alone.")
     with output.system(settings) as system:
-        try:
-            turn = (
-                system.withdraw(args.attempt)
-                if args.withdraw
-                else output.follow(system.feedback_stream(args.attempt, *given))
-            )
-        except ModelError as error:
-            raise ModelError(f"{error} Your feedback is saved.") from error
+        if args.withdraw:
+            turn = system.withdraw(args.attempt)
+        else:
+            turn = output.follow(system.feedback_stream(args.attempt, *given))
         output.show_turn(turn, args.json)
 
 
@@ -55,6 +51,8 @@ def lessons(settings: Settings, args: Namespace) -> None:
     with output.system(settings) as system:
         if args.forget:
             system.forget(args.forget)
+        if args.erase:
+            system.erase(*args.erase)
         output.show_lessons(system.lessons(), args.json)
 
 

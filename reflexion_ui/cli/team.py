@@ -6,27 +6,35 @@ from collections import Counter
 
 from reflexion_ui.cli import output
 from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.inbox import Item
+from reflexion_ui.core.inbox import Entry, Handled, Item
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.files.open_webui import Export
-from reflexion_ui.system.exports import item_json, lesson_json
+from reflexion_ui.system.exports import handled_json, item_json, lesson_json
 from reflexion_ui.system.importing import add_feedback
 from reflexion_ui.system.triage import Done
 
 
 def inbox(settings: Settings, args: Namespace) -> None:
     with output.system(settings) as system:
-        if args.answer or args.approve:
-            done = system.triage.answer(*args.answer) if args.answer else system.triage.approve(args.approve)
-            return _show_done(done, args.json)
+        triage = system.triage
+        if args.answer:
+            return _show_done(triage.answer(args.answer[0], args.answer[1], args.question), args.json)
+        if args.approve:
+            return _show_done(triage.approve(args.approve, question=args.question), args.json)
         if args.dismiss:
-            system.triage.dismiss(args.dismiss)
-        items = system.inbox()
+            triage.dismiss(args.dismiss)
+        if args.replied:
+            triage.mark_replied(args.replied)
+        if args.handled or args.replied:
+            return _show_handled(triage.handled(), args.json)
+        items, waiting = system.inbox(), sum(entry.waits(handled) for entry, handled in triage.handled())
+    if waiting:
+        output.show_notes([f"Handled, and still waiting for a reply: {waiting:,}. --handled lists them."])
     if args.json:
         return print(json.dumps(list(map(item_json, items))))
     for item in items:
         _show_item(item)
-    output.show_notes(["Nothing needs you."] * (not items))
+    output.show_notes(["Nothing needs you."] * (not items and not waiting))
 
 
 def publish(settings: Settings, args: Namespace) -> None:
@@ -72,6 +80,14 @@ def _show_item(item: Item) -> None:
             output.show_line(
                 "   ", entry.key, f"{entry.by or 'imported'}:", entry.question, "→", entry.proposal, entry.note
             )
+
+
+def _show_handled(handled: list[tuple[Entry, Handled]], as_json: bool) -> None:
+    if as_json:
+        return print(json.dumps([handled_json(*pair) for pair in handled]))
+    for entry, done in handled:
+        state = "waits for a reply" if entry.waits(done) else "taught" if done.lesson_id else "closed"
+        output.show_line(entry.key, f"({state})", entry.question, entry.note)
 
 
 def _show_done(done: Done, as_json: bool) -> None:

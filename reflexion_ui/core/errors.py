@@ -20,6 +20,10 @@ class InputError(ReflexionError, ValueError):
     """A question, id or setting that cannot be used."""
 
 
+class TooLong(InputError):
+    """A text that the model's context cannot hold."""
+
+
 class UnknownColumns(InputError):
     """A table whose questions and answers cannot be told. Two of its `columns` can be named."""
 
@@ -42,6 +46,11 @@ class StoreError(ReflexionError):
     """Data that cannot be read or written."""
 
     for_visitors = "The server cannot read or save data at present. Try again in a while."
+
+
+def notes_on(error: BaseException) -> list[str]:
+    """Such as that the feedback is saved. Those on another library's error are for programmers."""
+    return getattr(error, "__notes__", []) if isinstance(error, ReflexionError) else []
 
 
 def one_line(error: object, limit: int = 200) -> str:

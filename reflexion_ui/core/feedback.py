@@ -96,6 +96,16 @@ def give_back(turn: Turn) -> Turn:
     return turn.but(taken=None, attempts=tuple(one for one in turn.attempts if one.created_at < taken.given_at))
 
 
+def turn_down(turn: Turn, attempt_id: str, earlier: Feedback | None) -> Turn:
+    """Words that could not be used are set aside, and the attempt has the `earlier` feedback again."""
+    turn = give(turn, attempt_id, rating=None, comment="", better_answer="")
+    if earlier:
+        turn = give(
+            turn, attempt_id, rating=earlier.rating, comment=earlier.comment, better_answer=earlier.better_answer
+        )
+    return turn.with_attempt(turn[attempt_id].but(feedback=earlier))
+
+
 def refuse(turn: Turn, attempt_id: str, lesson_id: str) -> Turn:
     """The person says that a lesson which the attempt was given is not for this question."""
     attempt = turn[attempt_id]

@@ -3,7 +3,7 @@
 import hashlib
 from datetime import datetime
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, Self
 
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.record import Entity, Record
@@ -29,6 +29,15 @@ class Entry(Entity, frozen=True):
     to: str = ""
     """The user whose visitor that was, since several may serve from one data folder."""
     imported: bool = False
+    is_follow_up: bool = False
+    """Its question leans on earlier messages, which the inbox does not get."""
+    noted_at: datetime | None = None
+    """When a visitor's entry came to be as it is."""
+    sent_at: datetime | None = None
+
+    @property
+    def arrived_at(self) -> datetime:
+        return self.sent_at or self.noted_at or self.created_at
 
     @property
     def proposal(self) -> str:
@@ -37,9 +46,32 @@ class Entry(Entity, frozen=True):
 
     @cached_property
     def key(self) -> str:
-        """It changes with what is said, so that an entry which was dealt with comes back when there is more."""
-        said = self.id, self.by, self.reason, self.question, self.comment, self.better_answer, self.note
-        return hashlib.sha256(repr(said).encode()).hexdigest()[:16]
+        """It changes with what is said and with each sending, so that an entry which was dealt with then comes back."""
+        said = [self.id, self.by, self.reason, self.question, self.comment, self.better_answer, self.note]
+        sending = [self.sent_at.timestamp()] if self.sent_at else []
+        return hashlib.sha256(repr((*said, *sending)).encode()).hexdigest()[:16]
+
+    def but(self, **changes: Any) -> Self:
+        changed = super().but(**changes)
+        vars(changed).pop("key", None)
+        return changed
+
+    def waits(self, handled: "Handled | None" = None) -> bool:
+        """Whoever leaves a note waits for a reply, until someone says that they have had it."""
+        return bool(self.note) and not (handled and handled.replied)
+
+    def says_the_same(self, other: "Entry") -> bool:
+        return (self.key, self.answer, self.lessons) == (other.key, other.answer, other.lessons)
+
+
+class Handled(Entity, frozen=True):
+    """What was done about an entry, whose key is its id."""
+
+    value: str
+    """The name of whoever did it."""
+    lesson_id: str = ""
+    """Of the lesson that answered it. One that was dismissed has none."""
+    replied: bool = False
 
 
 class Item(Record, frozen=True):
@@ -56,20 +88,20 @@ class Item(Record, frozen=True):
     """The newer first."""
 
 
-def entry_for(turn: Turn, teaches: bool) -> Entry | None:
+def entry_for(turn: Turn, teaches: bool, is_sent: bool = False) -> Entry | None:
     """None if the turn needs nobody. The corrections of someone who `teaches` settle it. Others' must be sent in."""
+    question, reason = turn.standalone or turn.question, None
     if not turn.attempts:
-        return None
-    shown, sent = turn.best, turn.sent_in is not None
+        return Entry(id=turn.id, created_at=turn.created_at, reason="sent in", question=question) if is_sent else None
+    shown = turn.best
     rejected = [(one, one.feedback) for one in turn.attempts if one.feedback and one.rejected]
     corrected = [(one, said) for one, said in rejected if said.correction or said.better_answer]
     handed_over = [step.text for one in turn.attempts for step in one.steps if step.kind == "note" and step.ok is False]
-    question, reason = turn.standalone or turn.question, None
     fields: dict[str, str] = {}
-    if corrected and sent and not teaches:
+    if corrected and is_sent and not teaches:
         reason, (shown, said) = "offered", corrected[-1]
         fields = {"comment": said.correction, "better_answer": said.better_answer}
-    elif not sent and ((corrected and teaches) or (shown.verified and not corrected)):
+    elif not is_sent and ((corrected and teaches) or (shown.verified and not corrected)):
         return None
     elif rejected:
         reason, shown = "voted down", rejected[-1][0]
@@ -79,10 +111,10 @@ def entry_for(turn: Turn, teaches: bool) -> Entry | None:
         reason, question = "declined", " ".join(dict.fromkeys(handed_over))
     elif shown.doubtful:
         reason = "low score"
-    elif not sent:
+    elif not is_sent:
         return None
     used = shown.saw.lessons if shown.saw else ()
     return Entry.model_validate(
         {"id": turn.id, "created_at": turn.created_at, "reason": reason or "sent in", "question": question}
-        | {"answer": shown.text, "note": turn.sent_in or "", "lessons": used, **fields}
+        | {"answer": shown.text, "lessons": used, **fields}
     )

@@ -90,6 +90,8 @@ class Lesson(Entity, frozen=True, extra="allow"):
     pinned: bool = False
     published: bool = False
     """The owner lets every visitor's questions recall it."""
+    hides_question: bool = False
+    """Its question is a customer's, or draws on a private chat. It finds the lesson for others, who never see it."""
     credit: Credit | None = None
     rivals: tuple[str, ...] = ()
     """Lessons that answer the same question differently. Only the one that was affirmed last is in use."""
@@ -120,7 +122,7 @@ class Lesson(Entity, frozen=True, extra="allow"):
     @property
     def citation(self) -> str:
         """How an answer names it as a source."""
-        return f"the lesson “{self.question}”"
+        return f"the lesson “{self.question}”" if self.question else "a saved answer"
 
     @property
     def is_fact(self) -> bool:
@@ -185,6 +187,7 @@ class Lesson(Entity, frozen=True, extra="allow"):
         """Without the people, the conversations and the other lessons that it came from."""
         return self.but(
             created_at=self.affirmed_at,
+            question="" if self.hides_question else self.question,
             sources=(),
             credit=None,
             wrong_answer="",
@@ -203,6 +206,8 @@ class Candidate(Record, frozen=True):
     lesson: Lesson
     asked: str
     """The message, or the part of it that found the lesson."""
+    hidden_question: str = ""
+    """The lesson's question, where the person may not see it. Only the check, which says Yes or No, is given it."""
     within: str = ""
     """The whole message, if `asked` is only a part of it."""
     confirmed: bool = False
@@ -217,3 +222,7 @@ class Candidate(Record, frozen=True):
     """It is a fixed reply, and the message asks nothing else."""
     linked: tuple[Lesson, ...] = ()
     """Its amendments, and what it amends. They come along."""
+
+    @property
+    def taught_for(self) -> str:
+        return self.hidden_question or self.lesson.question

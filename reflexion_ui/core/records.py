@@ -279,6 +279,8 @@ class Turn(Entity, frozen=True):
     """Before the visitor asked, they were told that the inbox may get it."""
     sent_in: str | None = None
     """Set once the visitor has sent it to the inbox: their note, which may be empty."""
+    erased: tuple[str, ...] = ()
+    """The ids of the lessons' sources in it whose words were erased. They teach nothing."""
 
     @property
     def corrected_at(self) -> datetime | None:

@@ -3,8 +3,12 @@
 import contextlib
 import threading
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
 
 from reflexion_ui.core.documents import Passage
+from reflexion_ui.core.errors import StoreError
 from reflexion_ui.core.lessons import Candidate, Lesson
 from reflexion_ui.core.records import Turn
 from reflexion_ui.core.request import OPEN_ENDED
@@ -15,7 +19,7 @@ from reflexion_ui.memory.classifiers import Classifiers
 from reflexion_ui.memory.comments import Reader
 from reflexion_ui.memory.contributions import Contributions
 from reflexion_ui.memory.editor import LessonEditor
-from reflexion_ui.memory.index import Index
+from reflexion_ui.memory.index import Index, forget_vectors
 from reflexion_ui.memory.retrieval import Match
 from reflexion_ui.memory.usage import Usage, UsageCounter
 from reflexion_ui.memory.voting import Ballot
@@ -40,9 +44,12 @@ class Memory:
         self._index: Index | None = None
         self._classifiers: Classifiers | None = None
         self._opening, self._consolidating = threading.RLock(), threading.RLock()
+        self._publisher = member.name if member and not owners else None
         self.wordings = Wordings(store)
         self.usage = UsageCounter(store)
-        self._contributions = Contributions(store, member, owners.editing) if owners and member else None
+        self._contributions = (
+            Contributions(store, member, owners.editing, owners.was_erased) if owners and member else None
+        )
 
     def index(self) -> Index:
         with self._opening:
@@ -72,14 +79,9 @@ class Memory:
     @contextlib.contextmanager
     def editing(self) -> Iterator[LessonEditor]:
         """All the changes made inside are saved as one, or none is."""
-        with self._store.locked():
-            editor = LessonEditor(self._store.lessons())
+        with self._editing(self._store.save_lessons) as editor:
             yield editor
-            put, drop = editor.settle()
-            if put or drop:
-                self._store.save_lessons(put, drop)
-            if self._contributions:
-                self._contributions.update()
+        self._contribute()
 
     @contextlib.contextmanager
     def revising(self) -> Iterator[LessonEditor]:
@@ -87,6 +89,28 @@ class Memory:
         with self.editing() as editor:
             yield editor
         self.consolidate()
+        self.save()
+
+    def save(self) -> None:
+        """Write what has been worked out from the turns and the lessons. On a full disk, that waits for room."""
+        self._store.save_held()
+        with contextlib.suppress(StoreError):
+            self._contribute()
+        if self._owners:
+            self._owners.save()
+
+    def drop_for_good(self, lessons: Sequence[Lesson]) -> None:
+        """With their wordings and their embeddings."""
+        texts = [ballot.text for ballot in self._ballots(lessons)]
+        texts += [text for one in lessons for text in (one.text, one.says, f"{one.question} {one.fact}")]
+        (self._index.forget if self._index else partial(forget_vectors, self._store))(texts)
+        with self.editing() as editor:
+            self.wordings.drop({lesson.id for lesson in lessons})
+            for lesson in lessons:
+                editor.drop(lesson.id)
+
+    def was_erased(self, record_id: str) -> bool:
+        return self._store.was_erased(record_id) or bool(self._owners and self._owners.was_erased(record_id))
 
     def all(self) -> Mapping[str, Lesson]:
         return self._store.lessons()
@@ -95,16 +119,17 @@ class Memory:
         return [lesson for lesson in self._store.lessons().values() if lesson.in_use]
 
     def mend(self) -> None:
-        """A crash may have come between saving a turn and saving what it taught."""
-        with self.editing() as editor:
+        """A crash or a full disk may have come between saving a turn and saving what it taught."""
+        with self._deriving() as editor:
             editor.learn(turns := self._store.turns())
             self.wordings.learn(turns)
+        self.save()
 
-    def learn(self, turn: Turn) -> None:
-        with self.editing() as editor:
-            editor.learn([turn])
+    def learn(self, *turns: Turn) -> None:
+        with self._deriving() as editor:
+            editor.learn(turns)
             self._archive_weakest(editor)
-            self.wordings.learn([turn])
+            self.wordings.learn(turns)
 
     def candidates(self, question: str, but_for: Turn | None = None, trying: Lesson | None = None) -> list[Candidate]:
         return retrieval.shortlist(self.consider(question, but_for, trying))
@@ -133,7 +158,8 @@ class Memory:
             (self.index, ballots),
             (self._owners.index, [ballot._replace(lesson=shared[ballot.lesson.id]) for ballot in published]),
         ]
-        return retrieval.consider(question, own | shared, shelves, self.usage)
+        matches = retrieval.consider(question, own | shared, shelves, self.usage)
+        return [replace(match, candidate=_as_shown(match.candidate, shared)) for match in matches]
 
     def consider_published(self, question: str) -> list[Match]:
         """As for a new visitor."""
@@ -162,7 +188,7 @@ class Memory:
         given = self._given()
         if not (self._owners and (sources := {given[key] for key in lesson_ids if key in given})):
             return set()
-        return {one.id for one in self._owners.published() if any(source.id in sources for source in one.sources)}
+        return {one.id for one in self._owners.all().values() if any(source.id in sources for source in one.sources)}
 
     def libraries(self) -> list[tuple[Callable[[], Index], list[Passage]]]:
         """The owner's published passages, and then the person's own, each with the index that has embedded them."""
@@ -180,13 +206,13 @@ class Memory:
         """Read each new comment, and compare each new lesson. This needs the encoder, so it follows the saving."""
         with self._consolidating:
             if unread := [self.reader().read(one) for one in self.active() if one.unread]:
-                with self.editing() as editor:
+                with self._deriving() as editor:
                     for one in unread:
                         if one.id in editor.lessons and editor[one.id].fingerprint == one.fingerprint:
                             editor.change(one.id, claim=one.claim, reach=one.reach, offered_expiry=one.offered_expiry)
             if new := [one for one in self.active() if not one.compared]:
                 winners = dict(self.outright_winners([one for one in new if not one.imported]))  # rows had their turn
-                with self.editing() as editor:
+                with self._deriving() as editor:
                     conflicts.record(self.index(), editor, new, winners)
 
     def outright_winners(self, new: Sequence[Lesson], but_for: Container[str] = ()) -> Iterator[tuple[str, str | None]]:
@@ -196,6 +222,24 @@ class Memory:
         ballots = self._ballots(one for one in self.active() if one.is_fact and one.id not in but_for)
         for lesson, winner in conflicts.outright_winners(self.index(), new, ballots):
             yield lesson.id, winner.id if winner else None
+
+    def _deriving(self) -> AbstractContextManager[LessonEditor]:
+        """For changes that could be worked out again. They count at once, and `save` writes them all as one."""
+        return self._editing(self._store.hold_lessons)
+
+    @contextlib.contextmanager
+    def _editing(self, keep: Callable[[list[Lesson], list[str]], None]) -> Iterator[LessonEditor]:
+        with self._store.locked():
+            editor = LessonEditor(self._store.lessons(), self._publisher)
+            yield editor
+            put, drop = editor.settle()
+            if put or drop:
+                keep(put, drop)
+
+    def _contribute(self) -> None:
+        if self._contributions:
+            with self._store.locked():
+                self._contributions.update()
 
     def _ballots(self, lessons: Iterable[Lesson]) -> list[Ballot]:
         stored, wordings = self.all(), self.wordings.by_lesson()
@@ -209,15 +253,16 @@ class Memory:
         return set()
 
     def _shared_beside(self, left_out: Container[str]) -> dict[str, Lesson]:
-        """The owner's published lessons, but for those that this visitor's own have replaced."""
+        """The owner's published lessons with their questions, but for those that this visitor's own have replaced."""
+        assert self._owners
         given = self._given()
         own = [one for one in self.active() if one.origin == "person" and one.id not in given]
         replaced = {key for one in own for key in one.rivals}
         answered = {question_key(one.question) for one in own if one.is_fact and not (one.amends or one.last_day)}
         return {
-            key: one
-            for key, one in self.shared().items()
-            if key not in left_out and key not in replaced
+            one.id: one.shown_to_others().but(question=one.question)
+            for one in self._owners.published()
+            if one.id not in left_out and one.id not in replaced
             if not (one.is_fact and question_key(one.question) in answered)
         }
 
@@ -240,3 +285,11 @@ class Memory:
 
             for lesson in sorted(made, key=strength)[:-MACHINE_MADE_CAP]:
                 editor.change(lesson.id, shelf="archived")
+
+
+def _as_shown(candidate: Candidate, shared: Container[str]) -> Candidate:
+    lesson, *linked = (
+        one.shown_to_others() if one.id in shared else one for one in (candidate.lesson, *candidate.linked)
+    )
+    hidden = "" if lesson.question else candidate.lesson.question
+    return candidate.but(lesson=lesson, linked=tuple(linked), hidden_question=hidden)

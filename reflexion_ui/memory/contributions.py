@@ -18,11 +18,15 @@ class Contributions:
     """What was taught before someone became an editor stays private. What they gave stays when their data goes."""
 
     def __init__(
-        self, store: Store, member: Member, shared: Callable[[], AbstractContextManager[LessonEditor]]
+        self,
+        store: Store,
+        member: Member,
+        shared: Callable[[], AbstractContextManager[LessonEditor]],
+        was_erased: Callable[[str], bool],
     ) -> None:
-        self._store, self._name, self._shared = store, member.name, shared
+        self._store, self._name, self._shared, self._was_erased = store, member.name, shared, was_erased
         if (member.role == "editor") != bool(store.values(FILE).get("since")):
-            store.save_values(FILE, {"since": now().isoformat() if member.role == "editor" else None})
+            store.hold_values(FILE, {"since": now().isoformat() if member.role == "editor" else None})
 
     def given(self) -> Mapping[str, str]:
         """By the id of the editor's own lesson, that of its source in the shared memory."""
@@ -48,8 +52,9 @@ class Contributions:
             editor.take_back(set(given.values()) - set(due.values()))
             holders = {source.id: one for one in editor.lessons.values() for source in one.sources}
             for key, source_id in due.items():
-                holder = holders.get(source_id) or editor.add(self._copy(lessons[key], source_id))
-                _follow(editor, holder.id, lessons[key])
+                if not self._was_erased(source_id):
+                    holder = holders.get(source_id) or editor.add(self._copy(lessons[key], source_id))
+                    _follow(editor, holder.id, lessons[key])
         if due != given:
             self._store.save_values(FILE, {"given": due})
 

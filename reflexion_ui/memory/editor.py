@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from reflexion_ui.core import values
 from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.lessons import Lesson, Reach, Source, Status
+from reflexion_ui.core.lessons import Credit, Lesson, Reach, Source, Status
 from reflexion_ui.core.record import new_id, now
 from reflexion_ui.core.records import Turn
 from reflexion_ui.core.text import question_key
@@ -29,8 +29,9 @@ def valid_reach(reach: str) -> str:
 class LessonEditor:
     """A draft of the lessons. `settle` says what has to be saved."""
 
-    def __init__(self, lessons: Mapping[str, Lesson]) -> None:
-        self._before = lessons
+    def __init__(self, lessons: Mapping[str, Lesson], publisher: str | None = None) -> None:
+        """The `publisher` is the owner's name, where the lessons are the owner's."""
+        self._before, self._publisher = lessons, publisher
         self.lessons = dict(lessons)
         self._touched: set[str] = set()
 
@@ -56,7 +57,7 @@ class LessonEditor:
         if new.expires != twin.expires and not (twin.expiry_edited and (new.sources[0].imported or not new.expires)):
             self.change(twin.id, expires=new.expires, claim=None)
         if new.published and not twin.published:
-            self.change(twin.id, published=True, credit=new.credit)
+            self.change(twin.id, published=True, credit=new.credit, hides_question=new.hides_question)
         if new.verbatim:
             self.change(twin.id, verbatim=True, comment="", answer=new.answer)
         self.amend(twin.id, new.amends)
@@ -71,7 +72,7 @@ class LessonEditor:
         for lesson in taught_here:
             kept = tuple(source for source in lesson.sources if source.turn_id not in turn_ids or source.id in due)
             if not kept and all(standing.get(source.attempt_id or "") == source.text for source in lesson.sources):
-                self._drop(lesson.id)  # the comment stands, and has since been read as several points or as none
+                self.drop(lesson.id)  # the comment stands, and has since been read as several points or as none
                 continue
             current = [due.pop(source.id) for source in kept if source.id in due]
             reflection = next((other.reflection for other in current if other.reflection), lesson.reflection)
@@ -88,7 +89,7 @@ class LessonEditor:
             if kept := tuple(source for source in lesson.sources if source.id not in source_ids):
                 self._keep_sources(lesson, kept)
             else:
-                self._drop(lesson.id)
+                self.drop(lesson.id)
 
     def compare(self, lesson_id: str) -> None:
         """Sets a fact against the others on its very question. The later supersedes the earlier, or amends it."""
@@ -153,6 +154,8 @@ class LessonEditor:
         """A person's edit. What it superseded stays so, and so does the lesson itself if it was superseded."""
         lesson = self[lesson_id]
         self.change(lesson_id, question=question, reach=valid_reach(reach), reach_known=True, compared=False)
+        if question_key(question) != question_key(lesson.question):
+            self.change(lesson_id, hides_question=False)
         if text == lesson.text:
             return
         self._reword(lesson_id, text)
@@ -184,7 +187,7 @@ class LessonEditor:
             if key in self.lessons and partner in (known := getattr(self[key], relation)):
                 self.change(key, **{relation: tuple(kept for kept in known if kept != partner)})
 
-    def _drop(self, lesson_id: str) -> None:
+    def drop(self, lesson_id: str) -> None:
         for relation in ("rivals", "conflicts"):
             for key in getattr(self[lesson_id], relation):
                 self.unlink(relation, lesson_id, key)
@@ -218,11 +221,30 @@ class LessonEditor:
         rivals = {rival for key in self._touched if key in self.lessons for rival in self.lessons[key].rivals}
         insights = sorted((lesson for lesson in self.lessons.values() if lesson.sums_up), key=lambda i: i.created_at)
         self._restate([*self._touched, *rivals, *(insight.id for insight in insights)])
+        self._publish_corrections()
         changed = [key for key in self._touched if self.lessons.get(key) != self._before.get(key)]
         put = sorted(
             (self.lessons[key] for key in changed if key in self.lessons), key=lambda lesson: lesson.created_at
         )
         return put, [key for key in changed if key not in self.lessons]
+
+    def _publish_corrections(self) -> None:
+        """What has just replaced or amended a published lesson is published, or others would lack the right answer."""
+        for lesson in [self.lessons[key] for key in self._touched if key in self.lessons]:
+            before = self._before.get(lesson.id)
+            amended = set(lesson.amends) - set(before.amends if before else ())
+            replaced = {key for key in lesson.rivals if key in self.lessons and self[key].status == "superseded"}
+            earlier = filter(None, map(self._before.get, amended | replaced))
+            corrected = [one for one in earlier if one.published and one.in_use]
+            may_share = lesson.origin == "person" and lesson.status == "active" and lesson.reach != "person"
+            if self._publisher and corrected and may_share and not lesson.published:
+                shown = {question_key(one.question) for one in corrected if not one.hides_question}
+                self.change(
+                    lesson.id,
+                    published=True,
+                    credit=Credit(taught_by=self._publisher, approved_by=self._publisher, at=now()),
+                    hides_question=question_key(lesson.question) not in shown,
+                )
 
     def _reword(self, lesson_id: str, text: str) -> None:
         is_comment = bool(self[lesson_id].comment and not self[lesson_id].answer)

@@ -47,6 +47,7 @@ class Index:
         self._closed = threading.Event()
         self._filler: threading.Thread | None = None
         self._unsaved = 0
+        self._forgotten: set[str] = set()
         self._saved.update(zip(map(_digest, UNRELATED), probes, strict=True))
         self._rows_of(UNRELATED)
 
@@ -101,6 +102,12 @@ class Index:
             self._rows_of(texts)
             if self._missing and not self._filler and not self._closed.is_set():
                 self._filler = background.start(self._keep_filling)
+
+    def forget(self, texts: Sequence[str]) -> None:
+        """Their vectors leave the disk, since a text can be guessed from its vector."""
+        with self._lock:
+            self._forgotten |= set(map(_digest, texts))
+        forget_vectors(self._store, texts)
 
     def close(self) -> None:
         self._closed.set()
@@ -158,19 +165,35 @@ class Index:
             embedded = {
                 _digest(text): self._matrix[row] for text, row in self._rows.items() if text not in self._missing
             }
-            kept, self._unsaved = self._saved | embedded, 0
-        content = io.BytesIO()
-        np.savez(content, keys=list(kept), vectors=np.stack(list(kept.values())))
-        self._store.cache(self._file, content.getvalue())
+            kept = {key: vector for key, vector in (self._saved | embedded).items() if key not in self._forgotten}
+            self._unsaved = 0
+        _write(self._store, self._file, kept)
 
     def _load(self, probes: np.ndarray) -> dict[str, np.ndarray]:
-        with contextlib.suppress(ValueError, LookupError, EOFError, zipfile.BadZipFile):
-            saved = np.load(io.BytesIO(self._store.cached(self._file) or b""))
-            vectors = dict(zip(saved["keys"].tolist(), saved["vectors"], strict=True))
-            # Other weights may have come to stand under the same name.
-            if vectors[_digest(UNRELATED[0])] @ probes[0] > 0.99:
-                return vectors
-        return {}
+        vectors = _read(self._store, self._file)
+        probe = vectors.get(_digest(UNRELATED[0]))
+        # Other weights may have come to stand under the same name.
+        return vectors if probe is not None and probe.shape == probes[0].shape and probe @ probes[0] > 0.99 else {}
+
+
+def forget_vectors(store: Store, texts: Sequence[str]) -> None:
+    """From the cache of every embedder."""
+    keys = set(map(_digest, texts))
+    for path in store.folder.glob("cache/vectors-*.npz"):
+        _write(store, path.name, {key: one for key, one in _read(store, path.name).items() if key not in keys})
+
+
+def _read(store: Store, file: str) -> dict[str, np.ndarray]:
+    with contextlib.suppress(ValueError, LookupError, EOFError, zipfile.BadZipFile):
+        saved = np.load(io.BytesIO(store.cached(file) or b""))
+        return dict(zip(saved["keys"].tolist(), saved["vectors"], strict=True))
+    return {}
+
+
+def _write(store: Store, file: str, vectors: dict[str, np.ndarray]) -> None:
+    content = io.BytesIO()
+    np.savez(content, keys=list(vectors), vectors=np.array(list(vectors.values())))
+    store.cache(file, content.getvalue())
 
 
 def _digest(text: str) -> str:

@@ -13,7 +13,8 @@ from reflexion_ui.core.remedies import ADVICE
 def lessons_in(turn: Turn) -> list[Lesson]:
     """Each has one source, whose id stays the same for as long as the words do."""
     taught = [lesson for attempt in turn.attempts for lesson in _lessons_from(turn, attempt)]
-    return taught + [lesson for attempt in turn.attempts for lesson in _proposed_by(turn, attempt)]
+    taught += [lesson for attempt in turn.attempts for lesson in _proposed_by(turn, attempt)]
+    return [lesson for lesson in taught if lesson.sources[0].id not in turn.erased]
 
 
 def _proposed_by(turn: Turn, attempt: Attempt) -> list[Lesson]:
@@ -22,7 +23,7 @@ def _proposed_by(turn: Turn, attempt: Attempt) -> list[Lesson]:
         return []
     source = _source(turn, attempt, "proposal", attempt.feedback.given_at, proposal.text, "").but(confirmed=False)
     lesson = Lesson(question=source.question, comment=proposal.text, origin="proposal", sources=(source,))
-    return [lesson.but(reach=proposal.reach, reach_known=True)]
+    return [lesson.but(reach=proposal.reach, reach_known=True, hides_question=True)]
 
 
 def _source(turn: Turn, attempt: Attempt, origin: Origin, at: datetime, comment: str, answer: str) -> Source:
@@ -44,6 +45,7 @@ def _lessons_from(turn: Turn, attempt: Attempt) -> list[Lesson]:
         source = _source(turn, attempt, origin, at, comment, answer).but(confirmed=confirmed)
         return Lesson(
             question=source.question,
+            hides_question=bool(turn.standalone),
             comment=comment,
             answer=answer,
             reflection="" if attempt.approved else attempt.reflection,

@@ -1,11 +1,14 @@
 """How each lesson has fared. It is counted from the saved turns, so it can never drift from the votes."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from reflexion_ui.core.records import Conversation
 from reflexion_ui.store import Store
+from reflexion_ui.store.folder import Value
 
+EVIDENCE = "evidence"
 Counts = Counter[tuple[str, str]]
 
 
@@ -21,30 +24,43 @@ class Usage:
 
 
 class UsageCounter:
+    """It recounts only the conversations that have changed."""
+
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._counted: dict[str, tuple[Conversation, Counts]] = {}
+        self._store, self._changes = store, store.watch_conversations()
+        self._counted: dict[str, Counts] = {}
+        self._kept: Mapping[str, Value] = {}
+        self._total = Counts()
+        self._usage: dict[str, Usage] = {}
 
     def __call__(self) -> dict[str, Usage]:
-        counted, total = {}, Counts()
-        for conversation in self._store.conversations():
-            known, counts = self._counted.get(conversation.id) or (None, Counts())
-            if known is not conversation:
-                counts = _count(conversation)
-            counted[conversation.id] = conversation, counts
-            if counts:
-                total.update(counts)
-        self._counted = counted
-        for conversation_id, kept in self._store.values("evidence").items():
-            if conversation_id not in counted:
-                total.update({(key, what): count for key, what, count in kept})
-        usage = {key: Usage(total[key, "uses"], total[key, "up"], total[key, "down"]) for key, _ in total}
-        return defaultdict(Usage, usage)
+        with self._store.locked():
+            changed, kept = self._changes(), self._store.records(EVIDENCE, Value)
+            if kept is not self._kept:
+                unseen = kept.keys() ^ self._kept.keys()
+                changed |= {key: self._store.find_conversation(key) for key in unseen}
+                self._kept = kept
+            for key, conversation in changed.items():
+                self._recount(key, _count(conversation) if conversation else _kept_counts(kept.get(key)))
+            return defaultdict(Usage, self._usage)
 
     def keep(self, conversation: Conversation) -> None:
         """Before a conversation is deleted."""
         if counts := _count(conversation):
-            self._store.save_values("evidence", {conversation.id: [[*key, count] for key, count in counts.items()]})
+            self._store.hold_values(EVIDENCE, {conversation.id: [[*key, count] for key, count in counts.items()]})
+
+    def _recount(self, conversation_id: str, counts: Counts) -> None:
+        before, total = self._counted.pop(conversation_id, Counts()), self._total
+        if counts:
+            self._counted[conversation_id] = counts
+        total.subtract(before)
+        total.update(counts)
+        for key, _ in {*before, *counts}:
+            self._usage[key] = Usage(total[key, "uses"], total[key, "up"], total[key, "down"])
+
+
+def _kept_counts(kept: Value | None) -> Counts:
+    return Counts({(key, what): count for key, what, count in kept.value} if kept else {})
 
 
 def _count(conversation: Conversation) -> Counts:

@@ -42,7 +42,7 @@ class Wordings:
             new = [one for one in due.values() if one.id not in stored]
             withdrawn = [one.id for one in stored.values() if one.source_id in turn_ids and one.id not in due]
             if new or withdrawn:
-                self._store.save_wordings(new, withdrawn)
+                self._store.hold_wordings(new, withdrawn)
 
     def add(self, lesson_id: str, questions: Iterable[str], source_id: str = "", confirms: bool = True) -> None:
         new = [Wording(lesson_id=lesson_id, question=one, confirms=confirms, source_id=source_id) for one in questions]
@@ -53,6 +53,11 @@ class Wordings:
         with self._store.locked():
             if taken := [one.id for one in self._store.wordings().values() if one.source_id in source_ids]:
                 self._store.save_wordings([], taken)
+
+    def drop(self, lesson_ids: Collection[str]) -> None:
+        with self._store.locked():
+            if own := [one.id for one in self._store.wordings().values() if one.lesson_id in lesson_ids]:
+                self._store.save_wordings([], own)
 
     def remove(self, wording_id: str) -> None:
         """However often it was given."""

@@ -13,18 +13,21 @@ from gradio.context import LocalContext
 from reflexion_ui.core.errors import InputError, ModelError, ReflexionError
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.models import background
-from reflexion_ui.server import identity, messages, zero_gpu
+from reflexion_ui.server import identity, messages, web, zero_gpu
 from reflexion_ui.server.experiments import Experiments
 from reflexion_ui.server.queue import FairQueue
 from reflexion_ui.server.sessions import Session, Sessions
-from reflexion_ui.store import damage_notice
+from reflexion_ui.store import damage
 from reflexion_ui.store.backup import Backup
 from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.system.engine import Engine, Listener, Status
 
 SPACE_BUCKET = Path("/data")
-LARGEST_UPLOAD = 50 * 2**20
 SITE = re.compile(r"https?://(\*\.)?[\w.-]+(:\d+)?", re.ASCII)
+NOT_THE_OWNER = (
+    "You come through a proxy or as another user of this computer, so you are a visitor with your own data. "
+    "To reach the owner's from here, start the server with --auth and --owner."
+)
 
 
 class Server:
@@ -76,7 +79,7 @@ class Server:
 
     def publishes(self, session: Session) -> bool:
         """Whether this is the owner, with anyone to publish for."""
-        open_to_others = self.public or self.logins or self.has_chat_page
+        open_to_others = self.public or self.logins or self.has_chat_page or self.sessions.has_visitors
         return session.is_owner and bool(open_to_others or any(key.role != "owner" for key in self.owner.keys.all()))
 
     def reviews(self, session: Session) -> bool:
@@ -110,7 +113,7 @@ class Server:
     @property
     def largest_upload(self) -> int | None:
         """In bytes. It leaves room for any archive that this server gives out."""
-        return max(LARGEST_UPLOAD, 2 * self.owner.store.size()) if self.public or self.logins else None
+        return max(web.LARGEST_UPLOAD, 2 * self.owner.store.size()) if self.public or self.logins else None
 
     def login(self) -> str | None:
         return LocalContext.request.get().username
@@ -118,10 +121,12 @@ class Server:
     def notices(self) -> list[str]:
         """What the caller should know about their data."""
         store = self.session().system.store
-        found = [damage_notice(file) for file in store.damaged_files()]
+        found = [damage.notice(file) for file in store.damaged_files()]
         at_the_keyboard = not self.public and identity.is_direct(LocalContext.request.get())
         if at_the_keyboard and self.owner_advice and (self.owner.chats.all() or self.owner.lessons()):
             found.append(self.owner_advice)
+        if not self.public and self.session().is_anonymous:
+            found.append(NOT_THE_OWNER)
         if self._backup and self._backup.failing:
             found.append("The backup cannot be written at present, so a restart may lose your newest data.")
         elif identity.on_space() and not self._backup:

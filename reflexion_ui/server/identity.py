@@ -13,7 +13,7 @@ from reflexion_ui.core.settings import Settings
 from reflexion_ui.core.team import Key, Member
 
 TOKEN_HEADER = "x-visitor-token"
-ANONYMOUS = "anonymous:"
+ANONYMOUS, HUB, LOGIN = "anonymous:", "hub:", "login:"
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
@@ -56,13 +56,13 @@ def visitor(request: Any, settings: Settings, public: bool) -> str | None:
     if settings.auth:
         if not request.username:
             raise InputError("You are not logged in. Reload the page.")
-        return None if request.username == (settings.owner or settings.user) else f"login:{request.username}"
+        return None if request.username == (settings.owner or settings.user) else LOGIN + request.username
     if profile := _hub_profile(request):
         owner = settings.owner or os.environ.get("SPACE_AUTHOR_NAME")
         # An organisation cannot sign in, so its Space belongs to whoever created it.
         created = not settings.owner and profile["sub"] == os.environ.get("SPACE_CREATOR_USER_ID")
         # A name on the Hub can pass to someone else, and the id cannot.
-        return None if created or profile["preferred_username"] == owner else f"hub:{profile['sub']}"
+        return None if created or profile["preferred_username"] == owner else f"{HUB}{profile['sub']}"
     if is_direct(request) and not public:
         return None
     return anonymous(request.headers.get(TOKEN_HEADER) or request.session_hash or "")  # gradio_client's is a UUID
@@ -86,14 +86,19 @@ def anonymous(token: str) -> str:
 
 
 def is_direct(request: Any) -> bool:
-    """From this computer. A tunnel or a proxy also arrives on loopback."""
+    """From a program or this app's own page, on this computer. A tunnel or a proxy also arrives on loopback."""
     headers = request.headers
-    return is_loopback(urlsplit(f"//{headers.get('host', '')}").hostname) and not any(map(headers.get, PROXY_HEADERS))
+    is_proxied = any(map(headers.get, PROXY_HEADERS)) or _is_from_another_site(headers)
+    return is_loopback(urlsplit(f"//{headers.get('host', '')}").hostname) and not is_proxied
 
 
-def from_another_site(request: Any) -> bool:
+def is_anyone(user: str) -> bool:
+    """Anyone can become such a user, any number of times."""
+    return user.startswith((ANONYMOUS, HUB))
+
+
+def _is_from_another_site(headers: Any) -> bool:
     """Another port on this computer is another site. A program sends neither header."""
-    headers = request.headers
     foreign = "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host")
     return foreign or headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
 

@@ -13,7 +13,7 @@ from gradio.context import LocalContext
 from reflexion_ui.core.errors import InputError, ReflexionError
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.files.tables import Row
-from reflexion_ui.server import messages
+from reflexion_ui.server import identity, messages
 from reflexion_ui.system import ReflexionSystem, importing, preview, recheck
 from reflexion_ui.system.import_history import Import
 from reflexion_ui.system.run import Run
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 SMALLEST_GROUP, MOST_INSIGHTS = 2, 20
 
-_places = threading.Semaphore(4)
+_places_for_anyone = threading.Semaphore(4)
 
 
 def thread_for_caller(work: Callable[[], None]) -> threading.Thread:
@@ -42,6 +42,8 @@ class Job(Generic[T]):
         answering: Callable[[], object] = bool,
         total: int = 0,
         deserted: Callable[[], bool] = bool,
+        *,
+        places: threading.Semaphore,
     ) -> None:
         self.results: list[T] = []
         self.total = total
@@ -49,14 +51,14 @@ class Job(Generic[T]):
         self.running = True
         self.stopped = False
         self.share = 0.0
-        self._told, self._deserted = told, deserted
+        self._told, self._deserted, self._places = told, deserted, places
         thread_for_caller(partial(self._do, work, answering)).start()
 
     def stop(self) -> None:
         self.stopped |= self.running
 
     def _do(self, work: Generator[T | float | None, None, None], answering: Callable[[], object]) -> None:
-        if not _places.acquire(blocking=False):
+        if not self._places.acquire(blocking=False):
             self.error, self.running = "The server is busy with others' lessons. Try again soon.", False
             return
         try:
@@ -74,7 +76,7 @@ class Job(Generic[T]):
         except Exception as error:
             self.error = self._told(error)
         finally:
-            _places.release()
+            self._places.release()
             self.running = False
 
 
@@ -84,6 +86,7 @@ class Jobs:
         self._unwatched = bool if is_owner else deserted  # the owner's long work goes on unwatched
         self._workers: set[threading.Thread] = set()
         self._told = partial(messages.told, is_owner=is_owner)
+        self._places = _places_for_anyone if identity.is_anyone(system.settings.user) else threading.Semaphore(4)
         self.unseen_failures: dict[str | None, str] = {}
         """By conversation."""
         self.teaching: Job[importing.Report] | None = None
@@ -114,8 +117,7 @@ class Jobs:
                 if guessed and current.turn.objects and self._system.chats.corrected_by(current.turn):
                     self._do(current := self._system.chats.take_as_correction(current.turn))
             except Exception as error:
-                saved = any(attempt.feedback for attempt in current.turn.attempts)
-                message = self._told(error) + " Your feedback is saved." * saved
+                message = self._told(error)
                 with contextlib.suppress(ReflexionError):  # the disk may be what failed
                     self._system.chats.note_error(current.turn, message)
                 self.unseen_failures[run.turn.conversation_id] = message
@@ -128,7 +130,7 @@ class Jobs:
 
     def teach(self, rows: Sequence[Row], name: str) -> None:
         self.forget_import()
-        self.teaching = Job(importing.teaching(self._system, rows, name), self._told)
+        self.teaching = Job(importing.teaching(self._system, rows, name), self._told, places=self._places)
 
     def forget_import(self) -> Import | None:
         """Returns what it added."""
@@ -141,7 +143,9 @@ class Jobs:
         if not (self.checking and self.checking.running):
             lessons = recheck.corrections(self._system)
             work = (step for lesson in lessons for step in recheck.check(self._system, lesson))
-            self.checking = Job(work, self._told, self._model_is_needed, len(lessons), self._unwatched)
+            self.checking = Job(
+                work, self._told, self._model_is_needed, len(lessons), self._unwatched, places=self._places
+            )
 
     def grow(self) -> None:
         def work() -> Generator[Lesson | None, None, None]:
@@ -149,7 +153,7 @@ class Jobs:
             yield from self._system.curation.find_insights(SMALLEST_GROUP, MOST_INSIGHTS)
 
         if not (self.growing and self.growing.running):
-            self.growing = Job(work(), self._told, self._model_is_needed, deserted=self._unwatched)
+            self.growing = Job(work(), self._told, self._model_is_needed, deserted=self._unwatched, places=self._places)
 
     def try_lesson(self, lesson_id: str | None) -> None:
         """In place of the one before it. None only ends that."""
@@ -158,7 +162,8 @@ class Jobs:
         self.trying = self.tried = None
         if lesson_id:
             work = preview.replay(self._system, self._system.curation.lesson(lesson_id))
-            self.trying, self.tried = Job(work, self._told, self._is_answering, deserted=self._deserted), lesson_id
+            self.trying = Job(work, self._told, self._is_answering, deserted=self._deserted, places=self._places)
+            self.tried = lesson_id
 
     def stop(self) -> None:
         for job in (self.checking, self.growing, self.trying, self.teaching):

@@ -6,16 +6,16 @@ import time
 from collections.abc import AsyncIterator
 from typing import Any, Literal
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field, model_validator
 from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from reflexion_ui.core.errors import InputError, LimitError, ReflexionError
+from reflexion_ui.core.errors import InputError, LimitError
 from reflexion_ui.core.records import Turn
 from reflexion_ui.core.settings import LONGEST_ANSWER
-from reflexion_ui.server import Server, identity, quotas, web
+from reflexion_ui.server import Server, identity, web
 from reflexion_ui.server.completions import MODEL, Completion
 from reflexion_ui.server.sessions import Session
 from reflexion_ui.system import keys
@@ -27,12 +27,27 @@ CHARACTERS_A_TOKEN = 6  # on the high side, so that no history is dropped which 
 
 
 class Feedback(BaseModel, extra="forbid"):
-    attempt_id: str = Field(validation_alias=AliasChoices("attempt_id", "id"))
+    attempt_id: str | None = Field(None, validation_alias=AliasChoices("attempt_id", "id"))
     rating: Literal["up", "down", "none"] | None = None
     comment: str | None = None
     better_answer: str | None = None
     not_for: str | None = None
     send_in: bool | None = None
+    note: str = ""
+    question: str | None = None
+    """What the team sees in place of the one that was asked. It is all there is of one that got no answer."""
+
+    @property
+    def said(self) -> tuple[str | None, str | None, str | None, str | None]:
+        return self.rating, self.comment, self.better_answer, self.not_for
+
+    @model_validator(mode="after")
+    def _is_about_something(self) -> "Feedback":
+        if (self.note or self.question) and not self.send_in:
+            raise ValueError("note and question are for the team, so they need send_in")
+        if not self.attempt_id and not (self.question and self.said == (None,) * 4):
+            raise ValueError("it needs an attempt_id, or else only a question to send in")
+        return self
 
 
 class OpenAIApi:
@@ -46,6 +61,7 @@ class OpenAIApi:
             web.route("GET", f"/v1/models/{MODEL}", self._models),
             web.route("POST", "/v1/chat/completions", self._complete),
             web.route("POST", "/v1/feedback", self._feedback),
+            web.route("DELETE", "/v1/lessons/{lesson_id}", self._erase),
             web.route(None, "/v1/{rest:path}", self._unknown),
         ]
 
@@ -71,10 +87,19 @@ class OpenAIApi:
 
     async def _feedback(self, request: Request) -> Response:
         session, given = await web.in_thread(self._caller, request), await web.read(request, Feedback)
-        return JSONResponse(turn_json(await web.in_thread(_give, session, given)))
+        turn, run = await web.in_thread(_give, session, given)
+        if run:
+            await _wait(request, run, finished := web.in_thread(run.finish), None)
+            turn = await web.in_thread(session.system.turn, finished.result().id)
+        return JSONResponse(turn_json(turn))
+
+    async def _erase(self, request: Request) -> Response:
+        session, lesson_id = await web.in_thread(self._caller, request), request.path_params["lesson_id"]
+        await web.in_thread(_erase, session, lesson_id)
+        return JSONResponse({"id": lesson_id, "object": "lesson", "deleted": True})
 
     async def _unknown(self, request: Request) -> Response:
-        routes = "GET /v1/models, POST /v1/chat/completions or POST /v1/feedback"
+        routes = "GET /v1/models, POST /v1/chat/completions, POST /v1/feedback or DELETE /v1/lessons/ID"
         raise web.Refusal(404, f"This server has no such route. Use {routes}.", "unknown_url")
 
     def _caller(self, request: Request) -> Session:
@@ -87,8 +112,6 @@ class OpenAIApi:
         elif server.public or server.logins or not identity.is_direct(request):
             advice = "The owner makes one in Settings. Send it as Authorization: Bearer KEY."
             raise web.Refusal(401, f"This server needs one of its own keys. {advice}", "invalid_api_key")
-        elif identity.from_another_site(request):
-            raise web.Refusal(403, "Another site's page needs a key. The owner makes one in Settings.")
         else:
             session = server.sessions.of(None)
         request.state.is_owner = session.is_owner
@@ -97,8 +120,7 @@ class OpenAIApi:
     def _ask(self, session: Session, asked: Completion) -> Run:
         system, settings = session.system, self._server.settings
         _admit_texts(session, asked.question, asked.instructions)
-        if not session.is_owner:
-            system.chats.make_room(quotas.STORAGE * 9 // 10)  # a program cannot tidy up for itself
+        self._server.sessions.make_room(session)
         session.admit(adds=0)
         turn = system.chats.new_turn(asked.question).but(
             history=asked.history(CHARACTERS_A_TOKEN * settings.context),
@@ -149,20 +171,28 @@ async def _events(request: Request, asked: Completion, turn: "asyncio.Future[Tur
     yield "data: [DONE]\n\n"
 
 
-def _give(session: Session, given: Feedback) -> Turn:
-    words = list(filter(None, [given.comment, given.better_answer]))
+def _give(session: Session, given: Feedback) -> tuple[Turn, Run | None]:
+    """The feedback is saved here. The run has the reflection and the retry."""
+    words = list(filter(None, [given.comment, given.better_answer, given.note, given.question]))
     _admit_texts(session, *words)
-    session.admit(adds=0 if words else None)
-    chats, said = session.system.chats, (given.rating, given.comment, given.better_answer, given.not_for)
-    try:
-        turn, attempt = chats.attempt(given.attempt_id.removeprefix("chatcmpl-"))
-    except InputError as error:
-        raise web.Refusal(404, error.for_visitors, "attempt_not_found", "attempt_id") from None
-    run = None if given.send_in is not None and said == (None,) * 4 else chats.give_feedback(attempt.id, *said)
+    session.admit(adds=0 if given.comment or given.better_answer or not given.attempt_id else None)
+    chats, outbox, run = session.system.chats, session.system.outbox, None
+    if not given.attempt_id:
+        turn = chats.keep_unanswered(given.question or "")
+    else:
+        try:
+            turn, attempt = chats.attempt(given.attempt_id.removeprefix("chatcmpl-"))
+        except InputError as error:
+            raise web.Refusal(404, error.for_visitors, "attempt_not_found", "attempt_id") from None
+        if given.send_in is None or given.said != (None,) * 4:
+            run = chats.give_feedback(attempt.id, *given.said)
     if given.send_in is not None:
-        turn = chats.send_in(turn.id, "" if given.send_in else None)
-    try:
-        return session.system.turn(run.finish().id) if run else turn
-    except ReflexionError as error:
-        error.add_note("Your feedback is saved.")
-        raise
+        turn = outbox.send(turn.id, given.note, given.question) if given.send_in else outbox.take_back(turn.id)
+    return turn, run
+
+
+def _erase(session: Session, lesson_id: str) -> None:
+    session.admit()
+    if lesson_id not in session.system.curation.all():
+        raise web.Refusal(404, "You have no lesson with that id.", "lesson_not_found")
+    session.system.erase(lesson_id)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from reflexion_ui.core.errors import LimitError
 from reflexion_ui.core.events import Events, Working
+from reflexion_ui.server import identity
 
 LONGEST = 100
-MOST_EACH = 4
+MOST_EACH = 4  # for a person. The owner and keys run programs, which may fill their share of the line.
 
 
 @dataclass(eq=False)
@@ -51,9 +52,9 @@ class FairQueue:
     def _join(self, user: str) -> _Ticket:
         with self._changed:
             own = [ticket.round for ticket in self._served + self._waiting if ticket.user == user]
-            if len(own) >= MOST_EACH:
+            if len(own) >= MOST_EACH and (identity.is_anyone(user) or user.startswith(identity.LOGIN)):
                 raise LimitError(f"You have {MOST_EACH} answers under way, which is the limit. Wait, or stop one.")
-            if len(self._waiting) >= LONGEST:
+            if sum(_share(ticket.user) == _share(user) for ticket in self._waiting) >= LONGEST:
                 raise LimitError(f"{LONGEST} questions are waiting for the model, so the line is full. Try again soon.")
             ticket = _Ticket(user, max([*own, self._closed_round]) + 1)
             self._waiting = sorted([*self._waiting, ticket], key=lambda one: one.round)
@@ -68,3 +69,8 @@ class FairQueue:
     def _place(self, ticket: _Ticket) -> int:
         with self._changed:
             return 0 if ticket in self._served else self._waiting.index(ticket) + 1
+
+
+def _share(user: str) -> str:
+    """Each has `LONGEST` places in the line. Strangers have one between them, so that they crowd out nobody else."""
+    return "" if identity.is_anyone(user) else user

@@ -8,22 +8,29 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from reflexion_ui.core.errors import LimitError, ReflexionError
+from reflexion_ui.core.inbox import Entry
 from reflexion_ui.core.team import Member
-from reflexion_ui.server import identity, messages
+from reflexion_ui.server import identity, messages, quotas
 from reflexion_ui.server.jobs import Jobs
 from reflexion_ui.server.quotas import Quota
-from reflexion_ui.store import visits
+from reflexion_ui.store import Store, visits
+from reflexion_ui.store.folder import folder_name
 from reflexion_ui.system import ReflexionSystem, archive
 
 GRACE_SECONDS = 15  # a reload takes less, so a page that is silent for longer has been closed
 IDLE_SECONDS = 15 * 60
 EXPIRY_DAYS = 7
 MOST_OPEN = 1000
-SWEEP_SECONDS = 300
+SWEEP_SECONDS = 60
+FULL, TIDIED = 0.9, 0.8  # of the storage; apart, so that not every question has to tidy up
+
+Lock = AbstractContextManager[bool]
 
 
 class Session:
@@ -127,44 +134,85 @@ class Sessions:
         self._owner = Session(owner)
         self._open: dict[str, Session] = {}
         self._lock = threading.Lock()
+        self._locks: WeakValueDictionary[str, Lock] = WeakValueDictionary()
         self._closed = threading.Event()
         threading.Thread(target=self._keep_sweeping, daemon=True).start()
 
+    @property
+    def has_visitors(self) -> bool:
+        return bool(self._open)
+
     def of(self, name: str | None, member: Member | None = None) -> Session:
         """None is the owner."""
-        with self._lock:
+        with self._lock_of(name or self._owner.system.settings.user):
             if name and name not in self._open:
-                if len(self._open) >= MOST_OPEN:
-                    raise LimitError(f"This server has {MOST_OPEN:,} visitors, which is its limit. Try again soon.")
+                self._admit(name)
                 self._open[name] = _note_visit(visitor(self._owner.system, name, member))
             session = self._open[name] if name else self._owner
             session.seen = time.monotonic()
             return session
 
-    def erase(self, session: Session) -> None:
-        """Delete all of a visitor's data."""
-        if not session.is_owner:
-            with self._lock:
-                self._open.pop(session.system.settings.user, None)
-                session.close()
-                session.system.store.erase()
+    def erase(self, session: Session) -> bool:
+        """Delete all of a visitor's data. Returns whether there was any."""
+        if session.is_owner:
+            return False
+        with self._closing(session) as store:
+            had_any = any(path.stem != visits.FILE for path in store.folder.rglob("*.json"))
+            store.erase()
+        return had_any
+
+    def leave(self, session: Session) -> None:
+        """For a visitor who can never come back, and so could not delete their data later."""
+        with self._closing(session) as store:
+            visits.clear(store.folder, self._is_needed)
+
+    def make_room(self, session: Session) -> None:
+        """A program cannot tidy up for itself."""
+        if not session.is_owner and session.system.store.size() > FULL * quotas.STORAGE:
+            session.system.outbox.keep_only(self._is_needed)
+            session.system.chats.make_room(int(TIDIED * quotas.STORAGE))
 
     def sweep(self) -> None:
-        """Let go of idle visitors, and delete the data of anonymous ones who have stayed away."""
-        with self._lock:
-            for name, session in list(self._open.items()):
+        """Save what a full disk kept back, let go of idle visitors, and delete the data of those who stay away."""
+        self._owner.system.chats.catch_up()
+        for name, session in list(self._open.items()):
+            session.system.chats.catch_up()
+            with self._lock_of(name), contextlib.suppress(ReflexionError):
                 if time.monotonic() - session.seen > IDLE_SECONDS and not session.system.chats.runs():
-                    with contextlib.suppress(ReflexionError):
-                        _note_visit(self._open.pop(name)).close()
+                    self._open.pop(name, None)
+                    _note_visit(session).close()
         for folder in visits.noted(self._owner.system.settings.data_dir):
-            with self._lock:
-                visits.expire(folder, EXPIRY_DAYS * 86400, present=self._open)
+            with self._lock_of_folder(folder.name):
+                visits.expire(folder, EXPIRY_DAYS * 86400, list(self._open), self._is_needed)
 
     def close(self) -> None:
         self._closed.set()
+        for session in [*self._open.values(), self._owner]:
+            session.close()
+
+    def _admit(self, name: str) -> None:
+        """The owner has made each login and each key, so those always have a place."""
+        if identity.is_anyone(name) and sum(map(identity.is_anyone, list(self._open))) >= MOST_OPEN:
+            raise LimitError(f"This server has {MOST_OPEN:,} visitors, which is its limit. Try again soon.")
+
+    @contextlib.contextmanager
+    def _closing(self, session: Session) -> Iterator[Store]:
+        with self._lock_of(name := session.system.settings.user):
+            self._open.pop(name, None)
+            session.close()
+            yield session.system.store
+
+    def _is_needed(self, entry: Entry) -> bool:
+        owner = self._owner.system
+        return entry.to != owner.settings.user or owner.triage.pile.is_needed(entry)
+
+    def _lock_of(self, name: str) -> Lock:
+        return self._lock_of_folder(folder_name(name))
+
+    def _lock_of_folder(self, folder: str) -> Lock:
+        """One for each person, since opening reads all of their data, and nobody else should wait for that."""
         with self._lock:
-            for session in [*self._open.values(), self._owner]:
-                session.close()
+            return self._locks.setdefault(folder, threading.Lock())
 
     def _keep_sweeping(self) -> None:
         while not self._closed.wait(SWEEP_SECONDS):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import sys
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -16,17 +17,19 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reflexion_ui.core.errors import InputError, LimitError, ModelError, ReflexionError, one_line
-from reflexion_ui.server import messages
+from reflexion_ui.server import identity, messages
 
 T = TypeVar("T")
 Body = TypeVar("Body", bound=BaseModel)
 
-THREADS = 256  # each waiting request holds one
-LARGEST_BODY, LARGEST_PAGE_BODY = 2**20, 8 * 2**20
+THREADS = 256  # for Gradio, where each waiting request holds one
+LARGEST_BODY, LARGEST_PAGE_BODY, LARGEST_UPLOAD = 2**20, 8 * 2**20, 50 * 2**20
 STATUSES = {InputError: 400, LimitError: 429, ModelError: 503}
-TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+TYPES = {401: "authentication_error", 429: "rate_limit_error"}
 
-_threads = ThreadPoolExecutor(THREADS)
+_threads = ThreadPoolExecutor(
+    sys.maxsize
+)  # the queue bounds those that wait, and no request waits for another's thread
 
 
 class Refusal(ReflexionError):
@@ -55,7 +58,7 @@ def failure(request: Request, error: Exception) -> tuple[dict[str, Any], int]:
     told = messages.told(error, is_owner=getattr(request.state, "is_owner", False))
     return {
         "error": {
-            "message": " ".join([told, *getattr(error, "__notes__", ())]),
+            "message": told,
             "type": TYPES.get(status, "invalid_request_error" if status < 500 else "server_error"),
             "param": error.param if isinstance(error, Refusal) else None,
             "code": error.code if isinstance(error, Refusal) else None,
@@ -87,12 +90,16 @@ async def read(request: Request, kind: type[Body]) -> Body:
         raise Refusal(400, f"{param or 'The request'} cannot be used: {cause}.", "invalid_value", param) from None
 
 
-def limit_page_bodies(app: ASGIApp) -> ASGIApp:
-    """For Gradio's routes. Its uploads have a limit of their own."""
-    limited = RequestBodyLimitMiddleware(app, LARGEST_PAGE_BODY)
+def limit_page_bodies(app: ASGIApp, uploads_are_open: bool) -> ASGIApp:
+    """For Gradio's routes. Where its uploads have no limit of their own, only the owner's go without."""
+    page, upload = (RequestBodyLimitMiddleware(app, most) for most in (LARGEST_PAGE_BODY, LARGEST_UPLOAD))
 
     async def choose(scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope.get("path", "")
-        await (app if path.startswith(("/v1/", "/chat", "/gradio_api/upload")) else limited)(scope, receive, send)
+        path, chosen = scope.get("path", ""), app
+        if path.startswith("/gradio_api/upload"):
+            chosen = upload if uploads_are_open and not identity.is_direct(Request(scope)) else app
+        elif not path.startswith(("/v1/", "/chat")):
+            chosen = page
+        await chosen(scope, receive, send)
 
     return choose

@@ -1,6 +1,7 @@
 """Keeps a copy of the data on a mounted bucket, where files cannot be locked, synced or safely renamed.
 
-Each user's folder is one numbered zip file, written once. The one before it stays, in case the newest was torn.
+Each user's folder is one numbered zip file, written once, and so are the experiments. The one before it stays, in case
+the newest was torn, unless it holds a lesson that has been erased.
 """
 
 import io
@@ -11,7 +12,9 @@ import zipfile
 from pathlib import Path
 
 from reflexion_ui.core.errors import StoreError
-from reflexion_ui.store import folder_lock
+from reflexion_ui.store import ERASED
+from reflexion_ui.store.experiment_files import FOLDERS as EXPERIMENTS
+from reflexion_ui.store.folder import folder_lock
 from reflexion_ui.store.record_file import write_atomically
 
 log = logging.getLogger(__name__)
@@ -19,11 +22,13 @@ log = logging.getLogger(__name__)
 EVERY_SECONDS = 5
 SNAPSHOT = re.compile(r"([\w-]+)\.(\d{8})\.zip")
 
+Stamps = list[tuple[Path, int, int]]
+
 
 class Backup:
     def __init__(self, data_dir: Path, bucket: Path) -> None:
         self._users, self._bucket = data_dir / "users", bucket / "reflexion-ui"
-        self._copied: dict[str, object] = {}
+        self._copied: dict[str, Stamps] = {}
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._keep_copying, daemon=True)
         self.failing = False
@@ -33,8 +38,8 @@ class Backup:
         try:
             self._bucket.mkdir(parents=True, exist_ok=True)
             for name, snapshots in self._snapshots().items():
-                if not _stamp(self._users / name) and any(map(self._restore, reversed(snapshots))):
-                    self._copied[name] = _stamp(self._users / name)
+                if not _stamp(self._folder(name)) and any(map(self._restore, reversed(snapshots))):
+                    self._copied[name] = _stamp(self._folder(name))
         except OSError as error:
             raise StoreError(f"{self._bucket} cannot be used: {error.strerror}. Check --backup-dir.") from error
         self._thread.start()
@@ -47,8 +52,8 @@ class Backup:
 
     def copy(self) -> None:
         try:
-            names = self._copied.keys() | {path.name for path in self._users.glob("*") if path.is_dir()}
-            changed = [name for name in names if _stamp(self._users / name) != self._copied.get(name, [])]
+            names = {*self._copied, *EXPERIMENTS, *(path.name for path in self._users.glob("*") if path.is_dir())}
+            changed = [name for name in names if _stamp(self._folder(name)) != self._copied.get(name, [])]
             snapshots = self._snapshots() if changed else {}
             for name in changed:
                 self._snapshot(name, snapshots.get(name, []))
@@ -57,12 +62,15 @@ class Backup:
             self.failing = True
             log.warning("The data could not be copied to %s: %s", self._bucket, error)
 
+    def _folder(self, name: str) -> Path:
+        return self._users.parent / name if name in EXPERIMENTS else self._users / name
+
     def _keep_copying(self) -> None:
         while not self._stop.wait(EVERY_SECONDS):
             self.copy()
 
     def _snapshot(self, name: str, older: list[Path]) -> None:
-        folder, content = self._users / name, io.BytesIO()
+        folder, content = self._folder(name), io.BytesIO()
         stamp = _stamp(folder)
         if stamp:
             with folder_lock(folder), zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -71,14 +79,15 @@ class Backup:
                     archive.write(path, path.relative_to(folder))
             number = int(older[-1].suffixes[0][1:]) + 1 if older else 1
             (self._bucket / f"{name}.{number:08}.zip").write_bytes(content.getvalue())
-        spare = next((path for path in reversed(older) if stamp and zipfile.is_zipfile(path)), None)
+        has_erased = any(one[0].stem == ERASED and one not in self._copied.get(name, []) for one in stamp)
+        spare = next((path for path in reversed(older) if stamp and not has_erased and zipfile.is_zipfile(path)), None)
         for path in older:
             if path != spare:
                 path.unlink()
         self._copied[name] = stamp
 
     def _restore(self, snapshot: Path) -> bool:
-        folder = self._users / snapshot.name.partition(".")[0]
+        folder = self._folder(snapshot.name.partition(".")[0])
         try:
             with zipfile.ZipFile(snapshot) as archive:
                 files = {name: archive.read(name) for name in archive.namelist()}
@@ -99,6 +108,6 @@ class Backup:
         return found
 
 
-def _stamp(folder: Path) -> list[tuple[Path, int, int]]:
-    files = sorted(path for path in folder.rglob("*") if path.suffix in (".json", ".damaged"))
+def _stamp(folder: Path) -> Stamps:
+    files = sorted(path for path in folder.rglob("*") if path.suffix in (".json", ".jsonl", ".damaged"))
     return [(path, stat.st_mtime_ns, stat.st_ino) for path in files for stat in [path.stat()]]

@@ -1,4 +1,4 @@
-"""What visitors have let the inbox see. It lies in their own folders, and so goes when their data does."""
+"""What visitors have let the inbox see. It lies in their own folders, and so goes when they delete their data."""
 
 import contextlib
 import os
@@ -8,7 +8,8 @@ from pathlib import Path
 from reflexion_ui.core.inbox import Entry
 from reflexion_ui.store.record_file import RecordFile
 
-NAME = "outbox"
+NAME, OWN, HANDLED = "outbox", "inbox", "handled"
+"""A visitor's entries, the owner's own, and what the team has done about any of them."""
 
 
 class Outboxes:

@@ -6,21 +6,27 @@ import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import pydantic_core
 from tinydb import Storage, TinyDB
 
 from reflexion_ui.core.errors import StoreError
-from reflexion_ui.core.record import Entity, new_id
+from reflexion_ui.core.record import Entity
 from reflexion_ui.store.migrations import FORMAT, Json
-
-RESTORED = ".restored.damaged"
 
 E = TypeVar("E", bound=Entity)
 Tables = dict[str, dict[str, Any]]
 Upgrade = Callable[[int, list[Json]], None]
 """Changes the records that were written in an older format. The file follows when it is next written."""
+
+
+class Stamp(NamedTuple):
+    """It differs once a file has been written."""
+
+    time: int
+    size: int
+    inode: int
 
 
 class AtomicStorage(Storage):
@@ -45,70 +51,110 @@ class RecordFile(Generic[E]):
     """The caller holds the folder's lock."""
 
     def __init__(self, path: Path, kind: type[E], spare: bool = False, upgrade: Upgrade | None = None) -> None:
-        self.path = path
-        self._spare = path.with_suffix(".spare") if spare else None
-        self._kind, self._upgrade = kind, upgrade
-        self._stamp: object = "unread"
+        self.path, self.kind = path, kind
+        self.spare = path.with_suffix(".spare") if spare else None
+        self.held: dict[str, E | None] = {}
+        """The changes that are only in memory, with None for a dropped record. Another program's write ends them."""
+        self._upgrade = upgrade
+        self._stamp: Stamp | None = None
+        self._is_read = False
+
+    @property
+    def size(self) -> int:
+        return self._stamp.size if self._stamp else 0
 
     def read(self) -> Mapping[str, E]:
-        """The records by id. It is the same object until they change. Raises ValueError for a damaged file."""
-        stamp = _stamp(self.path)
+        """The records by id. It is the same object until they change. Raises ValueError for a damaged or lost file."""
+        stamp = stamp_of(self.path)
         if stamp != self._stamp:
-            content = self.path.read_bytes() if stamp else b""
-            tables = json.loads(content) if stamp else {"meta": {"1": {"format": FORMAT}}}
-            try:
-                self._check_format(version := tables["meta"]["1"]["format"])
-                if version < FORMAT and self._upgrade:
-                    self._upgrade(version, stored := list(tables.get("records", {}).values()))
-                    tables["records"] = {str(number): record for number, record in enumerate(stored, 1)}
-                self._db = TinyDB(self.path, tables, storage=AtomicStorage)
-                documents = self._db.table("records").all()
-                self._records = {document["id"]: self._kind.model_validate(document) for document in documents}
-            except (LookupError, TypeError, AttributeError) as error:
-                raise ValueError("not a file of records") from error
-            self._doc_ids = {document["id"]: document.doc_id for document in documents}
-            self._stamp = stamp
-            self._keep_spare(content)
+            self.held, self._is_read = {}, False
+        if not self._is_read:
+            if not stamp and self.spare and self.spare.exists():
+                raise ValueError("only its spare is there")
+            content = self.path.read_bytes() if stamp else None
+            self._records = _changed(self._load(content), self.held)
+            self._stamp, self._is_read = stamp, True
+            if content:
+                self._keep_spare(content)
         return self._records
 
-    def set_aside(self) -> Path:
-        """Rename a damaged file, and put its spare copy in its place if there is one."""
-        spare = self._spare if self._spare and self._spare.exists() else None
-        aside = self.path.rename(self.path.with_suffix(f".{new_id()}{RESTORED if spare else '.damaged'}"))
-        if spare:
-            spare.rename(self.path)
-        return aside
+    def read_spare(self) -> Mapping[str, E] | None:
+        """It stands in until the file itself changes. None if it is damaged."""
+        assert self.spare
+        try:
+            self._records = self._load(self.spare.read_bytes())
+        except ValueError:
+            return None
+        self._stamp, self._is_read = stamp_of(self.path), True
+        return self._records
+
+    def hold(self, put: Iterable[E] = (), drop: Iterable[str] = ()) -> None:
+        changes = _changes(put, drop)
+        self._records = _changed(self.read(), changes)
+        self.held |= changes
 
     def write(self, put: Iterable[E] = (), drop: Iterable[str] = ()) -> None:
-        records = dict(self.read())
-        changed = {record.id: record for record in put}
-        documents = {key: record.model_dump(mode="json") for key, record in changed.items()}
+        """What is held is written too."""
+        before, new = self.read(), _changes(put, drop)
+        changes = self.held | new
+        documents = {key: record.model_dump(mode="json") for key, record in changes.items() if record}
         table = self._db.table("records")
-        self._stamp = "unread"  # if anything below fails, the disk is the truth
+        self._is_read = False  # if anything below fails, the disk is the truth
 
         self._db.table("meta").update({"format": FORMAT})
-        if known := [self._doc_ids[key] for key in documents if key in records]:
+        if known := [self._doc_ids[key] for key in documents if key in self._doc_ids]:
             table.update(lambda document: document.update(documents[document["id"]]), doc_ids=known)
-        if new := [key for key in documents if key not in records]:
-            self._doc_ids.update(zip(new, table.insert_multiple(documents[key] for key in new), strict=True))
-        records.update(changed)
-        if dropped := [self._doc_ids.pop(key) for key in drop if records.pop(key, None)]:
+        if added := [key for key in documents if key not in self._doc_ids]:
+            self._doc_ids.update(zip(added, table.insert_multiple(documents[key] for key in added), strict=True))
+        if dropped := [self._doc_ids.pop(key) for key in changes if not changes[key] and key in self._doc_ids]:
             table.remove(doc_ids=dropped)
 
         assert isinstance(self._db.storage, AtomicStorage)
-        self._keep_spare(self._db.storage.commit())
-        self._records, self._stamp = records, _stamp(self.path)
+        content = self._db.storage.commit()
+        if self.spare and dropped:  # what was erased must not outlast a failure to renew the spare
+            self.spare.unlink(missing_ok=True)
+        self._keep_spare(content)
+        self._records, self.held = _changed(before, new), {}
+        self._stamp, self._is_read = stamp_of(self.path), True
+
+    def _load(self, content: bytes | None) -> dict[str, E]:
+        try:
+            tables = {"meta": {"1": {"format": FORMAT}}} if content is None else json.loads(content)
+            self._check_format(version := tables["meta"]["1"]["format"])
+            if version < FORMAT and self._upgrade:
+                self._upgrade(version, stored := list(tables.get("records", {}).values()))
+                tables["records"] = {str(number): record for number, record in enumerate(stored, 1)}
+            self._db = TinyDB(self.path, tables, storage=AtomicStorage)
+            documents = self._db.table("records").all()
+            self._doc_ids = {document["id"]: document.doc_id for document in documents}
+            return {document["id"]: self.kind.model_validate(document) for document in documents}
+        except (LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise ValueError("not a file of records") from error
 
     def _keep_spare(self, content: bytes) -> None:
         with contextlib.suppress(OSError):  # the file itself is safe, and the next write tries again
-            if self._spare and not content:
-                self._spare.unlink(missing_ok=True)
-            elif self._spare and not (self._spare.exists() and self._spare.read_bytes() == content):
-                write_atomically(self._spare, content)
+            if self.spare and not (self.spare.exists() and self.spare.read_bytes() == content):
+                write_atomically(self.spare, content)
 
     def _check_format(self, version: int) -> None:
         if version > FORMAT:
             raise StoreError(f"{self.path} was written by a newer reflexion-ui (format {version}). Upgrade to open it.")
+
+
+def _changes(put: Iterable[E], drop: Iterable[str]) -> dict[str, E | None]:
+    return {**{record.id: record for record in put}, **dict.fromkeys(drop)}
+
+
+def _changed(records: Mapping[str, E], changes: Mapping[str, E | None]) -> Mapping[str, E]:
+    if not changes:
+        return records
+    changed = dict(records)
+    for key, record in changes.items():
+        if record:
+            changed[key] = record
+        else:
+            changed.pop(key, None)
+    return changed
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -139,9 +185,9 @@ def _replace(source: Path, target: Path) -> None:
     return os.replace(source, target)
 
 
-def _stamp(path: Path) -> tuple[int, int, int] | None:
+def stamp_of(path: Path) -> Stamp | None:
     try:
         stat = path.stat()
     except FileNotFoundError:
         return None
-    return stat.st_mtime_ns, stat.st_size, stat.st_ino
+    return Stamp(stat.st_mtime_ns, stat.st_size, stat.st_ino)

@@ -3,24 +3,40 @@
 import contextlib
 import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from reflexion_ui.core.errors import ReflexionError
-from reflexion_ui.store import Store, Value, folder_name
+from reflexion_ui.core.inbox import Entry
+from reflexion_ui.store import Store, outboxes
+from reflexion_ui.store.folder import Folder, Value, folder_name
 from reflexion_ui.store.record_file import RecordFile
+
+FILE = "visit"
 
 
 def note(store: Store) -> None:
-    store.save_values("visit", {"at": time.time()})  # in the file, since a restored file's own time is new
+    store.hold_values(FILE, {"at": time.time()})  # in the file, since a restored file's own time is new
+    store.save_held(FILE)
 
 
 def noted(data_dir: Path) -> list[Path]:
-    return [mark.parent for mark in data_dir.glob("users/*/visit.json")]
+    return [mark.parent for mark in data_dir.glob(f"users/*/{FILE}.json")]
 
 
-def expire(folder: Path, seconds: float, present: Iterable[str]) -> None:
+def expire(folder: Path, seconds: float, present: Iterable[str], is_needed: Callable[[Entry], bool]) -> None:
     with contextlib.suppress(OSError, ValueError, ReflexionError):
-        visit = next(iter(RecordFile(folder / "visit.json", Value).read().values()), None)
+        visit = next(iter(RecordFile(folder / f"{FILE}.json", Value).read().values()), None)
         if visit and time.time() - visit.value > seconds and folder.name not in map(folder_name, present):
-            shutil.rmtree(folder)
+            clear(folder, is_needed)
+
+
+def clear(folder: Path, is_needed: Callable[[Entry], bool]) -> None:
+    """Delete a visitor's data, but for what the team has yet to deal with."""
+    files = Folder(folder)
+    entries = files.records(outboxes.NAME, Entry).values()
+    if not any(map(is_needed, entries)):
+        return shutil.rmtree(folder)
+    if settled := [one.id for one in entries if not is_needed(one)]:
+        files.save_records(outboxes.NAME, Entry, drop=settled)
+    files.erase(but_for=[outboxes.NAME, FILE])

@@ -1,11 +1,13 @@
 """ReflexionSystem: the one surface that Python programs, the commands, the page and HTTP all call."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from datetime import date
 from typing import Any, Literal, Self, TypedDict, Unpack
 
 from reflexion_ui.core.documents import Document
+from reflexion_ui.core.errors import StoreError
 from reflexion_ui.core.inbox import Item
 from reflexion_ui.core.lessons import Lesson, Reach
 from reflexion_ui.core.records import Rating, Turn
@@ -14,7 +16,7 @@ from reflexion_ui.core.team import Member
 from reflexion_ui.core.text import clean
 from reflexion_ui.memory import Memory
 from reflexion_ui.store import Store
-from reflexion_ui.system import recall
+from reflexion_ui.system import erasure, recall
 from reflexion_ui.system.chats import Chats
 from reflexion_ui.system.curation import Curation
 from reflexion_ui.system.engine import Engine
@@ -22,13 +24,14 @@ from reflexion_ui.system.import_history import ImportHistory
 from reflexion_ui.system.keys import Keys
 from reflexion_ui.system.library import Library
 from reflexion_ui.system.outbox import Outbox
+from reflexion_ui.system.pile import Pile
 from reflexion_ui.system.preferences import Preferences
 from reflexion_ui.system.preview import Replayed, replay
 from reflexion_ui.system.recheck import Checked, check_all
 from reflexion_ui.system.run import Run
 from reflexion_ui.system.sharing import Sharing
 from reflexion_ui.system.summary import Summary, summarize
-from reflexion_ui.system.triage import Pile, Triage
+from reflexion_ui.system.triage import Triage
 
 File = str | os.PathLike[str]
 
@@ -64,6 +67,7 @@ class ReflexionSystem:
         **settings: Any,
     ) -> None:
         self.settings = Settings.load(model=model, base_url=base_url, data_dir=data_dir, user=user, **settings)
+        self._parent = parent
         self.store = Store(self.settings.data_dir, self.settings.user)
         self.engine = engine or Engine(self.settings)
         self._owns_engine = parent is None
@@ -99,7 +103,9 @@ class ReflexionSystem:
 
     def close(self) -> None:
         for run in self.chats.runs():
-            run.stop()
+            with contextlib.suppress(StoreError):  # `catch_up` tries once more
+                run.stop()
+        self.chats.catch_up()
         self.library.close()
         self.memory.close()
         if self._owns_engine:
@@ -199,6 +205,17 @@ class ReflexionSystem:
     def forget(self, lesson_id: str) -> None:
         """Delete a lesson. The Lessons tab can restore it."""
         self.curation.mark(lesson_id, shelf="deleted")
+
+    def erase(self, *lesson_ids: str) -> None:
+        """Erase lessons for good: from the files, and from every chat that taught or recalled them."""
+        lessons = [self.curation.lesson(key) for key in dict.fromkeys(lesson_ids)]
+        taught_in = {source.conversation_id for lesson in lessons for source in lesson.sources}
+        for conversation_id in taught_in:
+            self.chats.stop(conversation_id)
+        if self._parent and (copies := self.memory.shared_copies(lesson_ids)):  # an editor's
+            shared = [self._parent.curation.lesson(key) for key in copies]
+            self._parent.erase(*(one.id for one in shared if len(one.sources) == 1))
+        erasure.erase(self.store, self.memory, [one.id for one in lessons], everywhere=not self._parent)
 
     def attach(self, *files: File, encoding: str | None = None) -> list[Document]:
         """Keep documents for every later question. One with the name of an older one replaces it."""

@@ -1,24 +1,23 @@
 """All of one person's data as one JSON file, and back."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any, Literal
 
-import pydantic_core
 from pydantic import Field, ValidationError
 
 from reflexion_ui.core.documents import Document
 from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.inbox import Entry
+from reflexion_ui.core.inbox import Entry, Handled
 from reflexion_ui.core.lessons import Lesson, Wording
 from reflexion_ui.core.record import Entity, Record, now
 from reflexion_ui.core.records import Conversation
-from reflexion_ui.store import ID
+from reflexion_ui.store import experiment_files, outboxes
+from reflexion_ui.store.folder import ID
 from reflexion_ui.store.migrations import FORMAT, migrate
-from reflexion_ui.system import ReflexionSystem, outbox, triage
+from reflexion_ui.system import ReflexionSystem
 
-SIGN = re.compile(rb'"kind"\s*:\s*"reflexion-ui archive"')
+KIND = "reflexion-ui archive"
 
 
 class Archive(Record, frozen=True):
@@ -33,9 +32,8 @@ class Archive(Record, frozen=True):
     imported: tuple[Entry, ...] = ()
     """Feedback from other apps. The rest of the inbox follows from the conversations."""
     handled: dict[str, str] = Field(default_factory=dict)
-
-
-OPENING = re.compile(rb'\W*\{\s*"(%b)"' % "|".join(Archive.model_fields).encode())  # an editor may have sorted them
+    experiments: dict[str, str] = Field(default_factory=dict)
+    """The text of each one's files, by their paths in the data folder."""
 
 
 def pack(system: ReflexionSystem) -> Archive:
@@ -51,25 +49,21 @@ def pack(system: ReflexionSystem) -> Archive:
             documents=tuple(store.documents()),
             settings=store.values("settings"),
             evidence=store.values("evidence"),
-            imported=tuple(entry for entry in store.records(outbox.OWN, Entry).values() if entry.imported),
-            handled=store.values(triage.HANDLED),
+            imported=tuple(entry for entry in store.records(outboxes.OWN, Entry).values() if entry.imported),
+            handled={one.id: one.value for one in store.records(outboxes.HANDLED, Handled).values()},
+            experiments=experiment_files.read(system.settings.data_dir) if system.member.role == "owner" else {},
         )
 
 
 def read(path: Path) -> Archive | None:
     """None if the file is something else. An archive has no limit on its size, since an export has none."""
     try:
-        with path.open("rb") as file:
-            start = file.read(1024)
-            if not OPENING.match(start.replace(b"\0", b"")):  # as it would be in UTF-8
-                return None
-            whole = start + file.read()
-    except OSError:
+        content = json.loads(path.read_bytes(), parse_constant=str)
+    except (OSError, ValueError, RecursionError):  # the reader of tables says what is wrong with it
         return None
-    if not SIGN.search(whole.replace(b"\0", b"")):
+    if not isinstance(content, dict) or content.get("kind") != KIND:
         return None
     try:
-        content = pydantic_core.from_json(whole.decode(json.detect_encoding(whole)), allow_inf_nan=False)
         if content["format"] > FORMAT:
             raise InputError(f"{path.name} was written by a newer reflexion-ui. Upgrade to import it.")
         migrate(content["format"], content["lessons"], content["conversations"])
@@ -118,7 +112,10 @@ def unpack(system: ReflexionSystem, archive: Archive, name: str = "An archive") 
         if system.member.role == "owner":
             system.outbox.note(*store.turns())
             added["entries"] = system.triage.add([entry for entry in archive.imported if entry.imported])
-            store.save_values(triage.HANDLED, archive.handled)
+            here_handled = store.records(outboxes.HANDLED, Handled)
+            handled = [Handled(id=key, value=name) for key, name in archive.handled.items() if key not in here_handled]
+            store.save_records(outboxes.HANDLED, Handled, handled)
+            experiment_files.add(system.settings.data_dir, archive.experiments)
         system.imports.note(name, lessons=len(new), **added)
     return {"turns": len(added["turns"]), "lessons": len(new), "documents": len(added["documents"])}
 
@@ -144,6 +141,9 @@ def report(added: dict[str, int]) -> str:
 
 def _check(archive: Archive) -> None:
     """Raises for whatever would fail later, when the records are saved or shown."""
+    archive.model_dump_json()  # no file can hold half of an emoji
+    if not all(map(experiment_files.PATH.fullmatch, archive.experiments)):
+        raise ValueError
     turns = [(conversation, turn) for conversation in archive.conversations for turn in conversation.turns]
     attempts = [attempt for _, turn in turns for attempt in turn.attempts]
     entities = [

@@ -1,38 +1,29 @@
 """One person's conversations, and the runs under way in them."""
 
+import contextlib
 import threading
 from collections.abc import Callable, Sequence
 
 from reflexion_ui.agent import dry_run, evaluators, loop, methods
 from reflexion_ui.agent.tools import games
 from reflexion_ui.core import feedback
-from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.events import (
-    AnsweredWithout,
-    Event,
-    Events,
-    Prompted,
-    Proposed,
-    Reflected,
-    Reviewed,
-    Scored,
-    Translated,
-    Understood,
-    Working,
-    apply,
-)
+from reflexion_ui.core.errors import InputError, StoreError, TooLong
+from reflexion_ui.core.events import AnsweredWithout, Events, Understood, Working, apply
 from reflexion_ui.core.record import new_id
-from reflexion_ui.core.records import Attempt, Checks, Conversation, Turn
+from reflexion_ui.core.records import Attempt, Checks, Conversation, Feedback, Turn
 from reflexion_ui.core.settings import Options
 from reflexion_ui.core.team import Member
 from reflexion_ui.core.text import clean, has_words, required, title_from
 from reflexion_ui.memory import Memory
+from reflexion_ui.memory.learning import lessons_in
 from reflexion_ui.store import Store
-from reflexion_ui.system import context, votes
+from reflexion_ui.store.conversations import Change
+from reflexion_ui.system import context
 from reflexion_ui.system.engine import Engine
 from reflexion_ui.system.outbox import Outbox
 from reflexion_ui.system.preferences import Preferences
-from reflexion_ui.system.run import Change, Run
+from reflexion_ui.system.recorder import Recorder
+from reflexion_ui.system.run import Run
 
 # What a question may be asked with.
 METHODS = {name: method.summary for name, method in methods.METHODS.items()}
@@ -45,15 +36,15 @@ class Chats:
         self, store: Store, engine: Engine, memory: Memory, preferences: Preferences, outbox: Outbox, member: Member
     ) -> None:
         self._outbox = outbox
-        self._keeps_prompts = member.role == "owner"  # they hold the owner's instructions and material
+        self._recorder = Recorder(store, memory, preferences, outbox, member)
         self._store, self._engine, self._memory, self._preferences = store, engine, memory, preferences
         self._do = engine.runner(store.user)
         self._runs: dict[str, Run] = {}
         self._lock = threading.RLock()
 
-    def all(self) -> list[Conversation]:
+    def all(self, most: int | None = None) -> list[Conversation]:
         """Newest first."""
-        return self._store.conversations()
+        return self._store.latest_conversations(most)
 
     def find(self, conversation_id: str | None) -> Conversation | None:
         return self._store.find_conversation(conversation_id)
@@ -61,11 +52,12 @@ class Chats:
     def attempt(self, attempt_id: str) -> tuple[Turn, Attempt]:
         return self._store.attempt(attempt_id)
 
-    def search(self, text: str) -> list[tuple[Conversation, Turn | None]]:
+    def search(self, text: str, most: int | None = None) -> list[tuple[Conversation, Turn | None]]:
         """The conversations that hold every word, each with the first turn that does, if one does."""
         if not text.strip():
-            return [(chat, None) for chat in self.all()]
+            return [(chat, None) for chat in self.all(most)]
         found = [chat for chat in self.all() if has_words(" ".join([chat.title, *map(_words_in, chat.turns)]), text)]
+        found = found[:most]
         return [(chat, next((turn for turn in chat.turns if has_words(_words_in(turn), text)), None)) for chat in found]
 
     def prompt(self, turn: Turn, attempt: Attempt) -> list[tuple[str, str]]:
@@ -81,31 +73,28 @@ class Chats:
         """Its lessons stay, and so do the votes on them."""
         with self._lock:
             self.stop(conversation_id)
-            self._memory.usage.keep(self._store.conversation(conversation_id))
             self._outbox.drop(self._store.conversation(conversation_id).turns)
-            self._store.delete_conversation(conversation_id)
-            votes.refit(self._store, self._memory)
+            self._delete([self._store.conversation(conversation_id)])
 
     def make_room(self, most_bytes: int) -> None:
-        """Delete the oldest chats that have no feedback and were not sent in, until the data is that small."""
-        excess = self._store.size() - most_bytes
-        for chat in reversed(self.all()):
-            kept = any(t.sent_in is not None or any(a.feedback or a.not_for for a in t.attempts) for t in chat.turns)
-            if excess > 0 and not kept and not self.runs(chat.id):
-                self.delete(chat.id)
-                excess -= len(chat.model_dump_json())
+        """Delete the oldest chats that have no feedback and were not sent in. What the inbox has of them stays."""
+        with self._lock:
+            excess, spare = self._store.size() - most_bytes, []
+            for chat in reversed(self.all()) if excess > 0 else ():
+                if excess > 0 and not _is_worth_keeping(chat) and not self.runs(chat.id):
+                    spare.append(chat)
+                    excess -= len(chat.model_dump_json())
+            self._delete(spare)
+
+    def catch_up(self) -> None:
+        """Write what a full disk has kept back, if there is room by now."""
+        with contextlib.suppress(StoreError):
+            self._store.save_changes()
+            self._memory.save()
 
     def remove(self, turn: Turn) -> None:
         self._outbox.drop([turn])
         self._store.remove_turn(turn)
-
-    def send_in(self, turn_id: str, note: str | None = "") -> Turn:
-        """Let the inbox have this turn, with any correction in it. None takes it back."""
-        sent = None if note is None else clean(note)
-        with self._store.locked():
-            turn = self._store.update_turn(self._store.turn(turn_id), lambda turn: turn.but(sent_in=sent))
-            self._outbox.note(turn)
-        return turn
 
     def runs(self, conversation_id: str | None = None) -> list[Run]:
         live = [run for run in list(self._runs.values()) if not run.stopped]
@@ -138,15 +127,14 @@ class Chats:
         """
         with self._lock:
             self.stop(turn.conversation_id)
-            with self._store.locked():
-                if opens_chat:
-                    title = title_from(turn.question)
-                    conversation = Conversation(id=turn.conversation_id, created_at=turn.created_at, title=title)
-                else:
-                    conversation = self._store.conversation(turn.conversation_id)
-                self._store.save_conversation(conversation.with_turn(turn))
+            self._add(turn, opens_chat)
             events = self._loop(turn, options, guess=guess and self.corrected_by(turn) is not None)
             return self._start(turn, events, on_failure=None if stays else self._return_unanswered)
+
+    def keep_unanswered(self, question: str) -> Turn:
+        """In a chat of its own, and with no model, so that it can be sent in."""
+        self._add(turn := self.new_turn(question), opens_chat=True)
+        return turn
 
     def corrected_by(self, message: Turn) -> Turn | None:
         """The turn that this message would correct, if it were a correction."""
@@ -154,7 +142,8 @@ class Chats:
         if not chat or len(chat.turns) < 2 or chat.turns[-1].id != message.id:
             return None
         before, rated = chat.turns[-2], any(one.feedback or one.not_for for one in chat.turns[-1].attempts)
-        if rated or message.checks != Checks() or not before.answer or before.outcome == "asked":
+        is_a_question = rated or message.checks != Checks() or message.sent_in is not None
+        if is_a_question or not before.answer or before.outcome == "asked":
             return None
         return before
 
@@ -164,9 +153,9 @@ class Chats:
             if not (before := self.corrected_by(message)):
                 raise InputError("The chat has gone on since. Click Correct under the answer instead.")
             self.stop(message.conversation_id)
-            turn = self._change(before, lambda turn: feedback.take(turn, message))
+            turn = self._change(before, lambda turn: feedback.take(turn, message), goes_on=True)
             self.remove(message)  # only now, so that a crash loses no word
-            return self._start(turn, self._follow_up(turn, before.best.id, refuses=False))
+            return self._follow_up(turn, before.best, refuses=False)
 
     def take_as_question(self, turn_id: str) -> Turn:
         """Undoes that. Returns the message as a new turn, which has yet to be asked."""
@@ -199,10 +188,10 @@ class Chats:
                 raise InputError("That answer is still being written. Approve it once it is whole.")
             refuses = bool(not_for) and not_for not in attempt.not_for
             if give(turn) != turn:
-                turn = self._change(turn, give)
+                turn = self._change(turn, give, goes_on=True)
             elif turn.id in {run.turn.id for run in self.runs()} or not feedback.unanswered(turn, attempt):
                 return Run(turn, _nothing())  # a double click counts once
-            return self._start(turn, self._follow_up(turn, attempt_id, refuses))
+            return self._follow_up(turn, attempt, refuses)
 
     def withdraw(self, attempt_id: str) -> Turn:
         with self._lock:
@@ -239,10 +228,22 @@ class Chats:
 
         return self._start(turn, self._engine.queued(self._store.user, events()))
 
-    def _start(self, turn: Turn, events: Events, on_failure: Callable[[Turn], None] | None = None) -> Run:
+    def _add(self, turn: Turn, opens_chat: bool) -> None:
+        with self._store.locked():
+            if opens_chat:
+                title = title_from(turn.question)
+                conversation = Conversation(id=turn.conversation_id, created_at=turn.created_at, title=title)
+            else:
+                conversation = self._store.conversation(turn.conversation_id)
+            self._store.save_conversation(conversation.with_turn(turn))
+
+    def _start(
+        self, turn: Turn, events: Events, on_failure: Callable[[Turn, BaseException], None] | None = None
+    ) -> Run:
         with self._lock:
             self._stop_turn(turn)
-            started = Run(self.note_error(turn, "") if turn.error else turn, events, self._save, on_failure)
+            turn = self.note_error(turn, "") if turn.error else turn
+            started = Run(turn, events, self._recorder.event, self._recorder.end, on_failure)
             self._runs = {run.turn.id: run for run in [*self.runs(), started]}
             return started
 
@@ -250,34 +251,53 @@ class Chats:
         if run := self._runs.get(turn.id):
             run.stop()
 
-    def _change(self, turn: Turn, change: Change) -> Turn:
+    def _change(self, turn: Turn, change: Change, goes_on: bool = False) -> Turn:
+        """If a run `goes_on` from here, the lessons are written at its end."""
         self._stop_turn(turn)
-        changed = self._save(turn, change)
-        votes.refit(self._store, self._memory)
+        changed = self._recorder.feedback(turn, change)
+        if not goes_on:
+            self._memory.save()
         return changed
 
-    def _save(self, turn: Turn, change: Change, event: Event | None = None) -> Turn:
-        if isinstance(event, Translated):
-            self._preferences.keep_translation(event.original, event.language, event.text)
-        with self._store.locked():
-            turn = self._store.update_turn(turn, change)
-            if isinstance(event, Prompted) and event.prompt and self._keeps_prompts:
-                self._store.save_prompt(turn, event.attempt_id, event.prompt)
-            if (
-                not event
-                or isinstance(event, Understood | Reviewed | Reflected | Proposed)
-                or (isinstance(event, Scored) and event.score.source == "check")
-            ):
-                self._memory.learn(turn)
-            if not event or isinstance(event, Scored):
-                self._outbox.note(turn)
-        return turn
+    def _delete(self, chats: Sequence[Conversation]) -> None:
+        if not chats:
+            return
+        self._memory.learn(*(turn for chat in chats for turn in chat.turns))
+        self._store.save_taught()  # from here on, they cannot be worked out again
+        for chat in chats:
+            self._memory.usage.keep(chat)
+            self._store.delete_conversation(chat.id)
+        self._recorder.votes.refit()
+        self._memory.save()
 
-    def _return_unanswered(self, turn: Turn) -> None:
+    def _return_unanswered(self, turn: Turn, _: BaseException) -> None:
         if not turn.attempts:
             self.remove(turn)
 
-    def _follow_up(self, turn: Turn, attempt_id: str, refuses: bool) -> Events:
+    def _follow_up(self, turn: Turn, before: Attempt, refuses: bool) -> Run:
+        """`before` is the attempt as it was before the feedback."""
+
+        def on_failure(failed: Turn, error: BaseException) -> None:
+            if isinstance(error, TooLong) and _comment(failed[before.id].feedback) != _comment(before.feedback):
+                self._turn_down(failed, before)
+                error.add_note("Your words are set aside, and teach nothing.")
+            else:
+                error.add_note("Your feedback is saved.")
+
+        return self._start(turn, self._after_feedback(turn, before.id, refuses), on_failure)
+
+    def _turn_down(self, turn: Turn, before: Attempt) -> None:
+        with self._store.locked():
+            restored = self._store.update_turn(turn, lambda turn: feedback.turn_down(turn, before.id, before.feedback))
+            refused = {one.sources[0].id for one in lessons_in(turn)} - {
+                one.sources[0].id for one in lessons_in(restored)
+            }
+            with self._memory.editing() as editor:
+                editor.take_back(refused)
+            self._recorder.feedback(restored, lambda turn: turn)
+            self._memory.save()
+
+    def _after_feedback(self, turn: Turn, attempt_id: str, refuses: bool) -> Events:
         attempt, options = turn[attempt_id], self._preferences.options
         if (said := attempt.feedback) and said.comment and attempt.rejected and not said.better_answer:
             reader = self._memory.reader()
@@ -290,7 +310,7 @@ class Chats:
             attempt = apply(turn, understood)[attempt_id]
         self._memory.consolidate()
         if attempt.feedback and attempt.feedback.words:  # only now is it known whether they are on manner
-            votes.refit(self._store, self._memory)
+            self._recorder.votes.refit()
         if attempt.feedback and feedback.unanswered(turn, attempt):
             yield from self._loop(turn, options, reflect_on=attempt_id, retry=not attempt.feedback.better_answer)
             self._memory.consolidate()  # an amendment may put other lessons in doubt
@@ -309,6 +329,15 @@ class Chats:
             yield from self._do(loop.run, request.but(retry=retry))
 
         return self._engine.queued(self._store.user, events())
+
+
+def _is_worth_keeping(chat: Conversation) -> bool:
+    rated = any(attempt.feedback or attempt.not_for for turn in chat.turns for attempt in turn.attempts)
+    return rated or any(turn.sent_in is not None for turn in chat.turns)
+
+
+def _comment(given: Feedback | None) -> str:
+    return given.comment if given else ""
 
 
 def _words_in(turn: Turn) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.inbox import Item
+from reflexion_ui.core.inbox import Entry, Handled, Item
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.records import Attempt, Conversation, Turn
 from reflexion_ui.files import reports, training
@@ -80,9 +80,20 @@ def lesson_json(lesson: Lesson) -> dict[str, Any]:
 
 
 def item_json(item: Item) -> dict[str, Any]:
-    entries = [entry.model_dump(mode="json", exclude={"to", "lessons"}) | {"key": entry.key} for entry in item.entries]
-    lessons = list(map(lesson_json, item.lessons))
+    entries, lessons = list(map(_entry_json, item.entries)), list(map(lesson_json, item.lessons))
     return item.model_dump(mode="json", exclude={"entries", "lessons"}) | {"entries": entries, "lessons": lessons}
+
+
+def handled_json(entry: Entry, handled: Handled) -> dict[str, Any]:
+    return _entry_json(entry) | {
+        "handled_by": handled.value,
+        "lesson_id": handled.lesson_id,
+        "waits": entry.waits(handled),
+    }
+
+
+def _entry_json(entry: Entry) -> dict[str, Any]:
+    return entry.model_dump(mode="json", exclude={"to", "lessons"}) | {"key": entry.key}
 
 
 def _attempt_json(attempt: Attempt) -> dict[str, Any]:

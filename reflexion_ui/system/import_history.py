@@ -7,8 +7,7 @@ from reflexion_ui.core.inbox import Entry
 from reflexion_ui.core.record import Entity
 from reflexion_ui.core.records import Turn
 from reflexion_ui.memory import Memory
-from reflexion_ui.store import Store
-from reflexion_ui.system import outbox
+from reflexion_ui.store import Store, outboxes
 from reflexion_ui.system.chats import Chats
 
 FILE = "imports"
@@ -55,7 +54,7 @@ class ImportHistory:
             if document.id in done.documents and document.created_at < done.created_at:
                 self._store.delete_document(document)
         if done.entries:
-            self._store.save_records(outbox.OWN, Entry, drop=done.entries)
+            self._store.save_records(outboxes.OWN, Entry, drop=done.entries)
         with self._memory.revising() as editor:
             sources = [source for lesson in editor.lessons.values() for source in lesson.sources]
             taken = {*done.sources, *(source.id for source in sources if source.turn_id in untouched)}

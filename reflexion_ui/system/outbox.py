@@ -1,13 +1,14 @@
 """Keeps a list of one person's turns that need a person, so that the inbox need read no conversation."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.inbox import Entry, entry_for
+from reflexion_ui.core.record import now
 from reflexion_ui.core.records import Turn
 from reflexion_ui.core.team import Member
+from reflexion_ui.core.text import clean, required
 from reflexion_ui.store import Store, outboxes
-
-OWN = "inbox"
 
 
 class Outbox:
@@ -15,21 +16,63 @@ class Outbox:
 
     def __init__(self, store: Store, member: Member, to: str | None) -> None:
         self._store, self._member, self._to = store, member, to
-        self._file = outboxes.NAME if to else OWN
+        self._file = outboxes.NAME if to else outboxes.OWN
 
     def note(self, *turns: Turn) -> None:
+        """What was sent in stays as it was sent."""
         with self._store.locked():
-            known, due = self._store.records(self._file, Entry), {turn.id: self._entry(turn) for turn in turns}
-            put = [new for key, new in due.items() if new and new != known.get(key)]
+            known = self._store.records(self._file, Entry)
+            due = {turn.id: self._unasked(turn) for turn in turns if turn.sent_in is None}
+            put = [new for key, new in due.items() if new and not (key in known and known[key].says_the_same(new))]
             drop = [key for key, new in due.items() if not new and key in known]
             if put or drop:
-                self._store.save_records(self._file, Entry, put, drop)
+                self._store.hold_records(self._file, Entry, put, drop)
+                self._store.save_held(self._file)
+
+    def preview(self, turn: Turn) -> Entry:
+        """What the team would get if the turn were sent in now."""
+        entry = entry_for(turn, teaches=self._member.role != "visitor", is_sent=True)
+        assert entry
+        return self._addressed(entry, turn)
+
+    def sent(self, turn: Turn) -> Entry | None:
+        return None if turn.sent_in is None else self._store.records(self._file, Entry).get(turn.id)
+
+    def send(self, turn_id: str, note: str = "", question: str | None = None, previewed: str | None = None) -> Turn:
+        """The `question` stands in for the one that was typed. `previewed` is the key of what the person was shown."""
+        with self._store.locked():
+            entry = self.preview(turn := self._store.turn(turn_id))
+            if previewed and previewed != entry.key:
+                raise InputError("That has changed since it was shown. Look at it again, and then send it.")
+            if question is not None and (reworded := required(question, "question")) != entry.question:
+                entry = entry.but(question=reworded, is_follow_up=False)
+            turn = self._store.update_turn(turn, lambda turn: turn.but(sent_in=clean(note)))
+            self._store.save_records(self._file, Entry, [entry.but(note=clean(note), sent_at=now())])
+        return turn
+
+    def take_back(self, turn_id: str) -> Turn:
+        with self._store.locked():
+            self.drop([turn := self._store.turn(turn_id)])
+            self.note(turn := self._store.update_turn(turn, lambda turn: turn.but(sent_in=None)))
+        return turn
 
     def drop(self, turns: Iterable[Turn]) -> None:
-        self.note(*(turn.but(attempts=()) for turn in turns))
+        turn_ids = {turn.id for turn in turns}
+        self.keep_only(lambda entry: entry.id not in turn_ids)
 
-    def _entry(self, turn: Turn) -> Entry | None:
+    def keep_only(self, is_wanted: Callable[[Entry], bool]) -> None:
+        with self._store.locked():
+            if unwanted := [one.id for one in self._store.records(self._file, Entry).values() if not is_wanted(one)]:
+                self._store.save_records(self._file, Entry, drop=unwanted)
+
+    def _unasked(self, turn: Turn) -> Entry | None:
+        """What the inbox gets of a turn that was not sent in."""
+        entry = entry_for(turn, teaches=self._member.role != "visitor") if turn.under_review or not self._to else None
+        return entry and self._addressed(entry, turn)
+
+    def _addressed(self, entry: Entry, turn: Turn) -> Entry:
+        """A visitor's question goes as it was typed, since its rewriting draws on the messages before it."""
         if not self._to:
-            return entry_for(turn, teaches=True)
-        entry = (turn.under_review or turn.sent_in is not None) and entry_for(turn, self._member.role == "editor")
-        return entry.but(by=self._member.name, to=self._to) if entry else None
+            return entry
+        as_typed = {"question": turn.question, "is_follow_up": bool(turn.standalone)}
+        return entry.but(**as_typed, by=self._member.name, to=self._to, noted_at=now())

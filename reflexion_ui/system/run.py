@@ -1,4 +1,4 @@
-"""A loop under way: it saves each event before passing it on, and any thread may stop it."""
+"""A loop under way: it records each event before passing it on, and any thread may stop it."""
 
 import contextlib
 import threading
@@ -7,8 +7,8 @@ from collections.abc import Callable, Generator, Iterator
 from reflexion_ui.core.errors import ReflexionError
 from reflexion_ui.core.events import Answered, Event, Finished, Started, Working, apply
 from reflexion_ui.core.records import Turn
+from reflexion_ui.store.conversations import Change
 
-Change = Callable[[Turn], Turn]
 Save = Callable[[Turn, Change, Event], Turn]
 """Makes the event's change to the turn as it is stored, which others may have changed meanwhile."""
 
@@ -21,16 +21,17 @@ class Run(Iterator[Event]):
         turn: Turn,
         events: Generator[Event, None, None],
         save: Save = lambda turn, change, _: change(turn),
-        on_failure: Callable[[Turn], None] | None = None,
+        on_end: Callable[[Turn], None] | None = None,
+        on_failure: Callable[[Turn, BaseException], None] | None = None,
     ) -> None:
         self.turn = turn
-        """As last saved."""
+        """As last recorded."""
         self.working: Working | None = None
         """The part under way, with all its text so far."""
         self.stopped = False
         self._events = events
         self._save = save
-        self._on_failure = on_failure
+        self._on_end, self._on_failure = on_end, on_failure
         self._finished = False
         self.unfinished: str | None = None
         """The attempt that has no answer yet."""
@@ -47,8 +48,9 @@ class Run(Iterator[Event]):
             if not (self.stopped and isinstance(error, ReflexionError)):  # once stopped, nobody needs its result
                 with contextlib.suppress(ReflexionError):  # the first error is the one to report
                     self.close()
+                with contextlib.suppress(ReflexionError):
                     if self._on_failure:
-                        self._on_failure(self.turn)
+                        self._on_failure(self.turn, error)
                 raise
         self.close()
         return Finished(turn=self.turn)
@@ -67,6 +69,9 @@ class Run(Iterator[Event]):
             unfinished, self.unfinished, self.working = self.unfinished, None, None
             if unfinished:
                 self._apply(Answered(attempt_id=unfinished, text=text, finish="interrupted"))
+            on_end, self._on_end = self._on_end, None
+            if on_end:
+                on_end(self.turn)
 
     def close(self) -> None:
         """Stop, and let go of the model's work. For the thread that iterates."""

@@ -5,7 +5,9 @@ from collections.abc import Collection
 from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.lessons import Credit, Lesson
 from reflexion_ui.core.record import now
+from reflexion_ui.core.records import Turn
 from reflexion_ui.core.team import Member
+from reflexion_ui.core.text import same_question
 from reflexion_ui.memory import Memory
 from reflexion_ui.store import Store
 
@@ -20,11 +22,19 @@ class Sharing:
         """The newest first."""
         return [one.shown_to_others().but(credit=one.credit) for one in reversed(self._memory.published())]
 
+    def has_lessons(self) -> bool:
+        return any(one.published and one.in_use for one in self._memory.all().values())
+
+    def bears_on(self, turn: Turn) -> bool:
+        """A published lesson was recalled for it, or answers its question."""
+        recalled, question = {one.id for one in turn.lessons}, turn.standalone or turn.question
+        return any(one.id in recalled or same_question(one.question, question) for one in self._memory.published())
+
     def documents(self) -> list[str]:
         return [document.name for document in self._store.documents() if document.published]
 
     def displaces(self, lesson: Lesson) -> bool:
-        """It is private, and replaces or amends a published lesson, so visitors lack the correction."""
+        """The owner keeps it private, though it replaces or amends a published lesson. So visitors lack it."""
         earlier = filter(None, map(self._memory.all().get, (*lesson.rivals, *lesson.amends)))
         return lesson.status == "active" and not lesson.published and any(one.published for one in earlier)
 

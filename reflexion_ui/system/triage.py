@@ -1,28 +1,34 @@
 """The inbox: what needs a person, and what they can do about it."""
 
-import threading
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.inbox import Entry, Item
+from reflexion_ui.core.inbox import Entry, Handled, Item
 from reflexion_ui.core.lessons import Credit, Lesson
 from reflexion_ui.core.record import now
 from reflexion_ui.core.team import Member
 from reflexion_ui.core.text import required, same_question
 from reflexion_ui.memory import Memory, retrieval
 from reflexion_ui.memory.editor import taught
-from reflexion_ui.memory.grouping import Grouping
-from reflexion_ui.store import Store, Value
-from reflexion_ui.store.outboxes import Outboxes
+from reflexion_ui.store import Store
+from reflexion_ui.store.outboxes import HANDLED, OWN
 from reflexion_ui.system import recall
 from reflexion_ui.system.curation import Curation
-from reflexion_ui.system.outbox import OWN, Outbox
+from reflexion_ui.system.pile import Pile
 
-HANDLED = "handled"
+
+@dataclass(frozen=True)
+class Shown:
+    """How an item stood on the page when the person acted on it."""
+
+    until: datetime
+    """What arrived later was not on show."""
+    question: str = ""
+    """As the form was filled in."""
+    publishes: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,53 +42,6 @@ class Done:
     """Each of the item's questions, and whether it now gets the lesson."""
 
 
-class Pile:
-    """The open entries of the owner and all visitors, in groups. It is sorted anew only when a file has changed."""
-
-    def __init__(self, store: Store, memory: Memory, own: Outbox) -> None:
-        self._store, self._memory, self._own = store, memory, own
-        self._outboxes = Outboxes(store.folder.parent)
-        self._grouping: Grouping | None = None
-        self._is_mended = False
-        self._read: Sequence[Mapping[str, object]] = []
-        self._groups: list[list[Entry]] = []
-        self._lock = threading.Lock()
-        self.unsorted = 0
-        """How many questions have yet to find their group."""
-
-    def waiting(self) -> list[Entry]:
-        with self._lock:
-            return self._open_entries(self._files())
-
-    def groups(self, most_new: int | None = None) -> list[list[Entry]]:
-        with self._lock:
-            self._grouping = self._grouping or Grouping(self._store, self._memory.index)
-            read = self._files()
-            if self.unsorted or list(map(id, read)) != list(map(id, self._read)):
-                waiting = self._open_entries(read)
-                waiting.sort(key=lambda entry: entry.created_at, reverse=True)
-                named = self._grouping.groups([one.question for one in reversed(waiting) if one.question], most_new)
-                groups: dict[str, list[Entry]] = defaultdict(list)
-                for entry in waiting:
-                    groups[named.get(entry.question) or entry.question.casefold() or entry.key].append(entry)
-                self._read, self._groups = read, list(groups.values())
-                self.unsorted = sum(group is None for group in named.values())
-            return self._groups
-
-    def _files(self) -> Sequence[Mapping[str, Any]]:
-        """What was handled, the owner's entries, and each visitor's."""
-        if not self._is_mended:
-            with self._store.locked():  # turns from an earlier version, or from just before a crash
-                self._own.note(*self._store.turns())
-            self._is_mended = True
-        return [self._store.records(HANDLED, Value), self._store.records(OWN, Entry), *self._outboxes.read()]
-
-    def _open_entries(self, files: Sequence[Mapping[str, Any]]) -> list[Entry]:
-        handled, own, *sent = files
-        entries = [*own.values(), *(e for one in sent for e in one.values() if e.to == self._store.user)]
-        return [one for one in entries if one.key not in handled]
-
-
 class Triage:
     """The owner's inbox, as one member sees it. An editor sees nothing that is private to the owner."""
 
@@ -94,44 +53,70 @@ class Triage:
     def items(self, most_new: int | None = None) -> list[Item]:
         """The most frequent first. Past `most_new`, questions that were never seen stand alone until the next call."""
         self._allow()
-        groups, everything = self.pile.groups(most_new), self._member.role == "owner"
+        groups = self.pile.groups(most_new)
         if self._listed[0] is not groups:
-            visible = (group if everything else [one for one in group if one.by or one.imported] for group in groups)
+            visible = (list(filter(self._may_see, group)) for group in groups)
             self._listed = groups, [_item(entries) for entries in visible if entries]
+        pairs = self._curation.conflicts()
+        if self._member.role != "owner":
+            pairs = [
+                (new.shown_to_others(), old.shown_to_others()) for new, old in pairs if new.published and old.published
+            ]
         conflicts = [
             Item(id=new.id + old.id, kind="conflict", question=new.question, count=1, latest=new.affirmed_at).but(
-                lessons=(new.shown_to_others(), old.shown_to_others())
+                lessons=(new, old)
             )
-            for new, old in self._curation.conflicts()
-            if everything or (new.published and old.published)
+            for new, old in pairs
         ]
         return sorted([*self._listed[1], *conflicts], key=lambda item: (item.count, item.latest), reverse=True)
 
+    def handled(self) -> list[tuple[Entry, Handled]]:
+        """Those who wait for a reply first, and then the latest."""
+        self._allow()
+        found = [(entry, handled) for entry, handled in self.pile.entries() if handled and self._may_see(entry)]
+        return sorted(found, key=lambda pair: (pair[0].waits(pair[1]), pair[1].created_at), reverse=True)
+
     def is_empty(self) -> bool:
         """Of the owner's inbox. It needs no model."""
-        return not (self.pile.waiting() or self._curation.conflicts())
+        is_needed = (not handled or entry.waits(handled) for entry, handled in self.pile.entries())
+        return not (any(is_needed) or self._curation.conflicts())
 
-    def answer(self, item_id: str, text: str, question: str | None = None, until: datetime | None = None) -> Done:
-        """Teach one lesson. The questions become its wordings and leave the inbox, unless they came after `until`."""
+    def answer(self, item_id: str, text: str, question: str | None = None, shown: Shown | None = None) -> Done:
+        """Teach one lesson. The questions become its wordings, and leave the inbox.
+
+        What was typed on the page is taught even if they have all been taken back meanwhile.
+        """
+        if shown and question and not self._found(item_id, "questions"):
+            return self._teach((), question, text, None, shown)
         item = self._find(item_id, "questions")
-        return self._teach(item, item.question if question is None else question, text, None, until)
+        return self._teach(item.entries, item.question if question is None else question, text, None, shown)
 
-    def approve(self, key: str) -> Done:
-        """Teach the words of one entry, as they stood when it had this key."""
-        item = self._find(key, "questions")
-        entry = next(one for one in item.entries if one.key == key)
-        return self._teach(item, entry.question, entry.proposal, entry, None)
+    def approve(
+        self, key: str, text: str | None = None, question: str | None = None, shown: Shown | None = None
+    ) -> Done:
+        """Teach the words of one entry, as they stood when it had this key, or as the person has edited them."""
+        entries = self._find(key, "questions").entries
+        offer = _with_key(entries, key)
+        if question is None or (shown and offer.question and same_question(question, shown.question)):
+            question = offer.question
+        return self._teach(entries, question, offer.proposal if text is None else text, offer, shown)
 
-    def dismiss(self, item_id: str, until: datetime | None = None) -> Done:
+    def dismiss(self, item_id: str, shown: Shown | None = None) -> Done:
         """Of a conflict, both lessons stay."""
         item = self._find(item_id)
         if item.lessons:
             self._curation.keep_both(*(lesson.id for lesson in item.lessons))
-        return Done(self._close(one for one in item.entries if not until or one.created_at <= until))
+        return Done(self._close(_seen(item.entries, shown)))
 
     def reject(self, key: str) -> Done:
         """Close one entry."""
-        return Done(self._close(one for one in self._find(key, "questions").entries if one.key == key))
+        return Done(self._close([_with_key(self._find(key, "questions").entries, key)]))
+
+    def mark_replied(self, key: str, replied: bool = True) -> None:
+        self._store.save_records(HANDLED, Handled, [self._handled(key).but(replied=replied)])
+
+    def reopen(self, key: str) -> None:
+        self._store.save_records(HANDLED, Handled, drop=[self._handled(key).id])
 
     def keep_only(self, item_id: str, lesson_id: str) -> None:
         pair = [lesson.id for lesson in self._find(item_id, "conflict").lessons]
@@ -141,7 +126,7 @@ class Triage:
     def undo(self, done: Done) -> None:
         self._allow()
         self._curation.take_back({done.source})
-        self._store.save_records(HANDLED, Value, drop=[entry.key for entry in done.closed])
+        self._store.save_records(HANDLED, Handled, drop=[entry.key for entry in done.closed])
 
     def add(self, entries: Sequence[Entry]) -> list[str]:
         """Feedback from elsewhere. Returns the ids of what is new."""
@@ -154,60 +139,98 @@ class Triage:
                 self._store.save_records(OWN, Entry, new.values())
         return list(new)
 
-    def _teach(self, item: Item, question: str, text: str, offer: Entry | None, until: datetime | None) -> Done:
-        question, text = required(question, "question"), required(text, "answer")
-        wrong = offer or next((one for one in item.entries if one.question == question), item.entries[0])
-        name, shared = self._member.name, self._member.role == "editor" or any(one.by for one in item.entries)
+    def _teach(
+        self, entries: Sequence[Entry], question: str, text: str, offer: Entry | None, shown: Shown | None
+    ) -> Done:
+        question, text, seen = required(question, "question"), required(text, "answer"), _seen(entries, shown)
+        is_published = self._member.role == "editor" or (shown.publishes if shown else any(one.by for one in entries))
+        new = self._lesson(entries, question, text, offer).but(published=is_published)
+        others_words = [one.question for one in entries if is_published or one.imported]
+        others_words += [shown.question] if shown and is_published else []
+        lesson = self._curation.keep(new.but(hides_question=any(same_question(question, one) for one in others_words)))
+        asked = dict.fromkeys(one.question for one in seen if one.question and not one.is_follow_up)
+        if not offer:
+            wordings = [one for one in asked if not same_question(one, question)]
+            self._memory.wordings.add(lesson.id, wordings, source_id=new.sources[0].id)
+        consider = self._memory.consider_published if is_published else self._memory.consider
+        recalled = {
+            one: lesson.id in {found.id for found in recall.unchecked(retrieval.shortlist(consider(one)))}
+            for one in asked
+        }
+        served = [one for one in seen if recalled.get(one.question, True) and one.reason != "offered"]
+        closed = self._close([*served, offer] if offer and offer not in served else served, lesson.id)
+        return Done(closed, lesson, new.sources[0].id, tuple(recalled.items()))
+
+    def _lesson(self, entries: Sequence[Entry], question: str, text: str, offer: Entry | None) -> Lesson:
+        same = [one for one in entries if same_question(one.question, question)]
+        if same and all(one.is_follow_up for one in same):
+            raise InputError(
+                "That question leans on messages that were not sent. Reword it so that it stands alone.",
+                hint="On the command line, give --question.",
+            )
+        name = self._member.name
         new = taught(
             question,
             text,
             reach_known=True,  # a visitor's comment must not turn into a rule for every question
-            published=shared,
             credit=Credit(taught_by=(offer and offer.by) or name, approved_by=name, at=now()),
         )
-        if wrong.reason != "voted up":
+        if (wrong := offer or next(iter(same or entries), None)) and wrong.reason != "voted up":
             new = new.but(wrong_answer=wrong.answer)
-        if offer and text == offer.comment:
-            new = new.but(comment=text, answer="")
-        lesson = self._curation.keep(new)
-        if not offer:
-            seen = dict.fromkeys(one.question for one in item.entries if not until or one.created_at <= until)
-            others = [one for one in seen if one and not same_question(one, question)]
-            self._memory.wordings.add(lesson.id, others, source_id=new.sources[0].id)
-        consider = self._memory.consider_published if shared else self._memory.consider
-        recalled = {
-            asked: lesson.id in {one.id for one in recall.unchecked(retrieval.shortlist(consider(asked)))}
-            for asked in dict.fromkeys(entry.question for entry in item.entries if entry.question)
-        }
-        served = [one for one in item.entries if recalled.get(one.question, True) and one.reason != "offered"]
-        served = [one for one in served if not until or one.created_at <= until]
-        closed = self._close([*served, offer] if offer and offer not in served else served)
-        return Done(closed, lesson, new.sources[0].id, tuple(recalled.items()))
+        return new.but(comment=text, answer="") if offer and offer.proposal == offer.comment else new
 
-    def _close(self, entries: Iterable[Entry]) -> tuple[Entry, ...]:
+    def _close(self, entries: Iterable[Entry], lesson_id: str = "") -> tuple[Entry, ...]:
         if closed := tuple(entries):
-            self._store.save_values(HANDLED, {entry.key: self._member.name for entry in closed})
+            done = [Handled(id=entry.key, value=self._member.name, lesson_id=lesson_id) for entry in closed]
+            self._store.save_records(HANDLED, Handled, done)
         return closed
 
-    def _find(self, key: str, kind: str | None = None) -> Item:
-        """By its id, or by the key of any of its entries."""
+    def _handled(self, key: str) -> Handled:
+        if found := [handled for _, handled in self.handled() if handled.id == key]:
+            return found[0]
+        raise InputError("That is not among the handled entries.", hint="`reflexion-ui inbox --handled` lists them.")
+
+    def _found(self, key: str, kind: str | None = None) -> Item | None:
+        """By its id, or by the id or the key of any of its entries."""
         for item in self.items(most_new=0 if self.pile.unsorted else None):
-            if kind in (None, item.kind) and (item.id == key or any(one.key == key for one in item.entries)):
+            if kind in (None, item.kind) and (item.id == key or any(key in (one.id, one.key) for one in item.entries)):
                 return item
-        raise InputError("That has changed or left the inbox since. Look again.", hint="`reflexion-ui inbox` lists it.")
+        return None
+
+    def _find(self, key: str, kind: str | None = None) -> Item:
+        if item := self._found(key, kind):
+            return item
+        raise _changed()
+
+    def _may_see(self, entry: Entry) -> bool:
+        return self._member.role == "owner" or bool(entry.by or entry.imported)
 
     def _allow(self) -> None:
         if self._member.role == "visitor":
             raise InputError("The inbox is for the owner and editors. Log in as one of them.")
 
 
+def _seen(entries: Sequence[Entry], shown: Shown | None) -> list[Entry]:
+    return [entry for entry in entries if not shown or entry.arrived_at <= shown.until]
+
+
+def _with_key(entries: Sequence[Entry], key: str) -> Entry:
+    if found := [entry for entry in entries if entry.key == key]:
+        return found[0]
+    raise _changed()
+
+
+def _changed() -> InputError:
+    return InputError("That has changed or left the inbox since. Look again.", hint="`reflexion-ui inbox` lists it.")
+
+
 def _item(entries: Sequence[Entry]) -> Item:
     wordings = Counter(entry.question for entry in entries)
     return Item.model_construct(
-        id=entries[-1].key,
+        id=entries[-1].id,
         kind="questions",
         question=max(wordings, key=lambda question: (wordings[question], -len(question))),
         count=len(entries),
-        latest=entries[0].created_at,
+        latest=max(entry.arrived_at for entry in entries),
         entries=tuple(entries),
     )

@@ -14,15 +14,29 @@ def line(store: Store, model: str) -> float:
     return float(store.values(FILE).get(model, USUAL_LINE))
 
 
-def refit(store: Store, memory: Memory) -> None:
-    """From the saved turns, so a vote that is withdrawn leaves no trace."""
+class Votes:
+    def __init__(self, store: Store, memory: Memory) -> None:
+        self._store, self._memory, self._changes = store, memory, store.watch_conversations()
+        self._voted: dict[str, list[Attempt]] = {}
+        """By conversation."""
+
+    def refit(self) -> None:
+        """From the saved turns, so a vote that is withdrawn leaves no trace."""
+        with self._store.locked():
+            for key, chat in self._changes().items():
+                self._voted.pop(key, None)
+                if chat and (voted := [one for turn in chat.turns for one in turn.attempts if one.feedback]):
+                    self._voted[key] = voted
+            _refit(self._store, self._memory, [one for voted in self._voted.values() for one in voted])
+
+
+def _refit(store: Store, memory: Memory, voted: list[Attempt]) -> None:
     on_manner = {
         source.attempt_id
         for lesson in memory.all().values()
         if lesson.origin == "person" and lesson.reach != "question"
         for source in lesson.sources
     }
-    voted = [attempt for turn in store.turns() for attempt in turn.attempts if attempt.feedback]
     on_truth = [attempt for attempt in voted if attempt.approved or attempt.id not in on_manner]
     latest = sorted(on_truth, key=lambda attempt: attempt.created_at)[-MOST_VOTES:]
     lines = {}
@@ -31,7 +45,7 @@ def refit(store: Store, memory: Memory) -> None:
         right, wrong = ([one for one in own if one.approved == side] for side in (True, False))
         lines[model] = sureness.line_for(_surprisals(right), _surprisals(wrong))
     if changed := {model: new for model, new in lines.items() if new != line(store, model)}:
-        store.save_values(FILE, changed)
+        store.hold_values(FILE, changed)
 
 
 def _surprisals(attempts: list[Attempt]) -> list[float]:

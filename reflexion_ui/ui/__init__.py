@@ -10,7 +10,7 @@ from starlette.middleware import Middleware
 
 from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.settings import Settings
-from reflexion_ui.server import Server, endpoints, identity, web
+from reflexion_ui.server import Server, endpoints, identity, peers, web
 from reflexion_ui.server.openai_api import OpenAIApi
 from reflexion_ui.system.engine import Listener
 from reflexion_ui.ui import data, html, keys, markdown, settings
@@ -80,6 +80,7 @@ def launch(server: Server, port: int | None = None) -> gr.Blocks:
         print(server.owner_advice, file=sys.stderr)
     app = build(server)
     fonts = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
+    largest_upload, strangers = server.largest_upload, [] if server.public else [Middleware(peers.mark_strangers)]
     try:
         app.launch(
             server_name=server.host,
@@ -92,11 +93,11 @@ def launch(server: Server, port: int | None = None) -> gr.Blocks:
             auth_message=f"<b>Reflexion.</b> {SLOGAN}",
             app_kwargs={
                 "routes": [*OpenAIApi(server).routes(), *ChatPage(server).routes()],
-                "middleware": [Middleware(web.limit_page_bodies)],
+                "middleware": [*strangers, Middleware(web.limit_page_bodies, uploads_are_open=largest_upload is None)],
             },
             share=given.share,
             max_threads=web.THREADS,
-            max_file_size=server.largest_upload,
+            max_file_size=largest_upload,
             enable_monitoring=False,
             footer_links=[],
             run_history=False,

@@ -61,7 +61,7 @@ class Actions:
     def edit_question(self, click: Click) -> None:
         """One that got no answer goes back to the box."""
         turn = self._system.turn(click["turn"])
-        if not turn.attempts and not self._chats.runs(turn.conversation_id):
+        if not turn.attempts and turn.sent_in is None and not self._chats.runs(turn.conversation_id):
             self._chats.remove(turn)
             self._page.unsent = turn
 
@@ -156,6 +156,10 @@ class Actions:
         self._system.sharing.publish([click["lesson"]])
 
     @on_click
+    def unpublish(self, click: Click) -> None:
+        self._system.sharing.publish([click["lesson"]], published=False)
+
+    @on_click
     def replace(self, click: Click) -> None:
         self._system.curation.affirm(click["by"], over=click["lesson"])
 
@@ -169,11 +173,11 @@ class Actions:
 
     @on_click
     def send_in(self, click: Click) -> None:
-        self._chats.send_in(click["turn"], click.get("note", ""))
+        self._system.outbox.send(click["turn"], click.get("note", ""), click.get("question"), click.get("previewed"))
 
     @on_click
     def keep_private(self, click: Click) -> None:
-        self._chats.send_in(click["turn"], None)
+        self._system.outbox.take_back(click["turn"])
 
     @on_click
     def unfold(self, click: Click) -> None:

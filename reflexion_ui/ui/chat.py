@@ -118,7 +118,7 @@ class ChatTab:
             chosen = self._choices.chosen(page, *choices)
             question = typed if typed.strip() or "game" not in chosen else "Win the game."
             if question.strip():
-                guess = session.system.member.role != "editor"  # a wrong guess would publish their message
+                guess = not _would_be_published(session, page)  # a wrong guess must publish no message
                 Actions(session, page).ask(question, guess, **chosen)
                 texts = [typed, chosen.get("expected", ""), chosen.get("tests", "")]
                 return json.dumps({"id": new_id(), "texts": texts})
@@ -151,7 +151,7 @@ class ChatTab:
                     html.render("tour", view=view, tour=tour) if is_tour and view.turns else "",
                 ],
                 self._chart: Costly((points, threshold), partial(charts.conversation_scores, points, threshold)),
-                # It reads every conversation, so it is drawn at the start and at the end.
+                # A search reads every conversation, so it is drawn at the start and at the end.
                 self._sidebar.list: Costly(is_under_way, partial(self._list, own, page, search)),
             }
             return frame, is_under_way
@@ -163,7 +163,7 @@ class ChatTab:
         lessons, is_loading = view.system.curation.all(), bool(self._server.status().progress)
         for turn in view.turns:
             is_live = turn.id in view.runs or view.jobs.trying is not None
-            state = turn, lessons, view.is_latest(turn), is_live
+            state = turn, lessons, view.is_latest(turn), is_live, view.system.outbox.sent(turn)
             if is_live or turn.id not in drawn or drawn[turn.id][0] != state:
                 drawn[turn.id] = (
                     state,
@@ -172,7 +172,7 @@ class ChatTab:
             yield drawn[turn.id][1]
 
     def _list(self, session: Session, page: Page, search: str) -> str:
-        found, login = session.system.chats.search(search), self._server.login()
+        found, login = session.system.chats.search(search, page.listed + 1), self._server.login()
         return html.render("conversations", page=page, found=found, search=search, login=login, session=session)
 
     def _show_inbox(self, page: Page) -> gr.Tab:
@@ -202,6 +202,7 @@ class ChatTab:
                 error=view.page.error,
                 reviewed=view.page.told_of_review,
                 role=view.role,
+                has_published=view.publishes and system.sharing.has_lessons(),
                 unloaded="" if any(turn.error for turn in view.turns) else status.error,
                 failed=list(filter(None, map(system.chats.find, list(failures)))),
                 advice=[] if view.turns else filter(None, [status.actor and status.actor.advice, *view.page.notices]),
@@ -210,3 +211,11 @@ class ChatTab:
                 "documents", documents=system.documents(), indexing=system.library.indexing()
             ),
         }
+
+
+def _would_be_published(session: Session, page: Page) -> bool:
+    """Of a correction of the last answer."""
+    chat = session.system.chats.find(page.conversation_id)
+    if session.is_owner and chat and chat.turns:
+        return session.system.sharing.bears_on(chat.turns[-1])
+    return session.system.member.role == "editor"

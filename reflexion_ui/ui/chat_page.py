@@ -12,11 +12,14 @@ from starlette.routing import Route
 from reflexion_ui.server import Server, identity, web
 from reflexion_ui.ui import html
 from reflexion_ui.ui.actions import Actions
+from reflexion_ui.ui.data import ERASED, NOTHING_TO_ERASE
 from reflexion_ui.ui.view import Page, View
+
+NO_CHAT: dict[str, object] = {"conversation": None, "busy": False, "html": ""}
 
 
 class Click(BaseModel):
-    action: Literal["show", "ask", "stop", "vote", "unvote", "retry", "send_in", "keep_private", "erase"]
+    action: Literal["show", "ask", "stop", "vote", "unvote", "retry", "send_in", "keep_private", "erase", "leave"]
     conversation: str | None = None
     told_of_review: bool = False
     question: str = ""
@@ -24,6 +27,7 @@ class Click(BaseModel):
     attempt: str = ""
     rating: str = ""
     note: str = ""
+    previewed: str = ""
 
 
 class ChatPage:
@@ -58,8 +62,10 @@ class ChatPage:
         page.told_of_review = click.told_of_review and self._server.reviews(session)
         match click.action:
             case "erase":
-                self._server.sessions.erase(session)
-                return {"conversation": None, "busy": False, "html": ""}
+                return NO_CHAT | {"said": ERASED if self._server.sessions.erase(session) else NOTHING_TO_ERASE}
+            case "leave":
+                self._server.sessions.leave(session)
+                return NO_CHAT
             case "ask":
                 Actions(session, page).ask(click.question)
             case "stop":

@@ -14,6 +14,9 @@ from reflexion_ui.system.exports import FORMATS, NOTHING, export
 from reflexion_ui.ui import html
 from reflexion_ui.ui.wiring import ONCE, QUIET, warning_of_errors
 
+ERASED = "Your data is deleted."
+NOTHING_TO_ERASE = "Nothing was deleted, since the server has nothing that it knows to be from this browser."
+
 
 def build(server: Server, tab: gr.Tab, file: gr.HTML) -> Any:
     """Returns the event after which the chat has to be drawn again."""
@@ -37,12 +40,14 @@ def build(server: Server, tab: gr.Tab, file: gr.HTML) -> Any:
         return gr.skip()
 
     def erase_all() -> None:
-        server.sessions.erase(server.session())
-        gr.Info("Your data is deleted.")
+        with warning_of_errors(session := server.session()):
+            gr.Info(ERASED if server.sessions.erase(session) else NOTHING_TO_ERASE)
 
     tab.select(describe, outputs=[notices, erasing], **QUIET)
     save.click(send, chosen, file, **ONCE)
-    return erase.click(erase_all, **ONCE)
+    erased = erase.click(erase_all, **ONCE)
+    erased.then(None, js="() => reloadOtherTabs()")
+    return erased
 
 
 def download(session: Session, name: str, conversation_id: str | None = None) -> str:
@@ -62,7 +67,10 @@ def attachment(name: str, content: bytes) -> str:
 
 def _terms(session: Session, is_reviewed: bool) -> str:
     seen = "what you send in" + (", and answers that were declined, doubtful or voted down" if is_reviewed else "")
-    expiry = f"It belongs to this browser, and is deleted after {sessions.EXPIRY_DAYS} days without a visit. "
+    expiry = (
+        f"It belongs to this browser, and is deleted after {sessions.EXPIRY_DAYS} days without a visit, "
+        "but for what the team has yet to deal with. "
+    )
     return (
         f"Only you, and whoever runs this server, can read your data. The team sees {seen}. "
         f"{expiry if session.is_anonymous else ''}The limits: {quotas.MESSAGE:,} characters in a message, "

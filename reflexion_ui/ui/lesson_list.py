@@ -12,7 +12,7 @@ from reflexion_ui.ui.wiring import Click, TabState
 
 LISTED = 30
 SHELVES: dict[str, Shelf] = {"disable": "disabled", "delete": "deleted", "forget": "deleted"}
-DONE = {**SHELVES, "restore": "put in use", "publish": "published", "unpublish": "unpublished"}
+DONE = SHELVES | {"restore": "put in use", "publish": "published", "unpublish": "unpublished", "erase": "erased"}
 
 
 @dataclass
@@ -92,6 +92,8 @@ def _change_many(system: ReflexionSystem, listing: Listing, click: Click) -> Non
         before = {key: system.curation.lesson(key).shelf for key in keys}
         system.curation.shelve(dict.fromkeys(keys, SHELVES[action]))
         listing.shelves_before = before
+    elif action == "erase":
+        system.erase(*keys)
     elif action == "restore":
         system.curation.restore(keys)
     else:

@@ -99,9 +99,9 @@ def test_a_visitors_question_comes_only_if_sent_in_or_under_review_and_goes_with
     cy = join(desk, "cy")
     private = cy.ask(FRANCE)
     assert listed(desk) == []
-    cy.chats.send_in(private.id, "Call me")
+    cy.outbox.send(private.id, "Call me")
     assert desk.inbox()[0].entries[0].note == "Call me"
-    cy.chats.send_in(private.id, None)
+    cy.outbox.take_back(private.id)
     assert listed(desk) == []
 
     first, _ = reviewed(cy, WARRANTY), reviewed(cy, FRANCE)

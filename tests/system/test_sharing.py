@@ -87,7 +87,7 @@ def test_a_visitors_words_reach_nobody_until_they_are_approved(system, model):
     cy, di = join(system, "cy"), join(system, "di")
     attempt = correct(cy, WARRANTY, CORRECTION)
     assert system.inbox() == []
-    cy.chats.send_in(cy.chats.attempt(attempt)[0].id)
+    cy.outbox.send(cy.chats.attempt(attempt)[0].id)
     ((offer,),) = (item.entries for item in system.inbox())
     assert (offer.reason, offer.by, offer.proposal) == ("offered", "cy", CORRECTION)
     assert "37" not in di.ask(REWORDED).answer + system.ask(REWORDED).answer
@@ -101,7 +101,7 @@ def test_a_visitors_words_reach_nobody_until_they_are_approved(system, model):
 def test_an_offer_that_was_changed_after_it_was_read_cannot_be_approved(system):
     cy = join(system, "cy")
     attempt = correct(cy, WARRANTY, CORRECTION)
-    cy.chats.send_in(cy.chats.attempt(attempt)[0].id)
+    cy.outbox.send(cy.chats.attempt(attempt)[0].id)
     read = system.inbox()[0].entries[0]
     cy.feedback(attempt, comment="No, it's 999 months.")
     with pytest.raises(InputError, match="has changed"):

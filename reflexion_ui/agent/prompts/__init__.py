@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.errors import TooLong
 from reflexion_ui.models import Message, Model, Prompt
 
 SHORTEST_REPLY = 16
@@ -85,7 +85,7 @@ def fit(model: Model, build: Callable[..., Prompt], max_tokens: int, **optional:
         count = max(bisect.bisect_right(range(len(items)), room, key=length_with) - 1, 0)
         kept[name], length = items[:count], length_with(count)
     if context - length < min(max_tokens, SHORTEST_REPLY):
-        raise InputError(
+        raise TooLong(
             f"The message needs {length:,} tokens, and the context holds {context:,} with the reply. Shorten it.",
             hint="Or raise --context.",
         )

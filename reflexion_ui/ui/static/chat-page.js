@@ -1,13 +1,17 @@
-const [turns, error, stop, question] = ["#turns", "#error", "#stop", "[name=question]"].map((one) => document.querySelector(one));
+const [turns, error, said, stop, question] = ["#turns", "#error", "#said", "#stop", "[name=question]"].map((one) => document.querySelector(one));
 const POLL_MS = 700;
+const WITHOUT_STORAGE = "This browser stores nothing here, so chats are deleted when their page closes. What you sent to the team on an earlier visit stays with them.";
 
 // A frame may have no cookies, and no storage either. Then the chat lasts as long as the page.
 const kept = { token: Array.from(crypto.getRandomValues(new Uint8Array(24)), (byte) => byte.toString(16).padStart(2, "0")).join("") };
+let [hasStorage, hasAsked] = [true, false];
 function keep(changes) {
   Object.assign(kept, changes);
   try {
     localStorage.setItem("chat-page", JSON.stringify(kept));
-  } catch {}
+  } catch {
+    hasStorage = false;
+  }
 }
 try {
   Object.assign(kept, JSON.parse(localStorage.getItem("chat-page")));
@@ -21,7 +25,7 @@ let drawn = [];
 function draw(html) {
   const fresh = [...Object.assign(document.createElement("div"), { innerHTML: html }).children];
   const [focused, before] = [document.activeElement.dataset?.place, drawn];
-  const notes = [...turns.querySelectorAll("textarea")].filter((note) => note.value);
+  const notes = [...turns.querySelectorAll("textarea")].filter((note) => note.value !== note.defaultValue);
   drawn = fresh.map((turn) => turn.outerHTML);
   while (turns.children.length > fresh.length) turns.lastElementChild.remove();
   fresh.forEach((turn, at) => {
@@ -36,17 +40,21 @@ function draw(html) {
 
 let [timer, lost, last] = [null, false, Promise.resolve()];
 
+const post = (click) =>
+  fetch(location.pathname, {
+    method: "POST",
+    keepalive: click.action === "leave",
+    headers: { "X-Visitor-Token": kept.token, "Content-Type": "application/json" },
+    body: JSON.stringify({ ...click, conversation: kept.conversation, told_of_review: !!document.querySelector("#review") }),
+  });
+
 async function request(click) {
   clearTimeout(timer);
   if (click.action !== "show" || lost) error.textContent = "";
+  hasAsked ||= click.action === "ask";
   let reply;
   try {
-    const response = await fetch(location.pathname, {
-      method: "POST",
-      headers: { "X-Visitor-Token": kept.token, "Content-Type": "application/json" },
-      body: JSON.stringify({ ...click, conversation: kept.conversation, told_of_review: !!document.querySelector("#review") }),
-    });
-    reply = await response.json();
+    reply = await (await post(click)).json();
   } catch {
     reply = { lost: true, error: { message: "The server cannot be reached. What you typed is kept." } };
   }
@@ -56,6 +64,7 @@ async function request(click) {
   else {
     keep({ conversation: reply.conversation });
     stop.hidden = !reply.busy;
+    said.textContent = [reply.said, reply.said && !hasStorage && WITHOUT_STORAGE].filter(Boolean).join(" ");
     draw(reply.html);
   }
   if (!stop.hidden) timer = setTimeout(() => send({ action: "show" }), reply.error ? 4 * POLL_MS : POLL_MS);
@@ -93,6 +102,13 @@ question.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
   question.form.requestSubmit();
+});
+
+// Without storage the token goes with the page, and nobody could delete these chats later.
+addEventListener("pagehide", () => hasAsked && !hasStorage && post({ action: "leave" }));
+// Another tab may have deleted them.
+addEventListener("storage", ({ key, newValue }) => {
+  if (key === "chat-page" && kept.conversation && !JSON.parse(newValue)?.conversation) send({ action: "show" });
 });
 
 // Someone who only passes by leaves nothing on the server.

@@ -17,6 +17,7 @@ window.drafts = (() => {
       try {
         const before = JSON.parse(sessionStorage.getItem("drafts"));
         if (before.user === tag) fromLastVisit = before.kept;
+        else reloadOtherTabs();
       } catch {
         // There were none.
       }

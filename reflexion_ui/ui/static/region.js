@@ -27,7 +27,7 @@ async function copy(button) {
 // Gradio redraws by position, so a field may come to stand for something else. Its text follows its form's name.
 function fill(form) {
   const draft = drafts.get(form.dataset.draft);
-  for (const field of form.querySelectorAll("[name]")) {
+  for (const field of form.querySelectorAll("[name]:not(button)")) {
     const text = draft?.fields[field.name] ?? field.defaultValue;
     if (text !== undefined && field.value !== text) field.value = text;
   }
@@ -67,7 +67,7 @@ element.addEventListener("submit", (event) => {
   const [form, ticket] = [event.target, Math.random().toString(36).slice(2)];
   drafts.set(form.dataset.draft, { fields: fieldsOf(form), ticket });
   openerOf(form)?.focus({ preventScroll: true });
-  send({ ...form.dataset, ...fieldsOf(form), ticket });
+  send({ ...form.dataset, ...fieldsOf(form), ...(event.submitter?.value && { [event.submitter.name]: event.submitter.value }), ticket });
 });
 
 element.addEventListener("keydown", (event) => {

@@ -10,14 +10,12 @@
     // With storage blocked, it lasts as long as the page.
   }
 
-  function announce(text, buttonText) {
-    if (!document.querySelector("#conversation")) return;
-    document.querySelector("#banner")?.remove();
+  window.connectionLost = () => {
+    if (!document.querySelector("#conversation") || document.querySelector("#banner")) return;
     const banner = Object.assign(document.createElement("div"), { id: "banner", role: "alert" });
-    const button = Object.assign(document.createElement("button"), { textContent: buttonText, onclick: () => location.reload() });
-    document.body.appendChild(banner).append(`${text} What you have typed is kept. `, button);
-  }
-  window.connectionLost = () => document.querySelector("#banner") || announce("The page has lost touch with the server.", "Reload");
+    const button = Object.assign(document.createElement("button"), { textContent: "Reload", onclick: () => location.reload() });
+    document.body.appendChild(banner).append("The page has lost touch with the server. What you have typed is kept. ", button);
+  };
 
   // A stream that falls silent looks like a slow model, so the server is asked whether it is there.
   async function watchServer(wasGone = false) {
@@ -32,6 +30,15 @@
   }
   setTimeout(watchServer, 2000);
 
+  // A tab must not go on showing chats after a logout, or after they were deleted, in another.
+  const tabs = new BroadcastChannel("reflexion-ui");
+  window.reloadOtherTabs = () => tabs.postMessage("reload");
+  tabs.onmessage = () => document.querySelector("#conversation") && location.reload();
+  const checkLogin = () => document.querySelector("#log-out") && fetch("gradio_api/login_check", { cache: "no-store" }).catch(() => null);
+  setInterval(checkLogin, 2000);
+  document.addEventListener("visibilitychange", checkLogin);
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
   const plain = fetch;
   window.fetch = async (resource, options = {}) => {
     if (resource instanceof Request || new URL(resource, location).origin !== location.origin) {
@@ -40,7 +47,7 @@
     const headers = new Headers(options.headers);
     headers.set("X-Visitor-Token", token);
     const response = await plain(resource, { ...options, headers });
-    if (response.status === 401) announce("Your login has ended.", "Log in again");
+    if (response.status === 401 && document.querySelector("#conversation")) location.reload(); // to the login form
     return response;
   };
 })();
