@@ -18,6 +18,7 @@ ARGUMENTS = {
     "close": "",
     "detach": "document",
     "documents": "",
+    "erase": "lesson_ids",
     "feedback": FEEDBACK,
     "feedback_stream": FEEDBACK,
     "forget": "lesson_id",

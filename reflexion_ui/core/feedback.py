@@ -100,9 +100,7 @@ def turn_down(turn: Turn, attempt_id: str, earlier: Feedback | None) -> Turn:
     """Words that could not be used are set aside, and the attempt has the `earlier` feedback again."""
     turn = give(turn, attempt_id, rating=None, comment="", better_answer="")
     if earlier:
-        turn = give(
-            turn, attempt_id, rating=earlier.rating, comment=earlier.comment, better_answer=earlier.better_answer
-        )
+        turn = give(turn, attempt_id, **earlier.model_dump(include={"rating", "comment", "better_answer"}))
     return turn.with_attempt(turn[attempt_id].but(feedback=earlier))
 
 

@@ -10,7 +10,7 @@ from reflexion_ui.core.record import Record
 from reflexion_ui.core.records import Conversation, Turn
 from reflexion_ui.core.text import same_question
 from reflexion_ui.core.words import FUNCTION_WORDS
-from reflexion_ui.memory.learning import lessons_in
+from reflexion_ui.memory.learning import sources_in
 
 T = TypeVar("T")
 
@@ -75,8 +75,8 @@ class Eraser:
     def _turn(self, turn: Turn) -> Turn:
         masked = self._within(turn.but(lessons=()))
         self.answers |= {old.text: new.text for old, new in zip(turn.attempts, masked.attempts, strict=True)}
-        standing = _sources_in(turn) - {source.id for source in self._lesson.sources}
-        return masked.but(erased=(*turn.erased, *sorted(_sources_in(masked) - standing)))
+        standing = sources_in(turn) - {source.id for source in self._lesson.sources}
+        return masked.but(erased=(*turn.erased, *sorted(sources_in(masked) - standing)))
 
     def _within(self, value: T, is_prose: bool = False) -> T:
         changed: Any = value
@@ -88,7 +88,7 @@ class Eraser:
             changed = {key: self._within(one, is_prose) for key, one in value.items()}
         elif isinstance(value, str) and is_prose:
             changed = self._masked(value)
-        return changed  # type: ignore[no-any-return]
+        return changed
 
     def _masked(self, text: str) -> str:
         """A model puts a fact in its own way, so there each telling word goes too. Advice is only ever quoted."""
@@ -115,7 +115,3 @@ def _telling_words(text: str) -> set[str]:
 def _said_in(turn: Turn) -> list[str]:
     given = [said for one in turn.attempts for said in (one.feedback, *one.set_aside) if said]
     return [said.words for said in given]
-
-
-def _sources_in(turn: Turn) -> set[str]:
-    return {lesson.sources[0].id for lesson in lessons_in(turn)}

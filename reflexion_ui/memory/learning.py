@@ -17,6 +17,10 @@ def lessons_in(turn: Turn) -> list[Lesson]:
     return [lesson for lesson in taught if lesson.sources[0].id not in turn.erased]
 
 
+def sources_in(turn: Turn) -> set[str]:
+    return {lesson.sources[0].id for lesson in lessons_in(turn)}
+
+
 def _proposed_by(turn: Turn, attempt: Attempt) -> list[Lesson]:
     """It is provisional, so no prompt holds it until the person keeps it."""
     if not (attempt.feedback and attempt.rejected and (proposal := attempt.feedback.proposal)):

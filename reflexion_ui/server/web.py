@@ -27,9 +27,7 @@ LARGEST_BODY, LARGEST_PAGE_BODY, LARGEST_UPLOAD = 2**20, 8 * 2**20, 50 * 2**20
 STATUSES = {InputError: 400, LimitError: 429, ModelError: 503}
 TYPES = {401: "authentication_error", 429: "rate_limit_error"}
 
-_threads = ThreadPoolExecutor(
-    sys.maxsize
-)  # the queue bounds those that wait, and no request waits for another's thread
+_threads = ThreadPoolExecutor(sys.maxsize)  # the queue bounds those that wait, and they must hold up no others
 
 
 class Refusal(ReflexionError):

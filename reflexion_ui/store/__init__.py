@@ -40,7 +40,8 @@ class Store(Conversations):
 
     def note_erased(self, lessons: Iterable[Lesson]) -> None:
         """Only their ids, and those of their sources."""
-        self.save_values(ERASED, {one.id: True for lesson in lessons for one in (lesson, *lesson.sources)})
+        ids = [key for lesson in lessons for key in (lesson.id, *(source.id for source in lesson.sources))]
+        self.save_values(ERASED, dict.fromkeys(ids, True))
 
     def was_erased(self, record_id: str) -> bool:
         return record_id in self.records(ERASED, Value)

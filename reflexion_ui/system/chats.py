@@ -15,7 +15,7 @@ from reflexion_ui.core.settings import Options
 from reflexion_ui.core.team import Member
 from reflexion_ui.core.text import clean, has_words, required, title_from
 from reflexion_ui.memory import Memory
-from reflexion_ui.memory.learning import lessons_in
+from reflexion_ui.memory.learning import sources_in
 from reflexion_ui.store import Store
 from reflexion_ui.store.conversations import Change
 from reflexion_ui.system import context
@@ -289,9 +289,7 @@ class Chats:
     def _turn_down(self, turn: Turn, before: Attempt) -> None:
         with self._store.locked():
             restored = self._store.update_turn(turn, lambda turn: feedback.turn_down(turn, before.id, before.feedback))
-            refused = {one.sources[0].id for one in lessons_in(turn)} - {
-                one.sources[0].id for one in lessons_in(restored)
-            }
+            refused = sources_in(turn) - sources_in(restored)
             with self._memory.editing() as editor:
                 editor.take_back(refused)
             self._recorder.feedback(restored, lambda turn: turn)

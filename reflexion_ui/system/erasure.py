@@ -33,8 +33,8 @@ def scrub(store: Store, lessons: Sequence[Lesson], entry_keys: Collection[str] =
         for file in (outboxes.OWN, outboxes.NAME):
             changes.append(_from_entries(store, erasers, file, entry_keys))
         if any(changes):
-            for file in store.damaged_files():
-                damage.replace_in(file, {text for eraser in erasers for text in eraser.texts}, ERASED)
+            for aside in store.damaged_files():
+                damage.replace_in(aside, {text for eraser in erasers for text in eraser.texts}, ERASED)
             store.note_erased(lessons)
 
 

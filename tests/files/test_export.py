@@ -104,6 +104,8 @@ def packed(system, tmp_path):
     system.preferences.change(threshold=6, rubric="Be kind.")
     system.triage.add([Entry(reason="voted down", question="Open on Sunday?", imported=True)])
     system.triage.dismiss(system.inbox()[0].id)
+    (system.settings.data_dir / "experiments").mkdir()
+    (system.settings.data_dir / "experiments" / "sums.jsonl").write_text("{}")
     assert cli.main(["export", "--format", "archive", "-o", str(tmp_path / "all.json")]) == 0
     return tmp_path / "all.json"
 
@@ -135,7 +137,7 @@ def test_an_old_archive_undoes_nothing(system, packed):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda text: text[:-200], "incomplete"),
+        (lambda text: text[:-200], "not valid JSON"),
         (lambda text: text.replace('"format":3', '"format":9'), "newer"),
         (lambda text: text.replace('"turns":[', '"turns":[3,'), "at conversations.0.turns.0"),
         (lambda text: text.replace('"documents":[{"id":"', '"documents":[{"id":"../'), "damaged"),

@@ -12,7 +12,7 @@ import pytest
 
 from reflexion_ui import cli
 from reflexion_ui.core.errors import ModelError
-from reflexion_ui.server import openai_api, quotas
+from reflexion_ui.server import openai_api, queue, quotas
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, texts, until
 
 
@@ -183,18 +183,23 @@ def test_a_declined_question_says_so_and_under_review_reaches_the_inbox(app):
     assert [(one.by, one.question) for one in app.system.inbox()[0].entries] == [("shop", WARRANTY)]
 
 
-def test_the_queue_and_the_limits_apply(app, model):
+@pytest.mark.parametrize("app", [{"parallel": 5}], indirect=True)
+def test_a_key_has_the_limits_and_waits_in_a_line_that_is_bounded(app, model, monkeypatch):
+    monkeypatch.setattr(queue, "LONGEST", 2)
     shop = client(app, app.system.keys.create("shop"))
     with pytest.raises(openai.BadRequestError, match="20,000"):
         ask(shop, "x" * 20_001)
-    model.answers(*["Hold [wait] on"] * 4)
-    with ThreadPoolExecutor(4) as pool:
-        replies = [pool.submit(ask, shop, WARRANTY, max_tokens=8000) for _ in range(4)]
-        until(lambda: len(model.prompts["actor"]) == 4)
-        for stream in (False, True):
-            with pytest.raises(openai.RateLimitError, match="under way"):
-                ask(shop, WARRANTY, stream=stream)
-        model.released.set()
+    model.answers(*["Hold [wait] on"] * 5)
+    with ThreadPoolExecutor(7) as pool:
+        replies = [pool.submit(ask, shop, WARRANTY, max_tokens=8000) for _ in range(7)]
+        try:
+            until(lambda: len(model.prompts["actor"]) == 5 and len(app.system.engine._queue._waiting) == 2)
+            for stream in (False, True):
+                with pytest.raises(openai.RateLimitError, match="line is full"):
+                    ask(shop, WARRANTY, stream=stream)
+        finally:
+            model.released.set()
+    assert all(text(reply.result()) for reply in replies)
     saw = give(shop, replies[0].result(), rating="up")["best"]["saw"]
     assert saw["settings"]["max_tokens"] == app.system.options.max_tokens
 
@@ -227,6 +232,32 @@ def test_an_answer_stops_when_its_client_leaves(app, model, monkeypatch, stream)
         with pytest.raises(openai.APITimeoutError):
             ask(client(app, timeout=1), "Hi")
     assert until(lambda: not app.system.chats.runs() and not app.system.engine.busy)
+
+
+def test_a_client_that_leaves_its_feedback_gives_up_its_place_and_the_feedback_is_kept(app, model):
+    reply = ask(client(app), WARRANTY)
+    model.answers("Hold [wait] on")
+    with pytest.raises(openai.APITimeoutError):
+        give(client(app, timeout=2), reply, comment=CORRECTION)
+    assert until(lambda: app.system.lessons() and not app.system.chats.runs() and not app.system.engine.busy)
+
+
+def test_a_question_that_got_no_answer_is_sent_in_with_a_note(app):
+    shop = client(app, app.system.keys.create("shop"))
+    with pytest.raises(openai.BadRequestError, match="need send_in"):
+        shop.post("/feedback", body={"question": WARRANTY}, cast_to=object)
+    shop.post("/feedback", body={"question": WARRANTY, "note": "Call me", "send_in": True}, cast_to=object)
+    assert [(one.by, one.question, one.note) for one in app.system.inbox()[0].entries] == [
+        ("shop", WARRANTY, "Call me")
+    ]
+
+
+def test_a_lesson_is_erased_by_its_owner_alone(app):
+    app.system.sharing.publish([(lesson := app.system.teach(WARRANTY, "37 months")).id])
+    with pytest.raises(openai.NotFoundError):
+        client(app, app.system.keys.create("shop")).delete(f"/lessons/{lesson.id}", cast_to=object)
+    assert client(app).delete(f"/lessons/{lesson.id}", cast_to=object)["deleted"]
+    assert app.system.curation.all() == {}
 
 
 def test_a_failing_model_is_an_error_also_in_a_stream_and_only_the_owner_hears_why(app, model, monkeypatch):

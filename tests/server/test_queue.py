@@ -36,12 +36,14 @@ def test_newcomers_cannot_keep_an_older_question_waiting_for_ever():
     pytest.fail("never served")
 
 
-def test_the_line_is_bounded(monkeypatch):
-    monkeypatch.setattr(queue, "LONGEST", 4)
-    waiting = queue.FairQueue(1)
-    held = [join(waiting, "a") for _ in range(queue.MOST_EACH)]
-    with pytest.raises(ReflexionError, match="You have 4 answers under way"):
-        join(waiting, "a")
-    held.append(join(waiting, "b"))
-    with pytest.raises(ReflexionError, match="line is full"):
-        join(waiting, "c")
+def test_the_line_is_bounded_and_strangers_crowd_out_nobody_else(monkeypatch):
+    monkeypatch.setattr(queue, "LONGEST", 5)
+    waiting, held = queue.FairQueue(1), []
+    for user in ("anonymous:a", "login:bo"):
+        held += [join(waiting, user) for _ in range(queue.MOST_EACH)]
+        with pytest.raises(ReflexionError, match="You have 4 answers under way"):
+            join(waiting, user)
+    held += [join(waiting, user) for user in ("anonymous:b", "hub:c", *["owner", "key:shop"] * 5)]
+    for user in ("anonymous:d", "key:shop"):
+        with pytest.raises(ReflexionError, match="line is full"):
+            join(waiting, user)

@@ -1,5 +1,6 @@
 """A served page: who gets which data, the limits, and the HTTP endpoints."""
 
+import contextlib
 import hashlib
 import json
 import re
@@ -40,6 +41,7 @@ def test_the_endpoints_do_the_main_job_on_the_owners_data(model):
             "/feedback",
             "/not_for",
             "/lessons",
+            "/erase",
         }
         turn = client.predict(WARRANTY, api_name="/ask")
         assert "37" in client.predict(turn["best"]["id"], comment=CORRECTION, api_name="/feedback")["answer"]
@@ -50,6 +52,8 @@ def test_the_endpoints_do_the_main_job_on_the_owners_data(model):
         assert Tab(app).api("lessons")[0]["id"] == ReflexionSystem().lessons()[0].id
         for through in ({"X-Forwarded-For": "127.0.0.2"}, {"Host": "demo.test"}):
             assert Tab(app, headers=through).api("lessons") == []
+        client.predict(app.system.lessons()[0].id, api_name="/erase")
+        assert app.system.curation.all() == {}
 
 
 def test_a_client_is_a_visitor_by_its_token_or_else_by_its_session(public):
@@ -91,6 +95,7 @@ def test_no_handler_reaches_another_persons_data(public, tmp_path):
         "disable",
         "delete",
         "restore",
+        "erase",
         "affirm",
         "keep_both",
         "split",
@@ -206,6 +211,23 @@ def test_a_closed_tab_frees_the_model_for_the_next_in_line(public, model):
     first.seen -= sessions.GRACE_SECONDS
     assert "12 months" in waiting.draw()
     assert [(turn.answer, turn.best.finish) for turn in first.system.store.turns()] == [("Hold", "interrupted")]
+
+
+def test_a_client_that_leaves_an_endpoint_gives_up_its_place(public, model):
+    model.answers("Hold [wait] on")
+    (number,) = (key for key, fn in public.fns.items() if fn.api_name == "ask")
+    with contextlib.closing(Tab(public).messages(number, ["Hi", *[None] * 5])) as messages:
+        next(messages)
+        until(lambda: model.prompts["actor"])
+    assert until(lambda: not public.system.engine.busy)
+
+
+def test_strangers_cannot_take_the_places_of_logins_and_keys(public, monkeypatch):
+    monkeypatch.setattr(sessions, "MOST_OPEN", 1)
+    public.sessions.of("anonymous:a")
+    with pytest.raises(ReflexionError, match="which is its limit"):
+        public.sessions.of("anonymous:b")
+    assert [public.sessions.of(name).system.lessons() for name in ("login:bo", "key:shop")] == [[], []]
 
 
 def test_only_anonymous_data_expires_and_only_after_a_long_absence(public, monkeypatch):

@@ -8,6 +8,7 @@ from reflexion_ui import ReflexionSystem, cli
 from reflexion_ui.server.sessions import visitor
 from reflexion_ui.system import archive
 from reflexion_ui.system.exports import export, item_json
+from reflexion_ui.system.triage import Shown
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, texts
 from tests.system.test_sharing import join
 
@@ -76,7 +77,7 @@ def test_a_question_that_came_after_the_group_was_read_stays_and_is_no_wording(d
     desk.ask(WARRANTY)
     seen = desk.inbox()[0]
     desk.ask(REWORDED)
-    desk.triage.answer(seen.id, "37 months", WARRANTY, until=seen.latest)
+    desk.triage.answer(seen.id, "37 months", WARRANTY, Shown(seen.latest))
     assert listed(desk) == [(REWORDED, 1)]
     assert REWORDED not in str(desk.curation.wordings())
 
@@ -91,7 +92,7 @@ def test_a_dismissed_question_comes_back_only_when_it_is_asked_again(desk):
     desk.ask(FRANCE)
     seen = desk.inbox()[0]
     desk.ask(FRANCE)
-    desk.triage.dismiss(seen.id, until=seen.latest)
+    desk.triage.dismiss(seen.id, Shown(seen.latest))
     assert listed(ReflexionSystem()) == [(FRANCE, 1)]
 
 

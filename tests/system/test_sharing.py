@@ -77,10 +77,14 @@ def test_rolling_back_brings_back_what_a_lesson_replaced_and_lasts(system, by):
     assert [texts(who.recall(WARRANTY)) for who in (system, bo, cy)] == [["24 months"]] * 3
 
 
-def test_a_private_lesson_that_replaces_a_published_one_is_pointed_out_and_stays_private(system):
+def test_a_correction_of_a_published_lesson_that_the_owner_unpublishes_is_pointed_out_and_stays_private(system):
     system.sharing.publish([system.teach(WARRANTY, "24 months").id])
-    newer = system.teach(WARRANTY, "37 months")
-    assert (system.sharing.displaces(newer), join(system, "cy").recall(WARRANTY)) == (True, [])
+    system.sharing.publish([(newer := system.teach(WARRANTY, "37 months")).id], published=False)
+    system.teach("When do we open?", "At nine")
+    assert (system.sharing.displaces(system.curation.lesson(newer.id)), join(system, "cy").recall(WARRANTY)) == (
+        True,
+        [],
+    )
 
 
 def test_a_visitors_words_reach_nobody_until_they_are_approved(system, model):
@@ -104,6 +108,7 @@ def test_an_offer_that_was_changed_after_it_was_read_cannot_be_approved(system):
     cy.outbox.send(cy.chats.attempt(attempt)[0].id)
     read = system.inbox()[0].entries[0]
     cy.feedback(attempt, comment="No, it's 999 months.")
+    cy.outbox.send(read.id)
     with pytest.raises(InputError, match="has changed"):
         system.triage.approve(read.key)
     assert system.lessons() == []
