@@ -3,7 +3,6 @@
 import argparse
 import gc
 import io
-import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -189,11 +188,10 @@ def _benchmarks(bench: Parser, settings: Parser) -> None:
 def _text_or_file(text: str) -> str:
     from reflexion_ui.files import MB, read_text
 
-    named = Path(text.removeprefix("@"))
-    if not text.startswith("@") and not re.fullmatch(r"\S+\.(py|txt|md|toml)", text):
+    if not text.startswith("@"):
         return text
     try:
-        return read_text(named, most=MB)
+        return read_text(Path(text[1:]), most=MB)
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
 

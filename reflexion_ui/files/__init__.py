@@ -1,7 +1,6 @@
 """Reads files as people save them. Here, the bytes and their encoding."""
 
 import codecs
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +37,6 @@ ENCODINGS = {
 class Decoded(NamedTuple):
     text: str
     encoding: str
-    notes: tuple[str, ...]
 
 
 def read_text(path: Path, most: int = MOST_BYTES) -> str:
@@ -78,7 +76,7 @@ def decode(name: str, content: bytes, encoding: str | None = None, remedy: str =
     if "\0" in text:
         raise InputError(f"{name} is not text: read as {used}, it holds NUL characters. {remedy}")
     text = text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    return Decoded(text, used, () if encoding else _doubts(name, text, used))
+    return Decoded(text, used)
 
 
 def room(packed: bytes, most: int) -> int:
@@ -91,13 +89,3 @@ def unpacks_too_far(name: str, limit: int) -> InputError:
         f"{name} unpacks to more than {limit / MB:.0f} MB, the limit for a file of its size. "
         "Copy the part that you need to a new file."
     )
-
-
-def _doubts(name: str, text: str, encoding: str) -> tuple[str, ...]:
-    """Only Unicode can be told for certain. A wrong guess shows in the letters outside ASCII."""
-    if encoding.startswith("utf") or not (found := re.search(r"[^\x00-\x7f]", text)):
-        return ()
-    start = max(text.rfind("\n", 0, found.start()) + 1, found.start() - 30)
-    sample = one_line(text[start : found.end() + 30].partition("\n")[0])
-    label = ENCODINGS.get(encoding, encoding)
-    return (f"{name} seems to be {label}, and reads “{sample}”. If that is wrong, choose another encoding.",)

@@ -40,33 +40,32 @@ def _read(name: str, content: bytes, encoding: str | None) -> tuple[Iterable[Pie
         from reflexion_ui.files import pdf
 
         pages = list(_within_limit(name, pdf.pages(name, content)))
-        pieces = (piece for n, page in enumerate(pages, 1) for piece in passages.of_text(page, f"p. {n}"))
-        return pieces, pdf.notes(name, pages)
+        return pdf.passages(content, pages), pdf.notes(name, pages)
     if suffix == ".pdf":
         raise InputError(f"{name} is not a PDF, though it is named so. Save it again.")
     if content.startswith((ZIP, OLD_OFFICE, b"{\\rtf")):
-        return _office(name, content), ()
+        return _office(name, content)
 
-    text, _, notes = decode(name, content, encoding, KINDS)
+    text = decode(name, content, encoding, KINDS).text
     if suffix in (".html", ".htm", ".xhtml") or WEB_PAGE.match(text):
         from reflexion_ui.files import html
 
-        return _converted(name, html.to_markdown(name, text)), notes
+        markdown, notes = html.read(name, text)
+        return _converted(name, markdown), notes
     (text,) = _within_limit(name, [text])
     if suffix in (".csv", ".tsv"):
-        return _table(delimited.read(name, text)), notes
-    return passages.of_markdown(name, text) if suffix in PROSE else passages.of_text(text), notes
+        return _table(delimited.read(name, text)), ()
+    return passages.of_markdown(name, text) if suffix in PROSE else passages.of_text(text), ()
 
 
-def _office(name: str, content: bytes) -> Iterator[Piece]:
+def _office(name: str, content: bytes) -> tuple[Iterable[Piece], tuple[str, ...]]:
     office.check_packing(name, content)
     if not office.is_workbook(content):
-        yield from _converted(name, office.to_markdown(name, content))
-        return
+        return _converted(name, office.to_markdown(name, content)), ()
     from reflexion_ui.files import workbook
 
-    for title, grid in workbook.read(name, content).items():
-        yield from _table(grid, title)
+    sheets, hidden = workbook.read(name, content)
+    return (piece for title, grid in sheets.items() for piece in _table(grid, title)), hidden
 
 
 def _converted(name: str, markdown: str) -> Iterator[Piece]:

@@ -14,9 +14,11 @@ MOST_CELLS = 1_000_000
 
 @dataclass(frozen=True)
 class Unreadable:
-    """A cell whose value cannot be had."""
+    """A cell whose value cannot be had, or must not be taught."""
 
     why: str
+    text: str = ""
+    """What a document shows of it."""
 
 
 Cell = str | Unreadable
@@ -53,7 +55,7 @@ def too_many(name: str, most: int, what: str) -> InputError:
 
 
 def shown(cell: Cell) -> str:
-    return cell if isinstance(cell, str) else ""
+    return cell if isinstance(cell, str) else cell.text
 
 
 def _tidy(cell: Cell) -> Cell:

@@ -1,87 +1,125 @@
-"""Turns a web page into Markdown."""
+"""Turns HTML into Markdown: a web page, or what was made of a Word file."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import nh3
 from bs4 import BeautifulSoup
 from markdownify import MarkdownConverter
 
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.errors import InputError, one_line
+from reflexion_ui.files import html_styles, html_tables, marks
 from reflexion_ui.files.grid import too_many
 
 MOST_TAGS = 20_000
 MOST_CELLS = 50_000
 UNSEEN = {"script", "style", "template", "svg", "iframe", "noscript", "xml"}
-# They mean nothing in a passage. Left open, each would be opened again in every later paragraph.
-STYLING = re.compile(r"</?(b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])[^<]*?>", re.IGNORECASE)
+ATTRIBUTES = {
+    "*": {"style", "hidden", "id", "aria-controls"},
+    "a": {"href"},
+    "img": {"alt"},
+    "ol": {"start"},
+    "td": {"colspan", "rowspan"},
+    "th": {"colspan", "rowspan"},
+}
+STYLING = re.compile(r"<(/?)(b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])([^<>]*)>", re.IGNORECASE)
+LONG_BLANK = re.compile(r"\s{200,}")  # markdownify takes the square of its length
 LONGEST_LIST = 200
-HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
+BLOCKS = ["p", "div", "li", "td", "th", *html_tables.HEADINGS]
 
 
-class _Converter(MarkdownConverter):
-    def convert_img(self, element: Any, *_: Any, **__: Any) -> str:
-        return str(element.get("alt", ""))
-
-    def convert_title(self, _: Any, text: str, **__: Any) -> str:
-        return f"{text}\n\n"
-
-
-def to_markdown(name: str, page: str) -> str:
-    page = STYLING.sub("<!---->", page)
+def read(name: str, page: str) -> tuple[str, tuple[str, ...]]:
+    """What a browser shows of a page, and a note on what it does not."""
+    page = STYLING.sub(_defused, page)
     tags = re.findall(r"<([a-zA-Z][\w:-]*)", page)
     if len(tags) > MOST_TAGS:
         raise too_many(name, MOST_TAGS, "tags")
     # nh3 parses as a browser does, and so closes the paragraphs and cells that a page leaves open.
-    kept = {"a": {"href"}, "img": {"alt"}, "ol": {"start"}, "td": {"colspan", "rowspan"}, "th": {"colspan", "rowspan"}}
     seen = {tag.lower() for tag in tags} - UNSEEN
-    sound = nh3.clean(page, tags=seen, clean_content_tags=UNSEEN, attributes=kept, url_relative="deny")
+    sound = nh3.clean(html_styles.inlined(name, page), tags=seen, clean_content_tags=UNSEEN, attributes=ATTRIBUTES)
+    soup = parsed(sound)
+    hidden = " … ".join(_take_hidden(soup))
+    notes = (f"In {name}, hidden text was left out: “{one_line(hidden)}”.",) if hidden else ()
+    return to_markdown(name, soup, MOST_CELLS), notes
+
+
+def parsed(sound: str) -> BeautifulSoup:
+    """Of HTML that closes all its tags."""
+    return BeautifulSoup(f"<div>{sound}</div>", "html.parser")
+
+
+def to_markdown(name: str, soup: Any, most_cells: int) -> str:
     try:
-        soup = BeautifulSoup(f"<div>{sound}</div>", "html.parser")
-        for raised in soup.find_all("sup"):  # or a million would read 106
-            raised.insert(0, "^")
+        _spell_out(soup)
         for numbered in soup.find_all("ol"):  # markdownify counts the items again for each one
             if len(items := numbered.find_all("li", recursive=False)) > LONGEST_LIST:
                 numbered.name = "ul"
                 for number, item in enumerate(items, 1):
                     item.insert(0, f"{number}. ")
-        _straighten_tables(name, soup)
-        return _Converter(table_infer_header=True, escape_misc=True, heading_style="atx", bullets="-").convert_soup(
-            soup
-        )
+        html_tables.straighten(name, soup, most_cells)
+        plain = ["a", "del", "sub", "sup"]  # they are spelt out already
+        converter = _Converter(strip=plain, table_infer_header=True, escape_misc=True, heading_style="atx", bullets="-")
+        return converter.convert_soup(soup)
     except RecursionError:
         raise InputError(f"{name} is nested too deeply. Save it as text or PDF.") from None
 
 
-def _straighten_tables(name: str, soup: Any) -> None:
-    """Markdown has no tables that lay out a page, and no cell that spans others: such a cell is repeated."""
-    holders = {id(table): table for one in soup.find_all(["table", *HEADINGS]) if (table := one.find_parent("table"))}
-    parts = soup.find_all(["table", "thead", "tbody", "tfoot", "tr", "td", "th"])
-    for part in [one for one in parts if id(one if one.name == "table" else one.find_parent("table")) in holders]:
-        part.name = "div"
-
-    left = MOST_CELLS
-    for table in soup.find_all("table"):
-        rows = table.find_all("tr")
-        texts: list[dict[int, str]] = [{} for _ in rows]
-        for number, row in enumerate(rows):
-            column = 0
-            for cell in row.find_all(["td", "th"]):
-                while column in texts[number]:
-                    column += 1
-                down, across = texts[number : number + _span(cell, "rowspan")], _span(cell, "colspan")
-                for gap in cell.find_all(["br", "p", "li", "div"]):
-                    gap.insert(0, " ")
-                text = cell.get_text()
-                if (left := left - len(down) * across * (1 + len(text) // 100)) < 0:
-                    raise too_many(name, MOST_CELLS, "table cells")
-                for covered in down:
-                    covered.update(dict.fromkeys(range(column, column + across), text))
-        for row, found in zip(rows, texts, strict=True):
-            row.clear()
-            row.extend([soup.new_tag("td", string=found.get(n, "")) for n in range(max(found, default=-1) + 1)])
+class _Converter(MarkdownConverter):
+    def convert_title(self, _: Any, text: str, **__: Any) -> str:
+        return f"{text}\n\n"
 
 
-def _span(cell: Any, attribute: str) -> int:
-    found = re.match(r"\d{1,4}", cell.get(attribute, ""))
-    return max(int(found[0]), 1) if found else 1
+def _defused(tag: re.Match[str]) -> str:
+    """Left open, a styling tag would be opened again in every later paragraph. Under another name it is not."""
+    closing, name, attributes = tag.groups()
+    if closing or name.lower() in ("s", "strike") or re.search("class|style|hidden", attributes, re.IGNORECASE):
+        return f"<{closing}x-{name}{attributes}>"
+    return "<!---->"
+
+
+def _take_hidden(soup: Any) -> list[str]:
+    """What one of the page's buttons unfolds, such as an answer in a FAQ, counts as shown."""
+    folded = {one for button in soup.find_all(attrs={"aria-controls": True}) for one in button["aria-controls"].split()}
+    texts = []
+    for element in soup.find_all(html_styles.is_hidden):
+        if element.get("id") not in folded:
+            texts.append(element.get_text(" ", strip=True))
+            element.clear()
+            if element.name in ("td", "th", "li") and html_styles.takes_no_room(element):
+                element.name = "span"  # or it would keep its column or its number
+    return [text for text in texts if text]
+
+
+def _spell_out(element: Any, in_struck: bool = False) -> None:
+    """Writes into the text itself what would be lost with the tags. A struck row or list is marked part by part."""
+    struck = in_struck or html_styles.is_struck(element)
+    in_parts = struck and element.find(BLOCKS) is not None
+    if element.name == "img":
+        element.name, element.string = "span", element.get("alt", "")
+    children = list(element.children)
+    element.clear()
+    for child in children:
+        if isinstance(child, str):
+            text = LONG_BLANK.sub(" ", child)
+            element.append(marks.struck(text) if in_parts else text)
+        else:
+            _spell_out(child, in_parts)
+            element.append(child)
+    if element.name == "a" and element.get("href"):
+        _mark(element, lambda text: marks.link(text, element["href"]))
+    elif html_styles.is_raised(element):
+        _mark(element, marks.raised)
+    elif html_styles.is_lowered(element):
+        _mark(element, marks.lowered)
+    if struck and not in_parts:
+        _mark(element, marks.struck)
+
+
+def _mark(element: Any, mark: Callable[[str], str]) -> None:
+    """A link around headings or paragraphs is put on the first of them, so that they stay apart."""
+    while block := next((one for one in element.find_all(BLOCKS) if one.get_text().strip()), None):
+        element = block
+    for gap in element.find_all("br"):
+        gap.name, gap.string = "span", " "
+    element.string = mark(element.get_text())

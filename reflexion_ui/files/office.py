@@ -31,17 +31,23 @@ def to_markdown(name: str, content: bytes) -> str:
     """Of a word processor's file."""
     import anydoc
 
+    from reflexion_ui.files import word
+
+    kind = anydoc.format_from_bytes(content)
+    if kind not in ("docx", "doc", "odt", "rtf"):
+        raise InputError(
+            f"{name} is an archive, or an office file that is damaged, protected or of another kind. "
+            "Save it as docx, xlsx or PDF, without a password."
+        )
     try:
-        kind = anydoc.format_from_bytes(content)
-        if kind not in ("docx", "doc", "odt", "rtf"):
-            raise InputError(
-                f"{name} is an archive, or an office file that is damaged, protected or of another kind. "
-                "Save it as docx, xlsx or PDF, without a password."
-            )
+        if kind == "docx" or kind == "doc":
+            return word.to_markdown(name, content, kind)
         return LINE_BREAK.sub(r"\1", anydoc.to_markdown_bytes(content, kind)).replace("<br>", " ")
-    except anydoc.EncryptedError:
-        raise InputError(f"{name} is protected by a password. Save a copy without one.") from None
+    except InputError:
+        raise
     except anydoc.ResourceLimitError:
         raise InputError(f"{name} is too large or too deeply nested. Attach the part that you need.") from None
-    except anydoc.ConvertError:
+    except Exception as error:  # a damaged file fails in many ways
+        if "encrypted" in str(error).lower():
+            raise InputError(f"{name} is protected by a password. Save a copy without one.") from None
         raise InputError(f"{name} is a damaged office file. Save it again.") from None

@@ -1,5 +1,6 @@
 """Cuts a document's text into passages, each of which keeps what gives it its meaning."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -35,8 +36,16 @@ def unwrapped(text: str, gap: str = " ") -> str:
     return re.sub(r"\n(?<=.{40}[\w, ]\n)(?=(\w))", lambda found: gap if found[1].islower() else "\n", text)
 
 
+def row_of(cells: Sequence[str]) -> str:
+    """As in Markdown, where an empty cell still shows."""
+    return " ".join(f"| {' | '.join(cells)} |".split())
+
+
 def of_table(header: str, rows: Sequence[str], place: str = "") -> Iterator[Piece]:
-    """Whole rows, under their header."""
+    """Whole rows, under their header. Where a title spans columns, the row under it tells them apart."""
+    titles = [title.strip() for title in header.split("|")]
+    if rows and any(one and one == other for one, other in itertools.pairwise(titles)):
+        header, rows = f"{header}\n{rows[0]}", rows[1:]
     held: list[str] = []
     for row in rows:
         for part in [row] if len(row) <= LONGEST_ROW else [piece.text for piece in of_text(row)]:

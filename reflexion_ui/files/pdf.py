@@ -1,4 +1,4 @@
-"""Reads the text of a PDF's pages."""
+"""Reads the text and the tables of a PDF's pages."""
 
 import io
 import itertools
@@ -11,8 +11,8 @@ import pypdf
 
 from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.text import clean
-from reflexion_ui.files import MB, unpacks_too_far
-from reflexion_ui.files.passages import unwrapped
+from reflexion_ui.files import MB, pdf_tables, unpacks_too_far
+from reflexion_ui.files.passages import Piece, of_table, of_text, row_of, unwrapped
 
 MOST_PAGES = 5_000
 MOST_DRAWING = 50 * MB
@@ -34,7 +34,7 @@ def pages(name: str, content: bytes) -> Iterator[str]:
         spend(len(drawing.get_data()) if drawing is not None else 0)
         found = page.extract_text(visitor_operand_before=lambda *_: spend(STEP))
         spend(0)  # pypdf passes over errors in a drawing within a drawing
-        return _flowing(found)
+        return clean(found)
 
     try:
         with pypdf.apply_configuration(zlib_maximum_output_length=limit, lzw_maximum_output_length=limit):
@@ -52,6 +52,17 @@ def pages(name: str, content: bytes) -> Iterator[str]:
         raise InputError(f"{name} is a damaged PDF. Save it again.") from None
 
 
+def passages(content: bytes, texts: Sequence[str]) -> Iterator[Piece]:
+    """Of a file whose `pages` were read, and so is within the limits."""
+    for number, page in enumerate(pdf_tables.with_tables(content, texts), 1):
+        for part in page:
+            if isinstance(part, str):
+                yield from of_text(_flowing(part), f"p. {number}")
+            else:
+                header, *rows = (_flowing(row_of(cells)) for cells in part.rows)
+                yield from of_table(header, rows, f"p. {number}")
+
+
 def notes(name: str, texts: Sequence[str]) -> tuple[str, ...]:
     """Names the pages that gave no text."""
     if not any(texts):
@@ -67,6 +78,6 @@ def notes(name: str, texts: Sequence[str]) -> tuple[str, ...]:
 
 def _flowing(text: str) -> str:
     """Without what typesetting did to it: ligatures, hyphens, and line ends within a sentence."""
-    text = re.sub("[\ufb00-\ufb06]", lambda found: unicodedata.normalize("NFKC", found[0]), clean(text))
+    text = re.sub("[\ufb00-\ufb06]", lambda found: unicodedata.normalize("NFKC", found[0]), text)
     text = re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", text)
     return unwrapped(text.replace(" \n", "\n"))

@@ -49,12 +49,14 @@ def parse_table(
     if content.startswith(ZIP):
         from reflexion_ui.files import workbook
 
-        return _table(name, workbook.read(name, content), names)
+        sheets, hidden = workbook.read(name, content)
+        table = _table(name, sheets, names)
+        return Table(table.rows, notes=table.notes + hidden)
     decoded = decode(name, content, encoding, "Save it as CSV (UTF-8), xlsx or JSON.")
     if feedback := open_webui.read(name, decoded.text):
-        return Table([], decoded.encoding, decoded.notes, feedback)
+        return Table([], decoded.encoding, feedback=feedback)
     table = _table(name, {"": _grid(name, json_records.unfenced(decoded.text), names)}, names)
-    return Table(table.rows, decoded.encoding, decoded.notes + table.notes)
+    return Table(table.rows, decoded.encoding, table.notes)
 
 
 def _grid(name: str, text: str, names: Names) -> Grid:

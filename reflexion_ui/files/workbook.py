@@ -1,144 +1,82 @@
-"""Reads an xlsx workbook's visible sheets, with each cell as the spreadsheet shows it."""
+"""Reads what an xlsx workbook shows: its visible sheets, rows and columns."""
 
 import bisect
-import datetime
 import io
-import re
 import warnings
-from collections.abc import Collection
-from typing import Any, NamedTuple
+from collections.abc import Iterator
 
-import anydoc
 import openpyxl
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.read_only import ReadOnlyCell
-from openpyxl.utils.escape import unescape
-from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.cell_range import CellRange
 
-from reflexion_ui.core.errors import InputError
-from reflexion_ui.files import office, room, unpacks_too_far
-from reflexion_ui.files.grid import MOST_CELLS, Cell, Grid, Line, Unreadable, check_size, grid, too_many
+from reflexion_ui.core.errors import InputError, one_line
+from reflexion_ui.files import marks, number_formats, office, sheet_links, worksheet
+from reflexion_ui.files.grid import Cell, Grid, Line, Unreadable, grid, shown
+from reflexion_ui.files.number_formats import Formatted
+from reflexion_ui.files.worksheet import Allowance, Sheet
 
-LONGEST_FORMAT = 255  # as in Excel
-SYNTAX_OR_LETTER = re.compile(r'("[^"]*"|\[[^]]*]|[\\_*].|General|E[+-])|([a-z]|[^\x00-\x7f])', re.IGNORECASE)
-
-
-class Formatted(NamedTuple):
-    value: float | datetime.timedelta
-    code: str
+Rows = dict[int, dict[int, Cell]]
 
 
-Rows = dict[int, dict[int, Cell | Formatted]]
-"""Only the cells that hold something, by row and column."""
-
-
-class _Parser(WorkSheetParser):
-    """openpyxl's worksheets make an object for every empty cell up to the last styled one. Its parser does not."""
-
-    def parse_cell(self, element: Any) -> Any:
-        if not len(element) and not element.get("r"):  # a few kilobytes can hold a million of these
-            self.col_counter += 1
-            return None
-        cell = super().parse_cell(element)
-        if cell["value"] is None and cell["data_type"] == "n" and element.find(FORMULA_TAG) is not None:
-            cell["data_type"] = "e"
-        return cell
-
-
-def read(name: str, content: bytes) -> dict[str, Grid]:
-    """By the sheet's title."""
+def read(name: str, content: bytes) -> tuple[dict[str, Grid], tuple[str, ...]]:
+    """By the sheet's title, with a note on what is hidden."""
     office.check_packing(name, content)
+    allowance = Allowance(name, content)
     try:
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it does not know
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
-            sheets = _sheets(name, book, room(content, office.MOST_UNPACKED))
-        cells = (cell for rows in sheets.values() for row in rows.values() for cell in row.values())
-        rendered = _rendered({cell for cell in cells if isinstance(cell, Formatted)})
+            book = openpyxl.load_workbook(
+                io.BytesIO(content), read_only=True, data_only=True, keep_links=False, rich_text=True
+            )
+            sheets = worksheet.visible_sheets(book, allowance)
+        values = (value for sheet in sheets for row in sheet.rows.values() for value in row.values())
+        rendered = number_formats.rendered({value for value in values if isinstance(value, Formatted)})
+        cells = [_as_shown(sheet, rendered, allowance) for sheet in sheets]
     except InputError:
         raise
     except Exception:  # a damaged file fails in many ways
         raise InputError(f"{name} is not a readable xlsx file. Save it again, as xlsx or CSV.") from None
 
-    def lines(title: str) -> list[Line]:
-        prefix, columns = f"{title}, " if len(sheets) > 1 else "", _columns(sheets[title])
-        rows = ((number, [row.get(column, "") for column in columns]) for number, row in sheets[title].items())
-        return [
-            Line(f"{prefix}row {number}", [rendered[one] if isinstance(one, Formatted) else one for one in row])
-            for number, row in rows
-        ]
-
-    return {title: grid(name, lines(title)) for title in sheets}
-
-
-def _sheets(name: str, book: Any, most_text: int) -> dict[str, Rows]:
-    sheets: dict[str, Rows] = {}
-    cells = text = 0
-
-    def put(row: dict[int, Cell | Formatted], column: int, value: Cell | Formatted) -> None:
-        nonlocal cells, text
-        row[column], cells = value, cells + 1
-        if cells > MOST_CELLS:
-            raise too_many(name, MOST_CELLS, "cells")
-        if (text := text + len(value if isinstance(value, str) else "")) > most_text:  # cells can share one text
-            raise unpacks_too_far(name, most_text)
-
-    parts = {sheet._worksheet_path: sheet for sheet in book.worksheets if sheet.sheet_state == "visible"}
-    for sheet in parts.values():
-        rows = sheets[sheet.title] = {}
-        styles = {"date_formats": book._date_formats, "timedelta_formats": book._timedelta_formats}
-        parser = _Parser(sheet._get_source(), sheet._shared_strings, data_only=True, epoch=book.epoch, **styles)
-        for number, found in parser.parse():
-            for cell in filter(None, found):
-                if value := _value(ReadOnlyCell(sheet, **cell)):
-                    put(rows.setdefault(number, {}), cell["column"], value)
-            check_size(name, len(rows), len(rows.get(number, ())))
-        numbers = sorted(rows)
-        for span in parser.merged_cells.mergeCell if parser.merged_cells else ():  # it counts for each of its rows
-            if top := rows.get(span.min_row, {}).get(span.min_col):
-                for number in numbers[bisect.bisect(numbers, span.min_row) : bisect.bisect(numbers, span.max_row)]:
-                    put(rows[number], span.min_col, top)
-        check_size(name, len(rows), len(_columns(rows)))
-    return sheets
+    grids = {}
+    hidden = [f"the sheet {one.title!r}" for one in book.worksheets if one.sheet_state != "visible"]
+    for sheet, rows in zip(sheets, cells, strict=True):
+        prefix = f"{sheet.title}, " if len(sheets) > 1 else ""
+        columns = [column for column in sheet.columns() if column not in sheet.hidden_columns]
+        numbers = [number for number in rows if number not in sheet.hidden_rows]
+        lines = (Line(f"{prefix}row {n}", [rows[n].get(column, "") for column in columns]) for n in numbers)
+        grids[sheet.title] = grid(name, lines)
+        hidden += [f"{prefix}column {get_column_letter(column)}" for column in sorted(sheet.hidden_columns)]
+        hidden += [f"{prefix}row {number}" for number in rows if number in sheet.hidden_rows]
+    return grids, (f"In {name}, what is hidden was left out: {one_line('; '.join(hidden))}.",) if hidden else ()
 
 
-def _columns(rows: Rows) -> list[int]:
-    return sorted({column for row in rows.values() for column in row})
+def _as_shown(sheet: Sheet, rendered: dict[Formatted, str], allowance: Allowance) -> Rows:
+    rows: Rows = {
+        number: {column: rendered[one] if isinstance(one, Formatted) else one for column, one in row.items()}
+        for number, row in sheet.rows.items()
+    }
+    numbers, columns = sorted(rows), sheet.columns()
 
+    def within(span: CellRange) -> Iterator[tuple[int, int]]:
+        """Only in the rows and columns that hold something, since a range can have billions of cells."""
+        across = columns[bisect.bisect_left(columns, span.min_col) : bisect.bisect(columns, span.max_col)]
+        for number in numbers[bisect.bisect_left(numbers, span.min_row) : bisect.bisect(numbers, span.max_row)]:
+            yield from ((number, column) for column in across)
 
-def _value(cell: Any) -> Cell | Formatted:
-    """Dates are written the ISO way, since the order of day and month in Excel's depends on who opens the file."""
-    if cell.data_type == "e":
-        return Unreadable("a formula has no value")
-    match value := cell.value:
-        case None:
-            return ""
-        case bool():
-            return str(value).upper()
-        case datetime.datetime():
-            return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
-        case datetime.time():
-            return value.isoformat("milliseconds").removesuffix(".000").removesuffix(":00")
-        case int() | float() if cell.number_format == "General":
-            return str(value) if isinstance(value, int) else f"{value:.15g}"
-        case int() | float() | datetime.timedelta():
-            return Formatted(value, cell.number_format[:LONGEST_FORMAT])
-    return unescape(str(value))
+    def put(number: int, column: int, cell: Cell) -> None:
+        allowance.spend(shown(cell))
+        rows[number][column] = cell
 
-
-def _rendered(numbers: Collection[Formatted]) -> dict[Formatted, str]:
-    """anydoc renders Excel's number formats, but only in a file. So it is given one that holds just these numbers."""
-    if not numbers:
-        return {}
-    book, saved = openpyxl.Workbook(write_only=True), io.BytesIO()
-    sheet = book.create_sheet()
-    for value, code in numbers:
-        cell = WriteOnlyCell(sheet)
-        cell.value = value
-        # Excel marks a unit or a currency sign as literal when it is typed. Other programs leave it bare.
-        literal = SYNTAX_OR_LETTER.sub(lambda found: found[1] or f"\\{found[2]}", code)
-        cell.number_format = code if isinstance(value, datetime.timedelta) else literal
-        sheet.append([cell, "keeps an empty row"])
-    book.save(saved)
-    table: Any = anydoc.to_document(saved.getvalue(), "xlsx").blocks[0].table
-    texts = ("".join(part.text or "" for block in row[0].cell.blocks for part in block.content) for row in table.grid)
-    return dict(zip(numbers, texts, strict=True))
+    for (number, column), formula in sheet.link_formulas.items():
+        put(number, column, sheet_links.of_formula(formula, rows[number][column], rows))
+    for span, address in sheet.links:
+        for number, column in within(span):
+            cell = rows[number].get(column, "")
+            put(number, column, marks.link(cell, address) if isinstance(cell, str) else cell)
+    for number, column in sheet.struck:
+        rows[number][column] = Unreadable("it is struck out", marks.struck(shown(rows[number][column])))
+    titles = {number for number, row in sheet.rows.items() if len(row) == 1}  # merged only to stand over the table
+    for span in sheet.merged:
+        if top := rows.get(span.min_row, {}).get(span.min_col):
+            for number, column in within(span):
+                put(number, column, "" if span.min_row in titles and column != span.min_col else top)
+    return rows

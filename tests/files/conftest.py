@@ -3,12 +3,16 @@ import faulthandler
 import io
 import sys
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import psutil
 import pytest
 
+from reflexion_ui.files.documents import read_document
 from reflexion_ui.files.tables import read_table
+
+FIXTURES = Path(__file__).parents[1] / "fixtures/documents"
 
 
 @pytest.fixture
@@ -27,6 +31,11 @@ def read(saved):
         return [row if row.problem else (row.question, row.answer) for row in rows]
 
     return read
+
+
+@pytest.fixture
+def passages(saved):
+    return lambda name, content: [(one.place, one.text) for one in read_document(saved(name, content)).passages]
 
 
 @pytest.fixture
@@ -65,8 +74,8 @@ def zipped(files):
     return content.getvalue()
 
 
-def docx(*blocks):
-    """Of paragraphs, headings as (level, text), and tables as lists of rows."""
+def docx(*blocks, **others):
+    """Of paragraphs, headings as (level, text), tables as lists of rows, and XML. `others` are parts, like footer."""
 
     def xml(block):
         if isinstance(block, list):
@@ -74,15 +83,35 @@ def docx(*blocks):
             return f"<w:tbl>{''.join(f'<w:tr>{row}</w:tr>' for row in rows)}</w:tbl>"
         level, text = block if isinstance(block, tuple) else (0, block)
         style = f'<w:pPr><w:outlineLvl w:val="{level - 1}"/></w:pPr>' if level else ""
-        return f"<w:p>{style}<w:r><w:t>{text}</w:t></w:r></w:p>"
+        return text if text.startswith("<w:") else f"<w:p>{style}<w:r><w:t>{text}</w:t></w:r></w:p>"
 
     schemas = "http://schemas.openxmlformats.org"
+    kinds = f"{schemas}/officeDocument/2006/relationships"
+    spaces = (
+        f'xmlns:w="{schemas}/wordprocessingml/2006/main" xmlns:r="{kinds}" '
+        f'xmlns:m="{schemas}/officeDocument/2006/math" xmlns:v="urn:schemas-microsoft-com:vml"'
+    )
+
+    def relations(targets):
+        each = (
+            f'<Relationship Id="{kind}" Type="{kinds}/{kind}" Target={target}/>' for kind, target in targets.items()
+        )
+        return f'<Relationships xmlns="{schemas}/package/2006/relationships">{"".join(each)}</Relationships>'
+
+    def part(kind, inner):
+        root = {"header": "hdr", "footer": "ftr"}.get(kind, kind)
+        return f"<w:{root} {spaces}>{inner}</w:{root}>"
+
+    margins = "".join(f'<w:{one}Reference w:type="default" r:id="{one}"/>' for one in others if one.endswith("er"))
+    body = f"<w:body>{''.join(map(xml, blocks))}<w:sectPr>{margins}</w:sectPr></w:body>"
+    link = {"hyperlink": '"https://example.org/book" TargetMode="External"'}
     return zipped(
         {
-            "_rels/.rels": f'<Relationships xmlns="{schemas}/package/2006/relationships"><Relationship Id="a" '
-            f'Type="{schemas}/officeDocument/2006/relationships/officeDocument" Target="word/document.xml"/>'
-            "</Relationships>",
-            "word/document.xml": f'<w:document xmlns:w="{schemas}/wordprocessingml/2006/main">'
-            f"<w:body>{''.join(map(xml, blocks))}</w:body></w:document>",
+            "[Content_Types].xml": f'<Types xmlns="{schemas}/package/2006/content-types">'
+            '<Default Extension="xml" ContentType="application/xml"/></Types>',
+            "_rels/.rels": relations({"officeDocument": '"word/document.xml"'}),
+            "word/_rels/document.xml.rels": relations(link | {kind: f'"{kind}.xml"' for kind in others}),
+            "word/document.xml": part("document", body),
+            **{f"word/{kind}.xml": part(kind, xml(inner)) for kind, inner in others.items()},
         }
     )

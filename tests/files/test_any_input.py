@@ -33,7 +33,13 @@ SAMPLES = {
     "a.xlsx": (read_table, lambda: xlsx(ROWS, lambda sheet: setattr(sheet["B2"], "number_format", "0.00"))),
     "a.md": (read_document, lambda: b"# A\ntext\n\n|a|b|\n|-|-|\n|c|d|\n\n- e\n```\nf\n```\nG\n--\n"),
     "a.tsv": (read_document, lambda: b'Title\na\tb\n"c\nd"\te'),
-    "a.html": (read_document, lambda: b"<h1>A</h1><ol start=2><li>b</ol><table><tr><td colspan=2>c<tr><td>d</table>"),
+    "a.html": (
+        read_document,
+        lambda: (
+            b"<style>ol{display:block}</style><h1>A</h1><ol start=2><li>b</ol>"
+            b"<table><tr><td colspan=2>c<tr><td>d</table>"
+        ),
+    ),
     "a.docx": (read_document, lambda: docx((1, "A"), "text", [["b", "c"], ["d", "e"]])),
     "a.pdf": (read_document, lambda: pdf(["One page.", "Another."])),
     "archive.json": (archive.read, ARCHIVE.read_bytes),
@@ -143,6 +149,8 @@ def drawn(steps, pages):
         (read_document, "a.pdf", lambda: drawn(10**6, 1), "unpacks to more than"),
         (read_document, "a.pdf", lambda: drawn(10**5, 50), "unpacks to more than"),
         (read_document, "a.html", lambda: "<div>" * 2000 + "a", "nested too deeply"),
+        (read_document, "a.html", lambda: "<style>p{display:none}</style>" + "<div>" * 19_000, "nested too deeply"),
+        (read_document, "a.html", lambda: "<style>" + "p{display:block}" * 10_001, "10,000 styles"),
         (read_document, "a.html", lambda: "<p>a" * 30_000, "20,000 tags"),
         (read_document, "a.html", lambda: "<table>" + "<tr><td colspan=999 rowspan=999>a" * 99, "50,000 table cells"),
         (read_document, "a.md", lambda: ("|a" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 250 + "\n") * 99, "cells"),
@@ -158,6 +166,19 @@ def test_a_file_past_a_limit_is_refused_with_the_limit(saved, reader, name, cont
 def test_a_long_run_of_one_sign_is_read(saved, read, run):
     assert "end" in read_document(saved("a.md", f"#{run * 100_000}\n\nend")).passages[-1].text
     assert read(f'Q,A\nb,"c{run * 100_000}d"') == [("b", f"c{run * 100_000}d")]
+
+
+@pytest.mark.parametrize("run", [" ", "\n", "\t", "-", "1", "{", ":", "&lt;", "/*"])
+def test_a_long_run_of_one_sign_in_a_page_or_a_word_file_is_read(passages, run):
+    long = run * 100_000
+    page = f"<style>p{{{long}}}</style><p style='{long}'>a{long}b<table><tr><td>a{long}b</table>end"
+    assert passages("a.html", page)[-1][1].endswith("end")
+    assert passages("a.docx", docx(f"a{long}b", "end"))[-1][1].endswith("end")
+
+
+def test_a_style_for_every_element_costs_nothing(passages):
+    page = f"<style>*{{display:block;font-family:{'a' * 10**6}}}</style>" + "<p>a" * 2000
+    assert sum(text.count("a") for _, text in passages("a.html", page)) == 2000
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 
 from reflexion_ui import cli, models
 from reflexion_ui.core.errors import InputError, ModelError
+from reflexion_ui.core.text import day
 from reflexion_ui.files.tables import Row, read_table
 from reflexion_ui.system.importing import teach_rows
 
@@ -149,3 +150,48 @@ def test_a_pipe_is_utf_8_whatever_the_code_page(model, monkeypatch, capsys):
 def test_a_file_of_roles_that_python_cannot_parse_is_refused(saved, capsys, value):
     assert cli.main(["lessons", "--roles", f"@{saved('roles.toml', f'a = {value}')}"]) == 1
     assert "too long" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("flag", ["--rubric", "--tests"])
+def test_a_value_names_a_file_only_after_an_at_sign(saved, monkeypatch, flag):
+    monkeypatch.chdir(saved("README.md", "From the file.").parent)
+    for given, taken in [("README.md", "README.md"), ("missing.py", "missing.py"), ("@README.md", "From the file.")]:
+        assert getattr(cli.parser().parse_args(["ask", "Why?", flag, given]), flag[2:]) == taken
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *["31 Jan 2024", "31 January 2024", "Jan 31, 2024", "January 31st, 2024", "31-Jan-24", "31-JAN-2024"],
+        *["Wednesday, 31 January 2024", "31/01/2024", "1/31/2024", "31.1.2024", "2024/01/31", "2024-1-31"],
+        *["1/31/2024 0:00", "31. Januar 2024", "31 janvier 2024", "31 de enero de 2024", "2024年1月31日", "20240131"],
+    ],
+)
+def test_a_last_day_is_read_in_any_spelling_that_means_one_day(saved, written):
+    (row,) = read_table(saved("a.csv", f'Q,A,Expires\na,b,"{written}"')).rows
+    assert (row.problem, row.expires) == ("", datetime.date(2024, 1, 31))
+
+
+@pytest.mark.parametrize("written", ["2027/03/04", "4 Mar 2027", "Mar 4 2027", "04-Mar-27"])
+def test_a_years_place_or_a_months_name_settles_the_order(written):
+    assert day(written) == datetime.date(2027, 3, 4)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "03/04/2027",
+        "27/03/31",
+        "March 2027",
+        "31 Jan",
+        "2027",
+        "tomorrow",
+        "in 3 days 2 hours",
+        "31 Feb 2027",
+        "45322",
+        "2027-31-03x",
+        "2027-02-30",
+    ],
+)
+def test_a_last_day_that_is_not_certain_is_never_guessed(read, written):
+    assert "no clear date" in read(f"Q,A,Expires\na,b,{written}")[0].problem

@@ -7,11 +7,6 @@ from tests.files.conftest import docx, xlsx
 from tests.files.test_documents import pdf
 
 
-@pytest.fixture
-def passages(saved):
-    return lambda name, content: [(one.place, one.text) for one in read_document(saved(name, content)).passages]
-
-
 @pytest.mark.parametrize(
     ("name", "content"),
     [

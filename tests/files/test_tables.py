@@ -18,15 +18,16 @@ from tests.files.conftest import xlsx
         ("cp1250", ("Jaka jest gwarancja?", "Dwadzieścia cztery miesiące")),
         ("cp1254", ("Garanti süresi nedir?", "Yirmi dört ay, değişim için başvurun")),
         ("cp1252", ("Größe?", "Für alle")),
+        ("cp1252", ("How much?", "€45")),
+        ("cp1252", ("Where?", "At the café")),
         ("gb18030", ("保修期多久", "二十四个月")),
         ("cp932", ("保証期間はどのくらいですか", "二十四か月です")),
     ],
 )
-def test_a_guessed_encoding_is_named_with_a_sample(saved, encoding, pair):
+def test_a_guessed_encoding_is_named(saved, encoding, pair):
     table = read_table(saved("a.csv", f"question;answer\n{';'.join(pair)}".encode(encoding)))
     assert [(row.question, row.answer) for row in table.rows] == [pair]
     assert ";".join(pair).encode(encoding).decode(table.encoding) == ";".join(pair)
-    assert pair[1][:11] in table.notes[0]
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
