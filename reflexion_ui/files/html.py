@@ -1,11 +1,10 @@
 """Turns HTML into Markdown: a web page, or what was made of a Word file."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 import nh3
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
 from reflexion_ui.core.errors import InputError, one_line
@@ -14,6 +13,7 @@ from reflexion_ui.files.grid import too_many
 
 MOST_TAGS = 20_000
 MOST_CELLS = 50_000
+MOST_DEPTH = 250  # markdownify recurses
 UNSEEN = {"script", "style", "template", "svg", "iframe", "noscript", "xml"}
 ATTRIBUTES = {
     "*": {"style", "hidden", "id", "aria-controls"},
@@ -38,31 +38,35 @@ def read(name: str, page: str) -> tuple[str, tuple[str, ...]]:
     # nh3 parses as a browser does, and so closes the paragraphs and cells that a page leaves open.
     seen = {tag.lower() for tag in tags} - UNSEEN
     sound = nh3.clean(html_styles.inlined(name, page), tags=seen, clean_content_tags=UNSEEN, attributes=ATTRIBUTES)
-    soup = parsed(sound)
+    soup = parsed(name, sound)
     hidden = " … ".join(_take_hidden(soup))
     notes = (f"In {name}, hidden text was left out: “{one_line(hidden)}”.",) if hidden else ()
     return to_markdown(name, soup, MOST_CELLS), notes
 
 
-def parsed(sound: str) -> BeautifulSoup:
+def parsed(name: str, sound: str) -> BeautifulSoup:
     """Of HTML that closes all its tags."""
-    return BeautifulSoup(f"<div>{sound}</div>", "html.parser")
+    soup = BeautifulSoup(f"<div>{sound}</div>", "html.parser")
+    level: list[Tag] = [soup]
+    for _ in range(MOST_DEPTH):
+        level = [child for element in level for child in element.contents if isinstance(child, Tag)]
+    if level:
+        raise InputError(f"{name} is nested too deeply. Save it as text or PDF.")
+    return soup
 
 
 def to_markdown(name: str, soup: Any, most_cells: int) -> str:
-    try:
-        _spell_out(soup)
-        for numbered in soup.find_all("ol"):  # markdownify counts the items again for each one
-            if len(items := numbered.find_all("li", recursive=False)) > LONGEST_LIST:
-                numbered.name = "ul"
-                for number, item in enumerate(items, 1):
-                    item.insert(0, f"{number}. ")
-        html_tables.straighten(name, soup, most_cells)
-        plain = ["a", "del", "sub", "sup"]  # they are spelt out already
-        converter = _Converter(strip=plain, table_infer_header=True, escape_misc=True, heading_style="atx", bullets="-")
-        return converter.convert_soup(soup)
-    except RecursionError:
-        raise InputError(f"{name} is nested too deeply. Save it as text or PDF.") from None
+    _spell_out(soup)
+    _strike(soup)
+    for numbered in soup.find_all("ol"):  # markdownify counts the items again for each one
+        if len(items := numbered.find_all("li", recursive=False)) > LONGEST_LIST:
+            numbered.name = "ul"
+            for number, item in enumerate(items, 1):
+                item.insert(0, f"{number}. ")
+    html_tables.straighten(name, soup, most_cells)
+    plain = ["a", "del", "sub", "sup"]  # they are spelt out already
+    converter = _Converter(strip=plain, table_infer_header=True, escape_misc=True, heading_style="atx", bullets="-")
+    return converter.convert_soup(soup)
 
 
 class _Converter(MarkdownConverter):
@@ -91,35 +95,41 @@ def _take_hidden(soup: Any) -> list[str]:
     return [text for text in texts if text]
 
 
-def _spell_out(element: Any, in_struck: bool = False) -> None:
-    """Writes into the text itself what would be lost with the tags. A struck row or list is marked part by part."""
-    struck = in_struck or html_styles.is_struck(element)
-    in_parts = struck and element.find(BLOCKS) is not None
-    if element.name == "img":
-        element.name, element.string = "span", element.get("alt", "")
-    children = list(element.children)
-    element.clear()
-    for child in children:
-        if isinstance(child, str):
-            text = LONG_BLANK.sub(" ", child)
-            element.append(marks.struck(text) if in_parts else text)
-        else:
-            _spell_out(child, in_parts)
-            element.append(child)
-    if element.name == "a" and element.get("href"):
-        _mark(element, lambda text: marks.link(text, element["href"]))
-    elif html_styles.is_raised(element):
-        _mark(element, marks.raised)
-    elif html_styles.is_lowered(element):
-        _mark(element, marks.lowered)
-    if struck and not in_parts:
-        _mark(element, marks.struck)
+def _spell_out(soup: Any) -> None:
+    """Writes into the text itself what would be lost with the tags."""
+    for text in soup.find_all(string=LONG_BLANK):
+        text.replace_with(LONG_BLANK.sub(" ", text))
+    for element in reversed(soup.find_all()):  # the inner ones first
+        if element.name == "img":
+            element.name, element.string = "span", element.get("alt", "")
+        elif element.name == "a" and element.get("href"):
+            first = _first_block(element)  # of several headings or paragraphs, which stay apart
+            first.string = marks.link(_line(first), element["href"])
+        elif html_styles.is_raised(element):
+            element.string = marks.raised(_line(element))
+        elif html_styles.is_lowered(element):
+            element.string = marks.lowered(_line(element))
 
 
-def _mark(element: Any, mark: Callable[[str], str]) -> None:
-    """A link around headings or paragraphs is put on the first of them, so that they stay apart."""
-    while block := next((one for one in element.find_all(BLOCKS) if one.get_text().strip()), None):
-        element = block
-    for gap in element.find_all("br"):
-        gap.name, gap.string = "span", " "
-    element.string = mark(element.get_text())
+def _strike(element: Any, within: bool = False) -> None:
+    """A mark cannot reach across paragraphs or cells, so a struck row or list is marked part by part."""
+    struck = within or html_styles.is_struck(element)
+    if struck and not element.find(BLOCKS):
+        element.string = marks.struck(_line(element))
+        return
+    for child in list(element.children):
+        if isinstance(child, Tag):
+            _strike(child, struck)
+        elif struck:
+            child.replace_with(marks.struck(child))
+
+
+def _first_block(element: Any) -> Any:
+    for child in element.find_all(recursive=False):
+        if (child.name in BLOCKS or child.find(BLOCKS)) and any(child.stripped_strings):
+            return _first_block(child)
+    return element
+
+
+def _line(element: Any) -> str:
+    return "".join(" " if part.name == "br" else part for part in element.descendants if part.name in ("br", None))

@@ -39,7 +39,7 @@ def to_markdown(name: str, content: bytes, kind: Literal["docx", "doc"]) -> str:
     page = SEAM.sub("", STYLING.sub("", document.to_html()))
     if page.count("</") > MOST_TAGS:
         raise too_many(name, MOST_TAGS // 2, "paragraphs and table cells")
-    soup = html.parsed(page)
+    soup = html.parsed(name, page)
     # These hold for every page, and would else fall under the last heading before them.
     soup.insert(0, margins := soup.new_tag("div"))
     margins.extend(list(dict.fromkeys(one.extract() for one in soup.find_all(["header", "footer"]))))

@@ -149,7 +149,7 @@ def drawn(steps, pages):
         (read_document, "a.pdf", lambda: drawn(10**6, 1), "unpacks to more than"),
         (read_document, "a.pdf", lambda: drawn(10**5, 50), "unpacks to more than"),
         (read_document, "a.html", lambda: "<div>" * 2000 + "a", "nested too deeply"),
-        (read_document, "a.html", lambda: "<style>p{display:none}</style>" + "<div>" * 19_000, "nested too deeply"),
+        (read_document, "a.html", lambda: "<div hidden>" * 9000, "nested too deeply"),
         (read_document, "a.html", lambda: "<style>" + "p{display:block}" * 10_001, "10,000 styles"),
         (read_document, "a.html", lambda: "<p>a" * 30_000, "20,000 tags"),
         (read_document, "a.html", lambda: "<table>" + "<tr><td colspan=999 rowspan=999>a" * 99, "50,000 table cells"),
