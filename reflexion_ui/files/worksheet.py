@@ -65,7 +65,7 @@ class _Parser(WorkSheetParser):
             if cell["value"] is None and cell["data_type"] == "n":
                 cell["data_type"] = "e"
             if "HYPERLINK(" in (formula.text or "").upper() or formula.get("si") in self.shared_formulae:
-                cell["link"] = str(self.parse_formula(element))
+                cell["link"] = str(self.parse_formula(element))  # type: ignore[no-untyped-call]
         return cell
 
 
