@@ -22,11 +22,15 @@ def fill(system: ReflexionSystem, facts: Iterable[tuple[str, str]] = ()) -> None
     with system.memory.editing() as editor:
         for fact in itertools.islice(itertools.chain(facts, products), LESSONS):
             editor.add(taught(*fact, compared=True))
-    for number in range(CONVERSATIONS):
+    add_conversations(system, CONVERSATIONS)
+    system.memory.index().vectors([text for lesson in system.lessons() for text in (lesson.question, lesson.fact)])
+
+
+def add_conversations(system: ReflexionSystem, count: int) -> None:
+    for number in range(count):
         attempt = Attempt(text="An answer.", finish="complete")
         turn = Turn(conversation_id=new_id(), question=f"Question {number}", attempts=(attempt,))
         system.store.save_conversation(Conversation(id=turn.conversation_id, title="Chat", turns=(turn,)))
-    system.memory.index().vectors([text for lesson in system.lessons() for text in (lesson.question, lesson.fact)])
 
 
 def questions(count: int) -> list[str]:

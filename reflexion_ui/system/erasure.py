@@ -32,7 +32,7 @@ def scrub(store: Store, lessons: Sequence[Lesson], entry_keys: Collection[str] =
         changes = [_from_chats(store, erasers), _from_lessons(store, erasers, others)]
         for file in (outboxes.OWN, outboxes.NAME):
             changes.append(_from_entries(store, erasers, file, entry_keys))
-        if any(changes):
+        if any(changes) or erased & store.lessons().keys():
             for aside in store.damaged_files():
                 damage.replace_in(aside, {text for eraser in erasers for text in eraser.texts}, ERASED)
             store.note_erased(lessons)

@@ -173,17 +173,15 @@ def test_the_last_keystroke_before_a_reload_is_kept(app):
         expect(app.box(name)).to_have_value("12")
 
 
-def test_an_ended_login_says_so_and_a_draft_is_only_its_owners(app):
+def test_an_ended_login_leaves_no_chat_on_show_and_a_draft_is_only_its_owners(app):
     app.configure(auth="ann:pw,bo:pw")
     page = app.visit(login=("ann", "pw"))
     app.ask(WARRANTY)
-    page.wait_for_timeout(1000)  # a stream that is cut makes Gradio itself go to the login
+    app.box("question").fill("Ann's secret")
     app.context.clear_cookies()
-    app.type("question", "Ann's secret")
-    expect(page.locator("#banner")).to_be_visible()
+    expect(page.locator("input[type=password]")).to_be_visible()
     app.log_in("ann", "pw")
-    app.button("Log in again").click()
-    expect(page.locator("#banner")).to_have_count(0)
+    page.reload()
     expect(app.box("question")).to_have_value("Ann's secret")
 
     app.log_in("bo", "pw")

@@ -47,14 +47,19 @@ def test_a_correction_is_offered_approved_by_an_editor_and_rolled_back(app):
     expect(app.answer).to_contain_text("37 months")
     app.settle()
     app.button("Offer my correction").click()
+    expect(cy.locator("form.open")).to_contain_text(f"Your correction {CORRECTION}")
+    app.button("Send it").click()
     expect(cy.locator("#conversation")).to_contain_text("Sent to the team")
     cy.context.close()
 
     bo = app.visit(login=("bo", "pw"))
     app.tab("Inbox")
     bo.locator("#inbox .asked").click()
+    bo.get_by_label("The question").fill(REWORDED)
+    bo.get_by_label("The offered words").fill("37 months.")
     app.button("Approve").click()
     expect(bo.locator("#inbox")).to_contain_text("Taught and published")
+    assert [(one.question, one.text) for one in app.system.sharing.lessons()] == [(REWORDED, "37 months.")]
     app.tab("Lessons")
     app.from_menu(app.lesson(), "See details")
     expect(bo.locator("#lessons")).to_contain_text("Taught by cy, and approved by bo")
@@ -166,4 +171,5 @@ def test_on_a_phone_it_has_no_serious_fault_outlasts_a_reload_and_forgets_on_req
     app.button("Delete my data").click()
     app.button("Delete").click()
     expect(page.locator(".question")).to_have_count(0)
+    expect(page.locator("#said")).to_have_text("Your data is deleted.")
     assert app.system.inbox() == []
