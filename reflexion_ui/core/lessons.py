@@ -122,7 +122,7 @@ class Lesson(Entity, frozen=True, extra="allow"):
     @property
     def citation(self) -> str:
         """How an answer names it as a source."""
-        return f"the lesson “{self.question}”" if self.question else "a saved answer"
+        return f"the lesson “{self.question}”" if self.question and not self.hides_question else "a saved answer"
 
     @property
     def is_fact(self) -> bool:

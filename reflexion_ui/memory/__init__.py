@@ -168,13 +168,13 @@ class Memory:
         return retrieval.consider(question, lessons, [(self.index, self._ballots(lessons.values()))], dict)
 
     def facts(self, but_for: Turn) -> list[Lesson]:
-        """All that this turn may rest on, the owner's published ones too."""
+        """All that this turn may rest on, published ones too. The answer to a hidden question is no use alone."""
         own = {one.id for one in self.taught_by(but_for)} if but_for.attempts else set()
         refused = self.wordings.refused_for(but_for.standalone or but_for.question)
         in_use = [*self.active(), *self.shared().values()]
         amended = {key for lesson in in_use for key in lesson.amends}  # found alone, they would pass for the last word
         left_out = {*own, *refused, *amended, *self._given(), *self.shared_copies(own)}
-        return [one for one in in_use if one.is_fact and one.id not in left_out]
+        return [one for one in in_use if one.is_fact and one.question and one.id not in left_out]
 
     def published(self) -> list[Lesson]:
         return [one for one in self.active() if one.published]
@@ -288,8 +288,11 @@ class Memory:
 
 
 def _as_shown(candidate: Candidate, shared: Container[str]) -> Candidate:
+    """Where a fact's question is hidden, the visitor's own stands in, since an answer such as "No" needs one."""
     lesson, *linked = (
         one.shown_to_others() if one.id in shared else one for one in (candidate.lesson, *candidate.linked)
     )
-    hidden = "" if lesson.question else candidate.lesson.question
-    return candidate.but(lesson=lesson, linked=tuple(linked), hidden_question=hidden)
+    if lesson.question != candidate.lesson.question:
+        candidate = candidate.but(hidden_question=candidate.lesson.question)
+        lesson = lesson.but(question=candidate.asked) if lesson.is_fact else lesson
+    return candidate.but(lesson=lesson, linked=tuple(linked))

@@ -32,7 +32,7 @@ def may_amend(memory: Memory, turn: Turn, attempt: Attempt, candidates: Sequence
         for lesson in (one for one in (candidate.lesson, *candidate.linked) if one.id in given):
             confirmed = candidate.confirmed and lesson.is_fact
             close = confirmed or conflicts.is_same_matter(memory.index(), lesson, question)
-            hidden = candidate.taught_for if not lesson.question else ""
+            hidden = candidate.hidden_question if lesson is candidate.lesson else ""
             found.append(candidate.but(lesson=lesson, hidden_question=hidden, confirmed=confirmed, close=close))
     return list({one.lesson.id: one for one in found}.values())
 

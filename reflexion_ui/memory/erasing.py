@@ -1,14 +1,15 @@
 """Takes a lesson's words out of whatever repeats them."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Container, Iterable
 from typing import Any, TypeVar
 
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.record import Record
 from reflexion_ui.core.records import Conversation, Turn
-from reflexion_ui.core.text import same_question
+from reflexion_ui.core.text import question_key, same_question
 from reflexion_ui.core.words import FUNCTION_WORDS
 from reflexion_ui.memory.learning import sources_in
 
@@ -23,59 +24,68 @@ PROSE = frozenset(
 WORD = re.compile(r"\w+(?:[^\w\s]\w+)*")  # an address or a figure is one
 
 
-class Eraser:
-    """Of one lesson, in one person's data. The words of their `other` lessons stay."""
+class Erasers:
+    """Of some lessons, in one person's data. The words of their `other` lessons stay."""
 
-    def __init__(self, lesson: Lesson, others: Iterable[Lesson]) -> None:
-        self._lesson = lesson
-        self.texts = _texts_of(lesson)
+    def __init__(self, lessons: Iterable[Lesson], others: Iterable[Lesson]) -> None:
         kept = [one for one in others if not one.sums_up and any(source.confirmed for source in one.sources)]
-        self._spared = {text for one in kept for text in _texts_of(one)}
-        self.answers: dict[str, str] = {}
-        """Each answer that has been changed, by its old text."""
+        spared = {text for one in kept for text in _texts_of(one)}
+        self._each = {lesson.id: Eraser(lesson, spared) for lesson in lessons}
+        self._by_clue: dict[str, list[Eraser]] = defaultdict(list)
+        """By what links a turn to a lesson: the lesson's id, its question, or the id of a turn that taught it."""
+        for lesson in (eraser.lesson for eraser in self._each.values()):
+            for clue in (lesson.id, question_key(lesson.question), *(one.turn_id for one in lesson.sources)):
+                self._by_clue[clue or ""].append(self._each[lesson.id])
+
+    @property
+    def texts(self) -> set[str]:
+        return {text for eraser in self._each.values() for text in eraser.texts}
+
+    def conversation(self, chat: Conversation) -> Conversation:
+        clues = [clue for turn in chat.turns for clue in (turn.id, question_key(turn.standalone or turn.question))]
+        clues += [lesson.id for turn in chat.turns for lesson in turn.lessons]
+        for eraser in dict.fromkeys(eraser for clue in clues for eraser in self._by_clue.get(clue, ())):
+            chat = eraser.conversation(chat)
+        return chat.but(turns=tuple(turn.but(lessons=tuple(map(self.other, turn.lessons))) for turn in chat.turns))
+
+    def other(self, lesson: Lesson) -> Lesson:
+        for key in self._each.keys() & {*lesson.corrects, *lesson.amends, *lesson.rivals, *lesson.sums_up}:
+            lesson = self._each[key].related(lesson)
+        return lesson
+
+
+class Eraser:
+    def __init__(self, lesson: Lesson, spared: Container[str]) -> None:
+        self.lesson, self._spared = lesson, spared
+        self.texts = _texts_of(lesson)
 
     def conversation(self, chat: Conversation) -> Conversation:
         """From the first turn that taught or recalled it, since later answers were written with that one in view."""
         turns, is_reached = [], False
         for turn in chat.turns:
-            copies = [one for one in turn.lessons if one.id == self._lesson.id]
+            copies = [one for one in turn.lessons if one.id == self.lesson.id]
             self.texts |= {text for copy in copies for text in _texts_of(copy)}  # it may have been edited since
             is_reached = is_reached or bool(copies) or self._taught(turn)
-            others = tuple(self.lesson(one) for one in turn.lessons if one not in copies)
-            turns.append((self._turn(turn) if is_reached else turn).but(lessons=others))
+            others = tuple(one for one in turn.lessons if one not in copies)
+            turns.append(self._turn(turn).but(lessons=others) if is_reached else turn)
         return chat.but(turns=tuple(turns))
 
-    def history(self, chat: Conversation) -> Conversation:
-        """An API's client sends earlier answers again, each time in a new conversation."""
-
-        def turn(old: Turn) -> Turn:
-            return old.but(history=tuple(one.but(answer=self.answer(one.answer)) for one in old.history))
-
-        return chat.but(turns=tuple(map(turn, chat.turns)))
-
-    def answer(self, text: str) -> str:
-        return self.answers.get(text, text)
-
-    def lesson(self, other: Lesson) -> Lesson:
+    def related(self, other: Lesson) -> Lesson:
         """One that corrected it quotes the answer that it gave, and an insight sums it up."""
-        if self._lesson.id in other.sums_up:
-            other = self._within(other)
-        elif self._lesson.id not in (*other.corrects, *other.amends, *other.rivals):
-            return other
+        other = self._within(other) if self.lesson.id in other.sums_up else other
         return other.but(wrong_answer=self._masked(other.wrong_answer), reflection=self._masked(other.reflection))
 
     def _taught(self, turn: Turn) -> bool:
         """A lesson that was taken back no longer names its turn."""
-        if any(source.turn_id == turn.id for source in self._lesson.sources):
+        if any(source.turn_id == turn.id for source in self.lesson.sources):
             return True
-        return same_question(turn.standalone or turn.question, self._lesson.question) and any(
+        return same_question(turn.standalone or turn.question, self.lesson.question) and any(
             text in said for text in self.texts for said in _said_in(turn)
         )
 
     def _turn(self, turn: Turn) -> Turn:
-        masked = self._within(turn.but(lessons=()))
-        self.answers |= {old.text: new.text for old, new in zip(turn.attempts, masked.attempts, strict=True)}
-        standing = sources_in(turn) - {source.id for source in self._lesson.sources}
+        masked = self._within(turn.but(lessons=())).but(lessons=turn.lessons)
+        standing = sources_in(turn) - {source.id for source in self.lesson.sources}
         return masked.but(erased=(*turn.erased, *sorted(sources_in(masked) - standing)))
 
     def _within(self, value: T, is_prose: bool = False) -> T:
@@ -96,9 +106,9 @@ class Eraser:
             return text
         for whole in sorted(self.texts, key=len, reverse=True):
             text = re.sub(rf"(?<![a-zA-Z0-9]){re.escape(whole)}(?![a-zA-Z0-9])", ERASED, text)
-        if self._lesson.reach not in ("question", "person"):
+        if self.lesson.reach not in ("question", "person"):
             return text
-        telling = {word for own in self.texts for word in _telling_words(own)} - _telling_words(self._lesson.question)
+        telling = {word for own in self.texts for word in _telling_words(own)} - _telling_words(self.lesson.question)
         return WORD.sub(lambda word: ERASED if word[0].casefold() in telling else word[0], text)
 
 

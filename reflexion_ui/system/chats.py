@@ -97,7 +97,7 @@ class Chats:
         self._store.remove_turn(turn)
 
     def runs(self, conversation_id: str | None = None) -> list[Run]:
-        live = [run for run in list(self._runs.values()) if not run.stopped]
+        live = [run for run in list(self._runs.values()) if not run.is_over]
         return [run for run in live if conversation_id in (None, run.turn.conversation_id)]
 
     def stop(self, conversation_id: str | None) -> None:

@@ -1,12 +1,17 @@
 """Erases lessons for good, from the data of everyone who was given them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from reflexion_ui.core.inbox import Entry, Handled
 from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.records import Conversation, Exchange
 from reflexion_ui.memory import Memory
-from reflexion_ui.memory.erasing import ERASED, Eraser
+from reflexion_ui.memory.erasing import ERASED, Erasers
 from reflexion_ui.store import Store, damage, outboxes
+
+T = TypeVar("T")
+Answered = TypeVar("Answered", Entry, Exchange)
 
 
 def erase(store: Store, memory: Memory, lesson_ids: Collection[str], everywhere: bool) -> None:
@@ -28,45 +33,44 @@ def scrub(store: Store, lessons: Sequence[Lesson], entry_keys: Collection[str] =
     with store.locked():
         erased = {lesson.id for lesson in lessons}
         others = [one for one in store.lessons().values() if one.id not in erased]
-        erasers = [Eraser(lesson, others) for lesson in lessons]
-        changes = [_from_chats(store, erasers), _from_lessons(store, erasers, others)]
+        erasers, before = Erasers(lessons, others), store.conversations()
+        masked = list(map(erasers.conversation, before))
+        answers = {old: new for old, new in zip(_answers(before), _answers(masked), strict=True) if new != old}
         for file in (outboxes.OWN, outboxes.NAME):
-            changes.append(_from_entries(store, erasers, file, entry_keys))
-        if any(changes) or erased & store.lessons().keys():
+            _from_entries(store, file, answers, entry_keys)
+        chats = _changed(before, [_with_histories(chat, answers) for chat in masked])
+        for chat in chats:
+            store.delete_prompts(chat.id)
+            store.save_conversation(chat)
+        if related := _changed(others, map(erasers.other, others)):
+            store.save_lessons(related)
+        if chats or related or erased & store.lessons().keys():
             for aside in store.damaged_files():
-                damage.replace_in(aside, {text for eraser in erasers for text in eraser.texts}, ERASED)
+                damage.replace_in(aside, erasers.texts, ERASED)
             store.note_erased(lessons)
 
 
-def _from_chats(store: Store, erasers: Sequence[Eraser]) -> bool:
-    before = chats = store.conversations()
-    for eraser in erasers:
-        chats = list(map(eraser.conversation, chats))
-        chats = list(map(eraser.history, chats))
-    changed = [new for old, new in zip(before, chats, strict=True) if new != old]
-    for chat in changed:
-        store.delete_prompts(chat.id)
-        store.save_conversation(chat)
-    return bool(changed)
+def _answers(chats: Iterable[Conversation]) -> list[str]:
+    return [attempt.text for chat in chats for turn in chat.turns for attempt in turn.attempts]
 
 
-def _from_lessons(store: Store, erasers: Sequence[Eraser], lessons: Sequence[Lesson]) -> bool:
-    masked = lessons
-    for eraser in erasers:
-        masked = list(map(eraser.lesson, masked))
-    if changed := [new for old, new in zip(lessons, masked, strict=True) if new != old]:
-        store.save_lessons(changed)
-    return bool(changed)
+def _with_histories(chat: Conversation, answers: Mapping[str, str]) -> Conversation:
+    """An API's client sends earlier answers again, each time in a new conversation."""
+    return chat.but(turns=tuple(turn.but(history=tuple(_answering(turn.history, answers))) for turn in chat.turns))
 
 
-def _from_entries(store: Store, erasers: Sequence[Eraser], file: str, keys: Collection[str]) -> bool:
+def _from_entries(store: Store, file: str, answers: Mapping[str, str], keys: Collection[str]) -> None:
     """Those that it was taught from go, unless someone left a note to be reached by."""
     entries = store.records(file, Entry).values()
-    masked = list(entries)
-    for eraser in erasers:
-        masked = [one.but(answer=eraser.answer(one.answer)) for one in masked]
-    put = [new for old, new in zip(entries, masked, strict=True) if new.answer != old.answer]
+    put = _changed(entries, _answering(entries, answers))
     drop = [one.id for one in entries if one.key in keys and not one.note]
     if put or drop:
         store.save_records(file, Entry, put, drop)
-    return bool(put or drop)
+
+
+def _answering(records: Iterable[Answered], answers: Mapping[str, str]) -> list[Answered]:
+    return [one.but(answer=answers[one.answer]) if one.answer in answers else one for one in records]
+
+
+def _changed(before: Iterable[T], after: Iterable[T]) -> list[T]:
+    return [new for old, new in zip(before, after, strict=True) if new != old]

@@ -29,6 +29,8 @@ class Run(Iterator[Event]):
         self.working: Working | None = None
         """The part under way, with all its text so far."""
         self.stopped = False
+        self.is_over = False
+        """It has stopped, and all that it did is saved."""
         self._events = events
         self._save = save
         self._on_end, self._on_failure = on_end, on_failure
@@ -67,11 +69,13 @@ class Run(Iterator[Event]):
             self.stopped = True
             text = self.working.text.strip() if self.working and self.working.part == "answer" else ""
             unfinished, self.unfinished, self.working = self.unfinished, None, None
-            if unfinished:
-                self._apply(Answered(attempt_id=unfinished, text=text, finish="interrupted"))
-            on_end, self._on_end = self._on_end, None
-            if on_end:
-                on_end(self.turn)
+            try:
+                if unfinished:
+                    self._apply(Answered(attempt_id=unfinished, text=text, finish="interrupted"))
+                if self._on_end and not self.is_over:
+                    self._on_end(self.turn)
+            finally:
+                self.is_over = True
 
     def close(self) -> None:
         """Stop, and let go of the model's work. For the thread that iterates."""

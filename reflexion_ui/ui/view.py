@@ -120,6 +120,8 @@ class View:
         current = self.system.curation.all().get(lesson.id) or self.system.curation.shared().get(lesson.id)
         if not current:
             return "retired"
+        if current.hides_question:  # a visitor's copy has their own in its place
+            current = current.but(question=lesson.question)
         if current.status == "active" and current.fingerprint != lesson.fingerprint:
             return "edited"
         return current.standing

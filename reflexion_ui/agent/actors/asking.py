@@ -86,7 +86,7 @@ def _earlier_turns(
     messages: list[Message] = []
     for lesson in reversed(lessons):
         if lesson.reach == "example":
-            messages += prompts.exchange(lesson.question, lesson.says)
+            messages += prompts.exchange(lesson.question or "Show me how you write.", lesson.says)
         elif lesson.reach == "kind" and not lesson.step:
             later = amendments[lesson.id]
             told = prompts.render("convention", lesson=lesson, amendments=later)

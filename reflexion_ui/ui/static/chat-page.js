@@ -4,17 +4,17 @@ const WITHOUT_STORAGE = "This browser stores nothing here, so chats are deleted 
 
 // A frame may have no cookies, and no storage either. Then the chat lasts as long as the page.
 const kept = { token: Array.from(crypto.getRandomValues(new Uint8Array(24)), (byte) => byte.toString(16).padStart(2, "0")).join("") };
-let [hasStorage, hasAsked] = [true, false];
+let [hasStorage, hasAsked] = [false, false];
 function keep(changes) {
   Object.assign(kept, changes);
   try {
     localStorage.setItem("chat-page", JSON.stringify(kept));
-  } catch {
-    hasStorage = false;
-  }
+    hasStorage = true;
+  } catch {}
 }
 try {
   Object.assign(kept, JSON.parse(localStorage.getItem("chat-page")));
+  hasStorage = !!localStorage.getItem("chat-page");
 } catch {}
 question.value = kept.draft ?? "";
 
