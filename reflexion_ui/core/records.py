@@ -1,12 +1,11 @@
 """Conversations, turns and attempts as immutable records. Whatever can be derived from them is a property."""
 
-from collections import Counter, defaultdict
 from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from reflexion_ui.core import values
+from reflexion_ui.core import citing, values
 from reflexion_ui.core.documents import Overruled, Passage
 from reflexion_ui.core.lessons import Lesson, Reach
 from reflexion_ui.core.record import Entity, Record, now
@@ -195,7 +194,9 @@ class Attempt(Entity, frozen=True):
 
     @property
     def citations(self) -> list[str]:
-        return list(dict.fromkeys(passage.citation for passage in self.passages))
+        """The passages that it draws on. A hand-over or a question back draws on none."""
+        given = [(passage.citation, passage.text) for passage in self.passages]
+        return citing.drawn_on(self.text, given) if given and self.outcome == "answered" else []
 
     @property
     def estimate(self) -> Score | None:
@@ -342,12 +343,7 @@ class Turn(Entity, frozen=True):
         used = attempt.saw.lessons if attempt.saw and attempt.saw.settings.get("grounded") else ()
         given = [(one.citation, one.fact) for one in self.lessons if one.id in used and one.is_fact]
         given += [(passage.citation, passage.text) for passage in attempt.passages]
-        said, shared = values.long_terms(attempt.text), defaultdict[str, set[str]](set)
-        for name, text in given:  # several passages may stand under one heading
-            shared[name] |= said & values.long_terms(text)
-        holders = Counter(term for terms in shared.values() for term in terms)
-        drawn = {name: sum(1 / holders[term] for term in terms) for name, terms in shared.items()}
-        return [name for name, much in drawn.items() if much and 2 * much >= max(drawn.values())]
+        return citing.drawn_on(attempt.text, given) if given and attempt.outcome == "answered" else []
 
     def attempt(self, attempt_id: str | None) -> Attempt | None:
         return next((attempt for attempt in self.attempts if attempt.id == attempt_id), None)

@@ -1,4 +1,4 @@
-"""English terms, for grading against an expected answer, and for the tools.
+"""English terms, for grading against an expected answer, for the tools, and for naming sources.
 
 Nothing here decides what is recalled, or whether two lessons mean the same.
 """

@@ -94,7 +94,10 @@ def test_little_material_is_read_whole_but_for_what_was_refused_and_only_what_is
     model.verdicts["checker", "New question"] = False
     model.answers("We do not take cash.")
     turn = desk.ask("u take notes??")
-    assert (len(turn.best.citations), turn.sources(turn.best)) == (3, ["the lesson “How can I pay?”"])
+    assert (len({one.citation for one in turn.best.passages}), turn.sources(turn.best)) == (
+        3,
+        ["the lesson “How can I pay?”"],
+    )
     model.verdicts["checker", "New question"] = True
     desk.feedback(desk.ask("How may I pay?").best.id, not_for=lesson.id)
     assert "cash" not in model.last("actor")
@@ -103,7 +106,7 @@ def test_little_material_is_read_whole_but_for_what_was_refused_and_only_what_is
 def test_of_much_material_only_what_is_found_is_read(desk, model, monkeypatch):
     monkeypatch.setattr(passages, "WHOLE", 10)
     desk.teach("Is there parking?", "Yes, behind the shop.")
-    assert desk.ask(WARRANTY).best.citations == ["policy.md"]
+    assert [one.citation for one in desk.ask(WARRANTY).best.passages] == ["policy.md"]
 
 
 def test_a_model_that_answers_at_random_hands_over_what_the_search_does_not_find(desk, model):
@@ -211,7 +214,8 @@ def test_a_passage_that_the_answer_does_not_draw_on_is_not_cited(desk, tmp_path)
     (other := tmp_path / "care.md").write_text("Clean your X200 weekly, or lose warranty.")
     desk.attach(other)
     turn = desk.ask(WARRANTY)
-    assert (sorted(turn.best.citations), turn.sources(turn.best)) == (["care.md", "policy.md"], ["policy.md"])
+    assert sorted(one.citation for one in turn.best.passages) == ["care.md", "policy.md"]
+    assert turn.best.citations == turn.sources(turn.best) == ["policy.md"]
 
 
 def test_a_question_that_sounds_open_ended_is_still_scored_against_the_material(desk, model):

@@ -31,11 +31,12 @@ def test_the_default_method_cites_the_page_in_every_later_chat_until_it_is_remov
     assert (best.text, best.citations) == ("It is covered for 48 months.", ["manual.pdf, p. 2"])
     assert "48 months" in model.last("reader").partition("Question:")[0]
     with ReflexionSystem() as restarted:
+        model.answers(PAGES[0])
         assert restarted.ask("Is there parking for guests?").best.citations == ["manual.pdf, p. 1"]
-        assert restarted.ask("Hello!").best.citations == []
+        assert restarted.ask("Hello!").best.passages == ()
         assert restarted.ask("Summarise the PDF.").best.citations
         restarted.detach("manual.pdf")
-    assert system.ask(WARRANTY).best.citations == []
+    assert system.ask(WARRANTY).best.passages == ()
 
 
 def test_a_correction_outranks_a_document(system, saved):

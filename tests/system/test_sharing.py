@@ -21,7 +21,7 @@ def test_documents_and_lessons_are_published_many_at_once(system, model, tmp_pat
         [system.teach(f"Who owns locker {n}?", name) for n, name in enumerate(["Ana", "Bo"])],
         join(system, "cy"),
     )
-    assert cy.ask(WARRANTY).best.citations == []
+    assert cy.ask(WARRANTY).best.passages == ()
 
     system.sharing.publish(["policy.md", *(one.id for one in lessons)])
     assert (cy.ask(WARRANTY).best.citations, texts(cy.recall("Who owns locker 1?"))) == (["policy.md"], ["Bo"])
@@ -32,7 +32,7 @@ def test_documents_and_lessons_are_published_many_at_once(system, model, tmp_pat
     system.attach(policy)
     assert "48" in cy.ask(WARRANTY).answer
     system.sharing.publish(["policy.md"], False)
-    assert cy.ask(WARRANTY).best.citations == []
+    assert cy.ask(WARRANTY).best.passages == ()
 
 
 def test_the_command_publishes_all_or_some_and_takes_it_back(system, capsys):
