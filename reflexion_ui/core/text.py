@@ -1,7 +1,11 @@
 """Text as it comes in from people."""
 
+import re
+import unicodedata
+from collections import Counter
 from datetime import date, datetime
 from functools import lru_cache
+from typing import Literal
 
 from reflexion_ui.core.errors import InputError, one_line
 
@@ -14,6 +18,11 @@ def clean(text: object) -> str:
         raise InputError(f"Expected text, not {type(text).__name__}. Pass a string.")
     whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\r\n", "\n").rstrip()
     return whole.lstrip("\n") if "\n" in whole else whole.lstrip()  # code keeps its indentation
+
+
+def normal_form(form: Literal["NFKC", "NFKD"], text: str) -> str:
+    """Piece by piece, since sorting one long run of accents takes quadratic time."""
+    return "".join(unicodedata.normalize(form, piece) for piece in re.findall(r"(?s).{1,200}\S{0,30}", text))
 
 
 def required(text: object, name: str) -> str:
@@ -52,3 +61,8 @@ def has_words(text: str, search: str) -> bool:
     """Whether the text holds every word of a search, in any order and any case."""
     folded = text.casefold()
     return all(word in folded for word in search.casefold().split())
+
+
+def holds_all_of(shown: str, written: str) -> bool:
+    """Whether each letter and digit that was written is shown, and as often."""
+    return not any(lost.isalnum() for lost in Counter(written) - Counter(shown))

@@ -8,36 +8,21 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import nh3
 import pygments
-from latex2mathml import commands
-from latex2mathml.converter import convert
-from markdown_it import MarkdownIt
 from markdown_it.common.utils import escapeHtml
-from markdown_it.utils import OptionsDict
 from markupsafe import Markup, escape
-from mdit_py_plugins.dollarmath import dollarmath_plugin
-from mdit_py_plugins.texmath import texmath_plugin
 from pygments.formatters import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from reflexion_ui.core import syntax, values
-from reflexion_ui.core.budget import Budget, TooCostly, budget_plugin
-
-MATH_TAGS = set(
-    """math menclose mfrac mi mn mo mover mpadded mphantom mroot mrow mspace msqrt mstyle msub msubsup msup mtable
-    mtd mtext mtr munder munderover""".split()
-)
-MATH_ATTRIBUTES = set("accent columnalign display displaystyle fence form linethickness mathvariant stretchy".split())
-DEFINITIONS = (commands.NEWCOMMAND, commands.NEWENVIRONMENT, commands.DEF)  # a few can expand to millions
+from reflexion_ui.core.budget import Budget, TooCostly
+from reflexion_ui.ui import dialect, formulas
 
 # Past these, text is shown plain.
 LONGEST = 50_000  # characters
-LONGEST_FORMULA = 2_000
 LONGEST_CODE = 10_000
-MOST_LINK_TEXT = 100_000
 MOST_COMPARISONS = 3_000_000
 SLOW_TO_COLOUR = re.compile(r"\s{120}|^.{500}", re.MULTILINE)  # one step of a lexer can take seconds on these
 
@@ -61,15 +46,15 @@ def to_html(text: str, doubtful: tuple[str, ...] = ()) -> Markup:
     """Whatever may scroll sideways can be reached by the keyboard."""
     if len(text) <= LONGEST:
         with contextlib.suppress(TooCostly, RecursionError):
-            rendered = _markdown.render(_fenced(text), {"budget": Budget(), "link_text": 0, "doubtful": doubtful})
+            rendered = _markdown.render(_fenced(text), {"budget": Budget(), "doubtful": doubtful})
             return Markup(re.sub(r'<(pre|table|math display="block")', r'<\1 tabindex="0"', rendered))
-    return Markup('<p style="white-space: pre-wrap">{}</p>').format(text)
+    return _as_written(text)
 
 
 @functools.lru_cache(maxsize=64)
 def changes(before: str, after: str) -> Markup:
     """The later text, with the words that went and the words that came marked."""
-    old, new = (re.findall(r"\s*(?:\w+|[^\w\s])", text.rstrip()) for text in (before, after))
+    old, new = (re.findall(r"\s*(?:\w+|\S)|\s+", text.rstrip()) for text in (before, after))
     try:
         steps = _Matcher(None, old, new, autojunk=False).get_opcodes()
     except TooCostly:
@@ -87,6 +72,10 @@ def code_styles() -> str:
     return "\n".join([*light, *dark])
 
 
+def _as_written(text: str) -> Markup:
+    return Markup('<p style="white-space: pre-wrap">{}</p>').format(text)
+
+
 def _fenced(text: str) -> str:
     """Small models write code with no fence around it, and Markdown would take its indentation and its asterisks."""
     if len(text) <= LONGEST_CODE and "```" not in text and re.search(r":\n+[ \t]", text) and syntax.parse(text):
@@ -102,35 +91,33 @@ def _wrapped(tag: str, text: str) -> Markup:
 @functools.lru_cache(maxsize=64)
 def _lexer(language: str) -> Lexer | None:
     try:
-        return get_lexer_by_name(language)
+        return get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
         return None
 
 
-def _fence(renderer: Any, tokens: Sequence[Any], index: int, options: Any, env: Any) -> str:
-    """Code that is too costly to colour is still code."""
-
-    def highlight(code: str, language: str, _: str) -> str:
-        budget = env["budget"]
-        if len(code) > LONGEST_CODE or SLOW_TO_COLOUR.search(code) or budget.spent or not (lexer := _lexer(language)):
-            return ""
-        words = list(itertools.takewhile(lambda _: not budget.spent, lexer.get_tokens(code)))
-        return "" if budget.spent else str(pygments.format(words, HtmlFormatter(nowrap=True)))
-
-    own: Any = {**options, "highlight": highlight}
-    return str(renderer.fence(tokens, index, OptionsDict(own), env))
+def _fence(_: Any, tokens: Sequence[Any], index: int, __: Any, env: Any) -> str:
+    """What follows the opening marks is a caption, since it need not be the name of a language."""
+    code, info = tokens[index].content, tokens[index].info.strip()
+    caption = f'<div class="caption">{escapeHtml(info)}</div>' if info else ""
+    coloured = _coloured(code, info.partition(" ")[0], env["budget"])
+    return f"{caption}<pre><code>{coloured or escapeHtml(code)}</code></pre>\n"
 
 
-def _math(_: Any, tokens: Sequence[Any], index: int, __: Any, env: Any) -> str:
+def _coloured(code: str, language: str, budget: Budget) -> str:
+    """Empty if that is too costly, or if the lexer drops any of it."""
+    if len(code) > LONGEST_CODE or SLOW_TO_COLOUR.search(code) or budget.spent or not (lexer := _lexer(language)):
+        return ""
+    words = list(itertools.takewhile(lambda _: not budget.spent, lexer.get_tokens(code)))
+    if "".join(word for _, word in words).rstrip() != code.rstrip():
+        return ""
+    return str(pygments.format(words, HtmlFormatter(nowrap=True)))
+
+
+def _formula(_: Any, tokens: Sequence[Any], index: int, __: Any, env: Any) -> str:
     token = tokens[index]
-    plain = f"<code>{escape(token.content)}</code>"
-    if len(token.content) > LONGEST_FORMULA or env["budget"].spent or any(one in token.content for one in DEFINITIONS):
-        return plain
-    try:
-        mathml = convert(token.content, display="inline" if token.type == "math_inline" else "block")
-    except Exception:  # half-written formulas are normal while streaming
-        return plain
-    return nh3.clean(mathml, tags=MATH_TAGS, attributes={"*": MATH_ATTRIBUTES})  # \text{} passes markup through
+    mathml = "" if env["budget"].spent else formulas.to_mathml(token.meta["latex"], token.meta["display"])
+    return mathml or f"<code>{escapeHtml(token.content)}</code>"
 
 
 def _text(_: Any, tokens: Sequence[Any], index: int, __: Any, env: Any) -> str:
@@ -140,27 +127,41 @@ def _text(_: Any, tokens: Sequence[Any], index: int, __: Any, env: Any) -> str:
         if values.tokens(word[0]) in doubtful:
             parts += [text[done : word.start()], Markup('<mark title="Doubtful">{}</mark>').format(word[0])]
             done = word.end()
-    return "".join(part if isinstance(part, Markup) else escapeHtml(part) for part in (*parts, text[done:]))
+    marked = "".join(part if isinstance(part, Markup) else escapeHtml(part) for part in (*parts, text[done:]))
+    return marked.replace("\n", "<br>")
 
 
 def _link(renderer: Any, tokens: Sequence[Any], index: int, options: Any, env: Any) -> str:
-    env["link_text"] += sum(map(len, tokens[index].attrs.values()))  # references can repeat a long address
-    if env["link_text"] > MOST_LINK_TEXT:
-        raise TooCostly
     tokens[index].attrs.update(target="_blank", rel="noopener noreferrer")
     return str(renderer.renderToken(tokens, index, options, env))
 
 
-# Images stay links, so that an answer cannot make the browser call another host.
-_markdown = (
-    MarkdownIt("js-default", {"breaks": True})
-    .disable("image")
-    .use(texmath_plugin, delimiters="brackets")
-    .use(dollarmath_plugin, allow_space=False, allow_digits=False, allow_labels=False, double_inline=True)
-    .use(budget_plugin)
-)
-for _kind in ("math_inline", "math_inline_double", "math_block", "math_block_eqno"):
-    _markdown.add_render_rule(_kind, _math)
-_markdown.add_render_rule("text", _text)
-_markdown.add_render_rule("link_open", _link)
+def _target(_: Any, tokens: Sequence[Any], index: int, *__: Any) -> str:
+    return f' <span class="caption">{escapeHtml(tokens[index].content)}</span>'
+
+
+def _item(renderer: Any, tokens: Sequence[Any], index: int, options: Any, env: Any) -> str:
+    """It keeps its own number, where the browser would count on from the first."""
+    if tokens[index].info:
+        tokens[index].attrs["value"] = tokens[index].info
+    if len(tokens[index].info) > 2:  # too wide for the margin
+        tokens[index].attrs["style"] = "list-style-position: inside"
+    return str(renderer.renderToken(tokens, index, options, env))
+
+
+def _paragraph(renderer: Any, tokens: Sequence[Any], index: int, options: Any, env: Any) -> str:
+    """In a tight list it has no tags, and would run into the lines of a formula before or after it."""
+    if tokens[index].hidden and tokens[index - 1].type == "paragraph_close":
+        return "\n"
+    return str(renderer.renderToken(tokens, index, options, env))
+
+
+_markdown = dialect.parser()
+_markdown.add_render_rule("as_written", lambda _, tokens, index, *__: str(_as_written(tokens[index].content)))
 _markdown.add_render_rule("fence", _fence)
+_markdown.add_render_rule("formula", _formula)
+_markdown.add_render_rule("link_open", _link)
+_markdown.add_render_rule("list_item_open", _item)
+_markdown.add_render_rule("paragraph_open", _paragraph)
+_markdown.add_render_rule("target", _target)
+_markdown.add_render_rule("text", _text)
