@@ -38,6 +38,7 @@ def _placed(pieces: Sequence[Piece]) -> list[tuple[int, int, float]]:
 
 def _is_a_value(word: Match[str]) -> bool:
     """A figure or a name, which could not be put otherwise."""
-    inside_a_sentence = word.string[: word.start()].rstrip(" *\"'(-")[-1:] not in ("", *".!?:\n")
+    before = word.string[max(word.start() - 20, 0) : word.start()]
+    inside_a_sentence = before.rstrip(" *\"'(-")[-1:] not in ("", *".!?:\n")
     is_a_name = inside_a_sentence and word[0][0].isupper() and len(word[0]) > 1
     return is_a_name or values.kind(word[0]) in ("number", "date", "identifier")

@@ -15,7 +15,7 @@ from reflexion_ui.models import Model
 
 MOST_FIGURES = 4
 DOUBT = 2.5  # in log-odds; so narrow a miss raises no alarm, though it holds a grounded answer back
-LIST_NUMBER = re.compile(r"(?m)^\s*\d+[.)] ")
+LIST_NUMBER = re.compile(r"(?m)^[ \t]*\d+[.)] ")
 FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
 
 

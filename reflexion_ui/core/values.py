@@ -7,6 +7,8 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
 
+from reflexion_ui.core.text import normal_form
+
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts that put no space between words
 LETTER = rf"[^\W\d_{UNSPACED}]"
 TOKEN = re.compile(
@@ -18,13 +20,13 @@ TOKEN = re.compile(
     re.VERBOSE,
 )
 OPERATORS = frozenset("+ - * / ^ ** < > <= >= == != \N{MULTIPLICATION SIGN} ÷".split())
-SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。\uff01\uff1f])|\s*\n\s*")
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。\uff01\uff1f])|(?<!\s)\s*\n\s*")
 
 
 @lru_cache(maxsize=2**14)
 def tokens(text: str) -> tuple[str, ...]:
     """Without case and punctuation, and with numbers by their value. Signs, units and operators stay."""
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("\N{MINUS SIGN}", "-")
+    plain = normal_form("NFKC", text).casefold().replace("\N{MINUS SIGN}", "-")
     found = ["", *TOKEN.findall(plain), ""]
     return tuple(
         _normal(token)
@@ -36,6 +38,7 @@ def tokens(text: str) -> tuple[str, ...]:
     )
 
 
+@lru_cache(maxsize=2**14)
 def kind(token: str) -> str:
     if re.fullmatch(r"\d{4}-\d\d-\d\d", token):
         return "date"
@@ -92,6 +95,7 @@ def sentences(text: str) -> list[str]:
     return [sentence for sentence in SENTENCE_END.split(text.strip()) if tokens(sentence)]
 
 
+@lru_cache(maxsize=2**12)
 def ask_about_others(known: str, asked: str, also: str = "") -> bool:
     """Whether two questions plainly differ, by another of a series or by another sum.
 

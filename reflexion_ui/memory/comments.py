@@ -16,7 +16,7 @@ LIKELY = 0.45  # enough where a wrong guess only leads to a rephrasing
 SHORT = 8  # tokens; a longer comment says more than that the answer is wrong
 MOST_CLAUSES = 6
 FIGURE, DOUBT = 0.15, 0.1
-CLAUSE = re.compile(r".+?(?:[,;:.!?]+\s+|[\uff0c\uff1b\uff01。\n]+|$)", re.DOTALL)
+CLAUSE = re.compile(r".+?(?:[,;:.!?]\s+|[\uff0c\uff1b\uff01。\n]+|$)", re.DOTALL)
 COMMENT_REACHES: tuple[Reach, ...] = ("question", "kind", "always", "person")
 MOST_CHOICES = 200  # of the person's, the latest
 

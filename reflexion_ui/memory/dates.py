@@ -5,6 +5,7 @@ from datetime import date, datetime
 from reflexion_ui.core import values
 
 LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl", "pl", "tr", "ru", "zh", "ja"]
+LONGEST = 500  # characters; the search takes a second for each thousand
 
 
 def dated(claim: str, said_at: datetime) -> tuple[str, date | None]:
@@ -13,13 +14,20 @@ def dated(claim: str, said_at: datetime) -> tuple[str, date | None]:
 
     today = said_at.astimezone().replace(tzinfo=None)
     settings = {"RELATIVE_BASE": today, "PREFER_DATES_FROM": "future", "PARSERS": ["relative-time", "absolute-time"]}
+    searched = claim if len(claim) <= LONGEST else _ends(claim)
     for language in LANGUAGES:
-        found = search_dates(claim, languages=[language], settings=settings) or []
+        found = search_dates(searched, languages=[language], settings=settings) or []
         days = [(time.date(), words) for words, time in found if _names_a_day(words, language)]
         if to_come := [(day, words) for day, words in days if day >= today.date()]:
             day, words = max(to_come)
             return claim.replace(words, f"{words} ({day:%A} {day})", 1), day
     return claim, None
+
+
+def _ends(claim: str) -> str:
+    """Its first and last sentences, whole, since half a date may be another date."""
+    sentences = values.sentences(claim)
+    return " ".join(one for one in sentences[:1] + sentences[1:][-1:] if len(one) <= LONGEST / 2)
 
 
 def _names_a_day(words: str, language: str) -> bool:

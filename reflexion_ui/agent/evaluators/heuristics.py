@@ -39,7 +39,7 @@ def loops(text: str, cut_off: bool, question: str) -> bool:
 
     A phrase that the question gives, and that the model ends by itself, was asked for.
     """
-    said = WORD.findall(re.sub(r"^\s*\d+[.)]", "", text.casefold(), flags=re.MULTILINE))
+    said = WORD.findall(re.sub(r"^[ \t]*\d+[.)]", "", text.casefold(), flags=re.MULTILINE))
     said = said[:-1] if cut_off else said  # the last word may be cut
     for length in range(1, LONGEST_PHRASE):
         span = max((3 if cut_off else 5) * length, 12 if cut_off else 24)

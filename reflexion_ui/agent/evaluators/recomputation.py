@@ -19,6 +19,7 @@ from reflexion_ui.models import Models
 ROUNDING = Fraction(1, 200)
 LONGEST_RESULT = 40
 LONGEST_LABEL = 4  # words
+LONGEST_DATED = 500  # characters; the search for dates takes a second for each thousand
 
 
 def check(models: Models, request: Request, attempt: Attempt) -> Generator[Event, None, Signal | None]:
@@ -90,5 +91,9 @@ def _written(figure: Fraction) -> str:
 def _names(answer: str, day: str) -> bool:
     from dateparser.search import search_dates
 
-    found = [] if day in answer else search_dates(answer) or []
-    return day in answer or day in {date.isoformat(time) for _, time in found}
+    if day in answer:
+        return True
+    if len(answer) > LONGEST_DATED:  # then only around the day's own number
+        number = day[-2:].lstrip("0")
+        answer = "\n".join(re.findall(rf".{{0,40}}\b0?{number}(?!\d).{{0,40}}", answer))[-LONGEST_DATED:]
+    return day in {date.isoformat(time) for _, time in search_dates(answer) or []}

@@ -5,7 +5,7 @@ import re
 from reflexion_ui.agent.grading import figures, formulas, phrases
 
 MARKED = re.compile(
-    r"\\boxed\{(.+)\}|(?:####|\b(?:final )?(?:answer|result)\b\**(?: is\b:?|:))\**[ \t]*\n*(.+)", re.IGNORECASE
+    r"\\boxed\{(.{1,500})\}|(?:####|\b(?:final )?(?:answer|result)\b\**(?: is\b:?|:))\**[ \t]*\n*(.+)", re.IGNORECASE
 )
 
 

@@ -1,12 +1,13 @@
 """The numbers in a reply, each by its value and with its unit."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 from text_to_num import alpha2digit
+
+from reflexion_ui.core.text import normal_form
 
 Value = Fraction
 
@@ -26,7 +27,7 @@ FIGURE = re.compile(
 OPERAND = r"(?:[\d()]|\b[a-z]\b)"
 FORMULA_BEFORE = re.compile(rf"(?:[\^√{{<>≤≥≠=]|[\w√]\(|{OPERAND} ?[-+*/\xd7÷])\s*$")
 FORMULA_AFTER = re.compile(rf"[\^π]|\s*\\|[a-z]\b|\s*[-+*/\xd7÷]\s*[$€£¥]?{OPERAND}")
-HEDGE = re.compile(r"\d\W* or (?:\w+ )?\W?\d|\d[-\u2013]\d|(?:\bnot|n't)(?: \w+)? \W?[\d.,]+\D*$")
+HEDGE = re.compile(r"\d\W* or (?:\w+ )?\W?\d|\d[-\u2013]\d|(?:\bnot|n't)(?: \w+)? \W?\.?\d[\d.,]*+\D*$")
 LONGEST_NUMBER = 400  # digits
 
 
@@ -51,7 +52,8 @@ def concluding(reply: str, question: str) -> list[Figure]:
     plain = _plain(reply) if re.search(r"\d", reply) else in_digits(reply)  # beside digits, "one" is no figure
     for sentence in reversed(re.split(r"(?<=[.!?])\s+|\n", plain)):
         result = re.split(r"(?<![<>!])=", sentence)[-1]
-        if said := [_figure(found)._replace(is_hedged=bool(HEDGE.search(result))) for found in FIGURE.finditer(result)]:
+        is_hedged = bool(HEDGE.search(result))
+        if said := [_figure(found)._replace(is_hedged=is_hedged) for found in FIGURE.finditer(result)]:
             return [one for one in said if one.value not in asked] or said
     return []
 
@@ -83,8 +85,8 @@ def in_digits(text: str) -> str:
 def _plain(text: str) -> str:
     """Without what only typesets it."""
     text = re.sub(r"(?=[¼-¾⅐-⅞])", " ", re.sub(r"([⁰¹²³⁴-⁹]+)", r"^\1", text))
-    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").replace("\N{FRACTION SLASH}", "/")
-    text = re.sub(r"(?<!\\)\$([^$\n]*[\\^][^$\n]*)\$", r"\1", text)
+    text = normal_form("NFKC", text).replace("\N{MINUS SIGN}", "-").replace("\N{FRACTION SLASH}", "/")
+    text = re.sub(r"(?<!\\)\$([^$\n\\^]*[\\^][^$\n]*)\$", r"\1", text)
     text = re.sub(r"\\(?:text\w*|mathrm|boxed)\{ ?([^{}]*)\}", r"\1", text)
     text = re.sub(r"\\d?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", text).replace("{,}", ",")
     return re.sub(r"\\[!,;()\[\]]|\\(?=[$%])|(?<!\w)\*\*|\*\*(?!\w)", "", text)

@@ -4,12 +4,13 @@ import json
 import re
 import subprocess
 import sys
-import unicodedata
+
+from reflexion_ui.core.text import normal_form
 
 SECONDS = 20
 OPERATION = re.compile(r"[\\^<>=≤≥√+*]|!\)|\w ?- ?\w|^-[a-z]|\d[a-z]\b")
 NAMES = re.compile(r"\\[a-z]+|\b(?:sqrt|sin|cos|tan|log|exp)\b", re.IGNORECASE)
-DELIMITED = re.compile(r"\$+([^$]+)\$+|\\[(\[](.+?)\\[)\]]", re.DOTALL)
+DELIMITED = re.compile(r"(?<!\$)\$+([^$]+)\$+|(?<!\\)\\[(\[]((?:[^\\]|\\[^][()])++)\\[)\]]", re.DOTALL)
 PROGRAM = """
 import json, sys
 from math_verify import LatexExtractionConfig, parse, verify
@@ -24,7 +25,7 @@ print(verify(expected, given, timeout_seconds=None) if given and expected else N
 
 def is_formula(text: str) -> bool:
     """It has an operation and no words. A date, a range, a time or a grade such as A+ is none."""
-    if re.fullmatch(r"[\d\s-]+", text) or re.search(r":|[-+]\W*$", text):
+    if re.fullmatch(r"[\d\s-]+", text) or re.search(r":|[-+][^\w+-]*$", text):
         return False
     return bool(OPERATION.search(text)) and not re.search(r"[^\W\d_]{3}|\bor\b", NAMES.sub("", text))
 
@@ -59,4 +60,4 @@ def are_equal(given: str, expected: str) -> bool | None:
 def _bare(formula: str) -> str:
     bare = DELIMITED.sub(r"\1\2", formula).strip(" *`\n").removesuffix(".").strip(" *`")
     bare = re.sub(r"√\(?(\w+)\)?", r"\\sqrt{\1}", re.sub(r"[⁰¹²³⁴-⁹]+", r"^{\g<0>}", bare))
-    return unicodedata.normalize("NFKC", bare).replace("**", "^").replace("\N{MINUS SIGN}", "-")
+    return normal_form("NFKC", bare).replace("**", "^").replace("\N{MINUS SIGN}", "-")

@@ -1,19 +1,19 @@
 """Compares answers in words, without regard to case, accents, articles and punctuation. Signs and units count."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 from reflexion_ui.agent.grading import figures
 from reflexion_ui.core import words
+from reflexion_ui.core.text import normal_form
 
 TOKEN = re.compile(
     rf"(?<![^\W\d_])(?P<number>{figures.NUMBER}) | [^\W_]+(?:\+\+|\#|[+-](?![\w-]))? | [<>]=? | [+^%$€£¥√≤≥]",
     re.VERBOSE,
 )
 ARTICLE = re.compile(r"\b(?:(?i:an|the)|a|^A)\s+(?!and\b|or\b)(?=\w)")
-CHOICE = re.compile(r"\W*(?:(?:option|choice)\s+)?\(?([a-z])(?:[.:)*]+(.*))?", re.IGNORECASE)
+CHOICE = re.compile(r"\W*(?:(?:option|choice)\s+)?\(?([a-z])(?:[.:)*]++(.*))?", re.IGNORECASE)
 FILLER = words.FUNCTION_WORDS - words.NEGATIONS - {"a", "no", "or"} | {"its"}
 BRIEF = 4  # tokens; so short a reply is its own final answer
 
@@ -21,7 +21,7 @@ Token = str | figures.Value
 
 
 def normalized(text: str) -> list[Token]:
-    plain = unicodedata.normalize("NFKD", figures.in_digits(ARTICLE.sub("", text.strip())).casefold())
+    plain = normal_form("NFKD", figures.in_digits(ARTICLE.sub("", text.strip())).casefold())
     return [
         figures.value(found[0]) if found["number"] and len(found[0]) <= figures.LONGEST_NUMBER else found[0]
         for found in TOKEN.finditer(re.sub(r"[\u0300-\u036f'\u2019]", "", plain))
@@ -29,7 +29,10 @@ def normalized(text: str) -> list[Token]:
 
 
 def place(part: Sequence[Token], whole: Sequence[Token]) -> int | None:
-    return next((at for at in range(len(whole)) if whole[at : at + len(part)] == part), None)
+    """Each token stands as one character, since a search in a string stays quick where tokens repeat."""
+    letters = {token: chr(number) for number, token in enumerate({*part, *whole})}
+    at = "".join(letters[token] for token in whole).find("".join(letters[token] for token in part))
+    return None if at < 0 else at
 
 
 def matches(reply: str, expected: str, question: str) -> bool | None:

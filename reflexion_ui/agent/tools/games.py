@@ -86,4 +86,4 @@ def _folder() -> tempfile.TemporaryDirectory[str]:
 
 
 def _plain(text: str) -> str:
-    return " ".join(re.sub(r"-= (.*?) =-", r"\1.", text).split())
+    return " ".join(re.sub(r"-= ([^=\n]*) =-", r"\1.", text).split())

@@ -19,7 +19,7 @@ from reflexion_ui.core import syntax
 SECONDS = 3
 MEMORY = 256 * 2**20
 OUTPUT = 2000  # characters
-FENCED = re.compile(r"^ {0,3}```+[ \t]*(\w*)[^\n]*\n(.*?)(?:^ {0,3}```|\Z)", re.MULTILINE | re.DOTALL)
+FENCED = re.compile(r"^ {0,3}```++[ \t]*+(\w*+)[^\n]*\n(.*?)(?:^ {0,3}```|\Z)", re.MULTILINE | re.DOTALL)
 # Standard modules that the sandbox has in part. Only these are ever imported here, to see what is missing.
 PARTIAL = set("collections copy datetime functools itertools json math os pathlib random re sys time typing".split())
 
@@ -92,7 +92,7 @@ def code_in(answer: str) -> list[str]:
     """An answer's blocks of Python, or the whole of it if it is bare code."""
     if blocks := FENCED.findall(answer):
         return [dedent(code) for language, code in blocks if language.lower() in ("", "py", "python", "python3")]
-    return [answer] if re.search(r"^(def|class) \w+.*:", answer, re.MULTILINE) else []
+    return [answer] if re.search(r"^(def|class) \w.*:", answer, re.MULTILINE) else []
 
 
 def _printing(code: str) -> str:
