@@ -16,6 +16,9 @@ def examine(models: Models, request: Request, attempt: Attempt) -> Events:
         yield Informed(request=request.but(scope=scope, kind="open", passages=(), lessons=rules))
         return
     yield Working(attempt_id=attempt.id, part="step", title="Looking it up")
+    # A fact with a hidden question joins the passages only now that it has passed the check.
+    hidden = [one.as_passage for one in request.lessons if one.is_fact and one.hides_question]
+    request = request.but(passages=tuple(dict.fromkeys([*hidden, *request.passages])))
     is_taught = request.answering or any(one in request.material for one in request.corrections)
     is_covered = bool(is_taught) or material.covers(models.judge, request, request.passages)
     if is_covered is None:  # with a model that answers at random, it has to be enough that something was found

@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
+from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.record import Entity, Record
 from reflexion_ui.core.remedies import NextStep
 
@@ -123,6 +124,10 @@ class Lesson(Entity, frozen=True, extra="allow"):
     def citation(self) -> str:
         """How an answer names it as a source."""
         return f"the lesson “{self.question}”" if self.question and not self.hides_question else "a saved answer"
+
+    @property
+    def as_passage(self) -> Passage:
+        return Passage(document=self.citation, text=self.fact)
 
     @property
     def is_fact(self) -> bool:

@@ -3,8 +3,8 @@
 from datetime import date, datetime
 
 from reflexion_ui.core import values
+from reflexion_ui.core.text import DATE_LANGUAGES
 
-LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl", "pl", "tr", "ru", "zh", "ja"]
 LONGEST = 500  # characters; the search takes a second for each thousand
 
 
@@ -15,7 +15,7 @@ def dated(claim: str, said_at: datetime) -> tuple[str, date | None]:
     today = said_at.astimezone().replace(tzinfo=None)
     settings = {"RELATIVE_BASE": today, "PREFER_DATES_FROM": "future", "PARSERS": ["relative-time", "absolute-time"]}
     searched = claim if len(claim) <= LONGEST else _ends(claim)
-    for language in LANGUAGES:
+    for language in DATE_LANGUAGES:
         found = search_dates(searched, languages=[language], settings=settings) or []
         days = [(time.date(), words) for words, time in found if _names_a_day(words, language)]
         if to_come := [(day, words) for day, words in days if day >= today.date()]:

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from typing import Any, TypeVar
 
+from reflexion_ui.core import citing, values
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.record import Record
-from reflexion_ui.core.records import Conversation, Turn
+from reflexion_ui.core.records import Attempt, Conversation, Turn
 from reflexion_ui.core.text import question_key, same_question
 from reflexion_ui.core.words import FUNCTION_WORDS
 from reflexion_ui.memory.learning import sources_in
@@ -32,10 +33,11 @@ class Erasers:
         spared = {text for one in kept for text in _texts_of(one)}
         self._each = {lesson.id: Eraser(lesson, spared) for lesson in lessons}
         self._by_clue: dict[str, list[Eraser]] = defaultdict(list)
-        """By what links a turn to a lesson: the lesson's id, its question, or the id of a turn that taught it."""
+        """By what may link a turn to a lesson: its id, its question, its words, or the id of a turn that taught it."""
         for lesson in (eraser.lesson for eraser in self._each.values()):
-            for clue in (lesson.id, question_key(lesson.question), *(one.turn_id for one in lesson.sources)):
-                self._by_clue[clue or ""].append(self._each[lesson.id])
+            turn_ids = filter(None, (source.turn_id for source in lesson.sources))
+            for clue in (lesson.id, question_key(lesson.question), lesson.citation, lesson.fact, *turn_ids):
+                self._by_clue[clue].append(self._each[lesson.id])
 
     @property
     def texts(self) -> set[str]:
@@ -44,6 +46,8 @@ class Erasers:
     def conversation(self, chat: Conversation) -> Conversation:
         clues = [clue for turn in chat.turns for clue in (turn.id, question_key(turn.standalone or turn.question))]
         clues += [lesson.id for turn in chat.turns for lesson in turn.lessons]
+        notes = (note for turn in chat.turns for attempt in turn.attempts for note in attempt.passages)
+        clues += [clue for note in notes for clue in (note.document, note.text)]
         for eraser in dict.fromkeys(eraser for clue in clues for eraser in self._by_clue.get(clue, ())):
             chat = eraser.conversation(chat)
         return chat.but(turns=tuple(turn.but(lessons=tuple(map(self.other, turn.lessons))) for turn in chat.turns))
@@ -65,9 +69,10 @@ class Eraser:
         for turn in chat.turns:
             copies = [one for one in turn.lessons if one.id == self.lesson.id]
             self.texts |= {text for copy in copies for text in _texts_of(copy)}  # it may have been edited since
-            is_reached = is_reached or bool(copies) or self._taught(turn)
+            is_reached = is_reached or bool(copies) or self._taught(turn) or any(map(self._draws_on_it, turn.attempts))
             others = tuple(one for one in turn.lessons if one not in copies)
-            turns.append(self._turn(turn).but(lessons=others) if is_reached else turn)
+            without = turn.but(lessons=others, attempts=tuple(map(self._without_note, turn.attempts)))
+            turns.append(self._turn(without, turn) if is_reached else without)
         return chat.but(turns=tuple(turns))
 
     def related(self, other: Lesson) -> Lesson:
@@ -83,9 +88,27 @@ class Eraser:
             text in said for text in self.texts for said in _said_in(turn)
         )
 
-    def _turn(self, turn: Turn) -> Turn:
+    def _is_its_note(self, passage: Passage) -> bool:
+        """A grounded answer is given facts as passages, and with little material all of them."""
+        is_an_earlier_version = passage.document == self.lesson.citation and any(
+            passage.text in one for one in self.texts
+        )
+        return passage.text == self.lesson.fact or is_an_earlier_version
+
+    def _draws_on_it(self, attempt: Attempt) -> bool:
+        return any(
+            citing.drawn_on(attempt.text, [(note.citation, note.text)])
+            or values.quantities(note.text) & values.quantities(attempt.text)
+            for note in filter(self._is_its_note, attempt.passages)
+        )
+
+    def _without_note(self, attempt: Attempt) -> Attempt:
+        others = tuple(one for one in attempt.passages if not self._is_its_note(one))
+        return attempt.but(saw=attempt.saw.but(passages=others)) if attempt.saw else attempt
+
+    def _turn(self, turn: Turn, before: Turn) -> Turn:
         masked = self._within(turn.but(lessons=())).but(lessons=turn.lessons)
-        standing = sources_in(turn) - {source.id for source in self.lesson.sources}
+        standing = sources_in(before) - {source.id for source in self.lesson.sources}
         return masked.but(erased=(*turn.erased, *sorted(sources_in(masked) - standing)))
 
     def _within(self, value: T, is_prose: bool = False) -> T:

@@ -56,7 +56,7 @@ def for_grounding(
 ) -> tuple[list[Passage], list[Passage]]:
     """The documents' passages and the facts that a grounded answer may rest on. Whatever is missed is handed over."""
     library = [passage for _, own in memory.libraries() for passage in own]
-    notes = {one.id: Passage(document=one.citation, text=one.fact) for one in facts}
+    notes = {one.id: one.as_passage for one in facts}
     if sum(len(one.citation) + len(one.text) for one in (*library, *notes.values())) <= WHOLE:
         return library[::-1], list(notes.values())[::-1]
     return list(found), [notes[one.lesson.id] for one in candidates if one.lesson.id in notes]

@@ -87,6 +87,19 @@ def test_an_answer_that_is_under_way_loses_it_too(system, model):
     assert holders(system) == []
 
 
+def test_it_leaves_the_material_of_grounded_answers_that_did_not_recall_it(system, model):
+    system.preferences.change(grounded=True)
+    system.teach("When do we open?", "At nine")
+    lesson = system.teach("What is the safe's code?", f"{FIGURE}, and it costs £73541.")
+    model.answers("We open at nine, and it costs nothing.", "Well, that would be £73541 in the end.")
+    apart, drawing = system.ask("When do we open?", max_attempts=1), system.ask("Who wrote Emma?", max_attempts=1)
+    assert (drawing.lessons, len(apart.attempts[0].passages)) == ((), 2)
+    system.erase(lesson.id)
+    assert holders(system) + holders(system, "£73541") == []
+    assert [note.text for note in system.turn(apart.id).attempts[0].passages] == ["At nine"]
+    assert system.turn(apart.id).attempts[0].text == "We open at nine, and it costs nothing."
+
+
 def test_erasing_a_rule_leaves_the_answers_that_kept_it(system, model):
     rule = system.teach("", "Always mention the months.", reach="always")
     turn = system.ask(WARRANTY)

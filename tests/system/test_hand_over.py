@@ -55,6 +55,17 @@ def test_a_customers_own_wording_finds_the_lesson_and_is_shown_to_nobody(system,
     assert di.sharing.lessons()[0].question == WARRANTY
 
 
+def test_a_hidden_questions_answer_is_material_only_where_it_is_recalled(system, model):
+    system.triage.answer(offer(system).id, "37 months")
+    system.preferences.change(grounded=True)
+    di = join(system, "di")
+    assert [[one.text for one in di.ask(asked).attempts[0].passages] for asked in (WARRANTY, FRANCE)] == [
+        ["37 months"],
+        [],
+    ]
+    assert "Jolanta" not in all_that_reaches(di, model)
+
+
 def follow_up(person, model, under_review=False):
     first = person.ask("I am Jolanta Quill. Do you sell the X200?")
     turn = person.chats.new_turn("How much is it?", first.conversation_id).but(under_review=under_review)
