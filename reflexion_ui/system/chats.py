@@ -15,7 +15,6 @@ from reflexion_ui.core.settings import Options
 from reflexion_ui.core.team import Member
 from reflexion_ui.core.text import clean, has_words, required, title_from
 from reflexion_ui.memory import Memory
-from reflexion_ui.memory.learning import sources_in
 from reflexion_ui.store import Store
 from reflexion_ui.store.conversations import Change
 from reflexion_ui.system import context
@@ -74,7 +73,7 @@ class Chats:
         with self._lock:
             self.stop(conversation_id)
             self._outbox.drop(self._store.conversation(conversation_id).turns)
-            self._delete([self._store.conversation(conversation_id)])
+            self._recorder.delete([self._store.conversation(conversation_id)])
 
     def make_room(self, most_bytes: int) -> None:
         """Delete the oldest chats that have no feedback and were not sent in. What the inbox has of them stays."""
@@ -84,7 +83,7 @@ class Chats:
                 if excess > 0 and not _is_worth_keeping(chat) and not self.runs(chat.id):
                     spare.append(chat)
                     excess -= len(chat.model_dump_json())
-            self._delete(spare)
+            self._recorder.delete(spare)
 
     def catch_up(self) -> None:
         """Write what a full disk has kept back, if there is room by now."""
@@ -259,17 +258,6 @@ class Chats:
             self._memory.save()
         return changed
 
-    def _delete(self, chats: Sequence[Conversation]) -> None:
-        if not chats:
-            return
-        self._memory.learn(*(turn for chat in chats for turn in chat.turns))
-        self._store.save_taught()  # from here on, they cannot be worked out again
-        for chat in chats:
-            self._memory.usage.keep(chat)
-            self._store.delete_conversation(chat.id)
-        self._recorder.votes.refit()
-        self._memory.save()
-
     def _return_unanswered(self, turn: Turn, _: BaseException) -> None:
         if not turn.attempts:
             self.remove(turn)
@@ -279,21 +267,12 @@ class Chats:
 
         def on_failure(failed: Turn, error: BaseException) -> None:
             if isinstance(error, TooLong) and _comment(failed[before.id].feedback) != _comment(before.feedback):
-                self._turn_down(failed, before)
+                self._recorder.turn_down(failed, before)
                 error.add_note("Your words are set aside, and teach nothing.")
             else:
                 error.add_note("Your feedback is saved.")
 
         return self._start(turn, self._after_feedback(turn, before.id, refuses), on_failure)
-
-    def _turn_down(self, turn: Turn, before: Attempt) -> None:
-        with self._store.locked():
-            restored = self._store.update_turn(turn, lambda turn: feedback.turn_down(turn, before.id, before.feedback))
-            refused = sources_in(turn) - sources_in(restored)
-            with self._memory.editing() as editor:
-                editor.take_back(refused)
-            self._recorder.feedback(restored, lambda turn: turn)
-            self._memory.save()
 
     def _after_feedback(self, turn: Turn, attempt_id: str, refuses: bool) -> Events:
         attempt, options = turn[attempt_id], self._preferences.options

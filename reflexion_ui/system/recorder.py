@@ -1,5 +1,8 @@
 """Saves what happens in a turn, and keeps the lessons, the votes and the outbox in step with it."""
 
+from collections.abc import Sequence
+
+from reflexion_ui.core import feedback
 from reflexion_ui.core.events import (
     Event,
     Prompted,
@@ -11,9 +14,10 @@ from reflexion_ui.core.events import (
     Translated,
     Understood,
 )
-from reflexion_ui.core.records import Turn
+from reflexion_ui.core.records import Attempt, Conversation, Turn
 from reflexion_ui.core.team import Member
 from reflexion_ui.memory import Memory
+from reflexion_ui.memory.learning import sources_in
 from reflexion_ui.store import Store
 from reflexion_ui.store.conversations import Change
 from reflexion_ui.system import erasure
@@ -32,10 +36,7 @@ class Recorder:
 
     def feedback(self, turn: Turn, change: Change) -> Turn:
         with self._store.locked():
-            turn = self._store.update_turn(turn, change)
-            self._memory.learn(turn)
-            self._outbox.note(turn)
-            self.votes.refit()
+            self._follow(turn := self._store.update_turn(turn, change))
         return turn
 
     def event(self, turn: Turn, change: Change, event: Event) -> Turn:
@@ -63,3 +64,28 @@ class Recorder:
                     self._memory.learn(saved)  # again, since another program's write ends what was held
                 self._outbox.note(saved)
             self._memory.save()
+
+    def turn_down(self, turn: Turn, before: Attempt) -> None:
+        """The attempt gets the feedback that it had `before`, and the words given since leave no lesson behind."""
+        with self._store.locked():
+            restored = self._store.update_turn(turn, lambda turn: feedback.turn_down(turn, before.id, before.feedback))
+            with self._memory.editing() as editor:
+                editor.take_back(sources_in(turn) - sources_in(restored))
+            self._follow(restored)
+            self._memory.save()
+
+    def delete(self, chats: Sequence[Conversation]) -> None:
+        if not chats:
+            return
+        self._memory.learn(*(turn for chat in chats for turn in chat.turns))
+        self._store.save_taught()  # from here on, they cannot be worked out again
+        for chat in chats:
+            self._memory.usage.keep(chat)
+            self._store.delete_conversation(chat.id)
+        self.votes.refit()
+        self._memory.save()
+
+    def _follow(self, turn: Turn) -> None:
+        self._memory.learn(turn)
+        self._outbox.note(turn)
+        self.votes.refit()

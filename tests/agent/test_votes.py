@@ -65,5 +65,5 @@ def test_twenty_corrections_leave_other_scores_as_they_were_and_a_question_refit
     before = asked(system, "How long is a lease?").score
     for number in range(20):
         system.feedback(asked(system, f"What is the warranty on the X{number}?").id, comment="No, it's 37 months.")
-    monkeypatch.delattr(votes, "refit")
+    monkeypatch.delattr(votes.Votes, "refit")
     assert asked(system, "How long is a lease?").score == before

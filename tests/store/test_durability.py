@@ -1,5 +1,6 @@
 """Nothing acknowledged is lost: not to a kill, a full disk, a restart of a Space, or a later version."""
 
+import contextlib
 import json
 import os
 import random
@@ -76,22 +77,26 @@ def test_a_full_disk_is_named_and_the_vote_can_be_given_again(system):
     assert "37" in system.feedback(attempt.id, comment=CORRECTION).answer
 
 
+@contextlib.contextmanager
+def read_only(folder):
+    paths, me = [Path(folder), *Path(folder).rglob("*")], os.geteuid()
+    for path in paths:
+        path.chmod(0o555)
+    os.seteuid(me or 65534)  # root may write anywhere
+    try:
+        yield
+    finally:
+        os.seteuid(me)
+        for path in paths:
+            path.chmod(0o755)
+
+
 @posix
 def test_a_read_only_folder_is_named_and_left_as_it_is(model):
     with tempfile.TemporaryDirectory() as folder:
         ReflexionSystem(data_dir=folder).teach("Kept?", "Yes.")
-        paths = [Path(folder), *Path(folder).rglob("*")]
-        for path in paths:
-            path.chmod(0o555)
-        me = os.geteuid()
-        os.seteuid(me or 65534)  # root may write anywhere
-        try:
-            with pytest.raises(ReflexionError, match=r"Permission denied.*--data-dir"):
-                ReflexionSystem(data_dir=folder).teach("New?", "No.")
-        finally:
-            os.seteuid(me)
-        for path in paths:
-            path.chmod(0o755)
+        with read_only(folder), pytest.raises(ReflexionError, match=r"Permission denied.*--data-dir"):
+            ReflexionSystem(data_dir=folder).teach("New?", "No.")
         assert [lesson.text for lesson in ReflexionSystem(data_dir=folder).lessons()] == ["Yes."]
 
 

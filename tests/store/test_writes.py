@@ -15,6 +15,7 @@ from reflexion_ui.store import damage, record_file
 from reflexion_ui.store.backup import Backup
 from reflexion_ui.system.exports import export
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, correct, texts
+from tests.store.test_durability import posix, read_only
 
 
 @pytest.fixture
@@ -116,7 +117,7 @@ def test_an_answer_that_finds_no_room_is_saved_once_there_is(system):
     assert "12 months" in ReflexionSystem().turn(run.turn.id).answer
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs users and modes")
+@posix
 def test_a_read_only_folder_that_needs_mending_is_opened_listed_and_exported(model, capsys):
     with tempfile.TemporaryDirectory() as folder:
         system = ReflexionSystem(data_dir=folder)
@@ -124,20 +125,10 @@ def test_a_read_only_folder_that_needs_mending_is_opened_listed_and_exported(mod
         system.feedback_stream(system.ask(WARRANTY).best.id, comment=CORRECTION)  # its lesson is never written
         (system.store.folder / "lessons.json").write_text("{")
         cli.main(["lessons", "--data-dir", f"{folder}/for-the-imports"])
-        paths = [Path(folder), *Path(folder).rglob("*")]
-        for path in paths:
-            path.chmod(0o555)
-        me = os.geteuid()
-        os.seteuid(me or 65534)  # root may write anywhere
-        try:
-            with ReflexionSystem(data_dir=folder) as opened:
-                assert (texts(opened.lessons()), len(opened.chats.all())) == (["At nine", CORRECTION], 1)
-                assert CORRECTION in export(opened, "archive")
+        with read_only(folder), ReflexionSystem(data_dir=folder) as opened:
+            assert (texts(opened.lessons()), len(opened.chats.all())) == (["At nine", CORRECTION], 1)
+            assert CORRECTION in export(opened, "archive")
             assert cli.main(["lessons", "--data-dir", folder]) == 0
-        finally:
-            os.seteuid(me)
-            for path in paths:
-                path.chmod(0o755)
     assert "At nine" in capsys.readouterr().out
 
 

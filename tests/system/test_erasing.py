@@ -110,7 +110,7 @@ def test_erasing_a_rule_leaves_the_answers_that_kept_it(system, model):
 def test_the_other_lesson_of_a_turn_stays_with_its_pin(system):
     first = correct(system, WARRANTY, "No, it's 73541 months.")
     turn = system.feedback(system.chats.attempt(first)[0].best.id, comment="Add that months count from delivery.")
-    secret, other = system.curation.taught_by(turn)
+    secret, other = system.lessons()
     system.curation.mark(other.id, pinned=True)
     system.erase(secret.id)
     assert [(one.id, one.text) for one in ReflexionSystem().lessons() if one.pinned] == [(other.id, other.text)]
