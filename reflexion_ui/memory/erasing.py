@@ -43,25 +43,43 @@ class Erasers:
     def texts(self) -> set[str]:
         return {text for eraser in self._each.values() for text in eraser.texts}
 
-    def conversation(self, chat: Conversation) -> Conversation:
+    def conversations(self, chats: Iterable[Conversation]) -> list[Conversation]:
+        """Call this before `other`, which goes by the turns that are reached here."""
+        masked = [self._conversation(chat) for chat in chats]
+        for eraser in self._each.values():
+            for turn_id in eraser.reached:
+                self._by_clue[turn_id].append(eraser)
+        return [chat.but(turns=tuple(map(self._with_other_lessons, chat.turns))) for chat in masked]
+
+    def other(self, lesson: Lesson) -> Lesson:
+        named = (*lesson.corrects, *lesson.amends, *lesson.rivals, *lesson.sums_up)
+        turn_ids = filter(None, (source.turn_id for source in lesson.sources))
+        for eraser in self._linked_by([*named, *turn_ids]):
+            lesson = eraser.related(lesson)
+        return lesson
+
+    def _conversation(self, chat: Conversation) -> Conversation:
         clues = [clue for turn in chat.turns for clue in (turn.id, question_key(turn.standalone or turn.question))]
         clues += [lesson.id for turn in chat.turns for lesson in turn.lessons]
         notes = (note for turn in chat.turns for attempt in turn.attempts for note in attempt.passages)
         clues += [clue for note in notes for clue in (note.document, note.text)]
-        for eraser in dict.fromkeys(eraser for clue in clues for eraser in self._by_clue.get(clue, ())):
+        for eraser in self._linked_by(clues):
             chat = eraser.conversation(chat)
-        return chat.but(turns=tuple(turn.but(lessons=tuple(map(self.other, turn.lessons))) for turn in chat.turns))
+        return chat
 
-    def other(self, lesson: Lesson) -> Lesson:
-        for key in self._each.keys() & {*lesson.corrects, *lesson.amends, *lesson.rivals, *lesson.sums_up}:
-            lesson = self._each[key].related(lesson)
-        return lesson
+    def _with_other_lessons(self, turn: Turn) -> Turn:
+        return turn.but(lessons=tuple(map(self.other, turn.lessons)))
+
+    def _linked_by(self, clues: Iterable[str]) -> list["Eraser"]:
+        return list(dict.fromkeys(eraser for clue in clues for eraser in self._by_clue.get(clue, ())))
 
 
 class Eraser:
     def __init__(self, lesson: Lesson, spared: Container[str]) -> None:
         self.lesson, self._spared = lesson, spared
         self.texts = _texts_of(lesson)
+        self.reached: set[str] = set()
+        """The ids of the turns that it was taken out of."""
 
     def conversation(self, chat: Conversation) -> Conversation:
         """From the first turn that taught or recalled it, since later answers were written with that one in view."""
@@ -73,10 +91,12 @@ class Eraser:
             others = tuple(one for one in turn.lessons if one not in copies)
             without = turn.but(lessons=others, attempts=tuple(map(self._without_note, turn.attempts)))
             turns.append(self._turn(without, turn) if is_reached else without)
+            if is_reached:
+                self.reached.add(turn.id)
         return chat.but(turns=tuple(turns))
 
     def related(self, other: Lesson) -> Lesson:
-        """One that corrected it quotes the answer that it gave, and an insight sums it up."""
+        """One that was taught on an answer which drew on it quotes that answer, and an insight sums it up."""
         other = self._within(other) if self.lesson.id in other.sums_up else other
         return other.but(wrong_answer=self._masked(other.wrong_answer), reflection=self._masked(other.reflection))
 

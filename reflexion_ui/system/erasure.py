@@ -34,7 +34,7 @@ def scrub(store: Store, lessons: Sequence[Lesson], entry_keys: Collection[str] =
         erased = {lesson.id for lesson in lessons}
         others = [one for one in store.lessons().values() if one.id not in erased]
         erasers, before = Erasers(lessons, others), store.conversations()
-        masked = list(map(erasers.conversation, before))
+        masked = erasers.conversations(before)
         answers = {old: new for old, new in zip(_answers(before), _answers(masked), strict=True) if new != old}
         for file in (outboxes.OWN, outboxes.NAME):
             _from_entries(store, file, answers, entry_keys)

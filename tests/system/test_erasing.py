@@ -109,12 +109,24 @@ def test_erasing_a_rule_leaves_the_answers_that_kept_it(system, model):
 
 def test_the_other_lesson_of_a_turn_stays_with_its_pin(system):
     first = correct(system, WARRANTY, "No, it's 73541 months.")
-    turn = system.feedback(system.chats.attempt(first)[0].best.id, comment="Add that months count from delivery.")
+    system.feedback(system.chats.attempt(first)[0].best.id, comment="Add that months count from delivery.")
     secret, other = system.lessons()
     system.curation.mark(other.id, pinned=True)
     system.erase(secret.id)
     assert [(one.id, one.text) for one in ReflexionSystem().lessons() if one.pinned] == [(other.id, other.text)]
     assert holders(system, "73541 ") == []
+
+
+def test_a_lesson_that_was_taught_on_its_answer_no_longer_quotes_it(system, told):
+    lesson = system.teach(WARRANTY, SECRET)
+    recalling = system.ask("What is the warranty on the X300?", max_attempts=1)
+    system.feedback(told(system).best.id, comment="Add that months count from delivery.")
+    advice = system.lessons()[-1]
+    assert FIGURE in advice.wrong_answer
+    chat = system.store.conversation(recalling.conversation_id)
+    system.store.save_conversation(chat.but(turns=(recalling.but(lessons=(advice,)),)))
+    system.erase(lesson.id)
+    assert (holders(system), texts(ReflexionSystem().lessons())) == ([], [advice.text])
 
 
 @pytest.mark.parametrize("by", ["owner", "editor"])
