@@ -44,6 +44,8 @@ def test_progress_counts_corrections_as_failures_and_a_point_opens_its_turn(app,
     expect(page.locator("#repeats")).to_contain_text("1 of 2 corrections was needed again")
     point = page.locator("#trajectories .point").nth(2)
     point.scroll_into_view_if_needed()
+    # Plotly resizes a new chart a moment later, and drops a click that is under way.
+    page.wait_for_function("[...document.querySelectorAll('.js-plotly-plot')].every((chart) => !chart._resolveResize)")
     point.click(force=True, delay=100)
     expect(page.locator(".question")).to_have_text(["Name 0 colours."])
     expect(page.locator(".question")).to_be_visible()
