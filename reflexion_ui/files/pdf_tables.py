@@ -3,11 +3,12 @@
 import bisect
 import itertools
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import liteparse
+
+from reflexion_ui.core.text import normal_form
 
 FULL_PAGE = 0.7  # a table that ends below this much of its page may go on overleaf
 
@@ -88,4 +89,4 @@ def _lines(page: Page) -> set[str]:
 
 def _letters(text: str) -> str:
     """Two readers agree on letters and digits, but not on spaces, hyphens and quotation marks."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text)))
+    return "".join(filter(str.isalnum, normal_form("NFKC", text)))
