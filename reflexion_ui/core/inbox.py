@@ -60,6 +60,10 @@ class Entry(Entity, frozen=True):
         """Whoever leaves a note waits for a reply, until someone says that they have had it."""
         return bool(self.note) and not (handled and handled.replied)
 
+    def is_needed(self, handled: "Handled | None") -> bool:
+        """It is open, or its visitor waits for a reply."""
+        return not handled or self.waits(handled)
+
     def says_the_same(self, other: "Entry") -> bool:
         return (self.key, self.answer, self.lessons) == (other.key, other.answer, other.lessons)
 

@@ -1,5 +1,6 @@
 """Conversations, turns and attempts as immutable records. Whatever can be derived from them is a property."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, Self
 
@@ -194,9 +195,7 @@ class Attempt(Entity, frozen=True):
 
     @property
     def citations(self) -> list[str]:
-        """The passages that it draws on. A hand-over or a question back draws on none."""
-        given = [(passage.citation, passage.text) for passage in self.passages]
-        return citing.drawn_on(self.text, given) if given and self.outcome == "answered" else []
+        return self.cites(self.passages)
 
     @property
     def estimate(self) -> Score | None:
@@ -224,6 +223,10 @@ class Attempt(Entity, frozen=True):
     @property
     def findings(self) -> str:
         return "\n".join(score.findings for score in self.scores if score.findings and score.under(self.threshold))
+
+    def cites(self, passages: Sequence[Passage]) -> list[str]:
+        """The citations of those that it draws on. A hand-over or a question back draws on none."""
+        return citing.drawn_on(self.text, passages) if passages and self.outcome == "answered" else []
 
     def score_from(self, source: ScoreSource) -> Score | None:
         """Of several, the worst."""
@@ -343,9 +346,8 @@ class Turn(Entity, frozen=True):
     def sources(self, attempt: Attempt) -> list[str]:
         """Of the passages that it was given, and with `grounded` the lessons, those whose own words it draws on."""
         used = attempt.saw.lessons if attempt.saw and attempt.saw.settings.get("grounded") else ()
-        given = [(one.citation, one.fact) for one in self.lessons if one.id in used and one.is_fact]
-        given += [(passage.citation, passage.text) for passage in attempt.passages]
-        return citing.drawn_on(attempt.text, given) if given and attempt.outcome == "answered" else []
+        facts = [one.as_passage for one in self.lessons if one.id in used and one.is_fact]
+        return attempt.cites([*facts, *attempt.passages])
 
     def attempt(self, attempt_id: str | None) -> Attempt | None:
         return next((attempt for attempt in self.attempts if attempt.id == attempt_id), None)

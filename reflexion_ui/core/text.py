@@ -11,6 +11,7 @@ from reflexion_ui.core.errors import InputError, one_line
 
 TITLE_LENGTH = 60
 LONGEST_DATE = 60
+LONGEST_DATE_SEARCH = 500  # characters; the search takes a second for each thousand
 DATE_LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl", "pl", "tr", "ru", "zh", "ja"]
 
 

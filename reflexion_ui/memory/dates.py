@@ -3,9 +3,7 @@
 from datetime import date, datetime
 
 from reflexion_ui.core import values
-from reflexion_ui.core.text import DATE_LANGUAGES
-
-LONGEST = 500  # characters; the search takes a second for each thousand
+from reflexion_ui.core.text import DATE_LANGUAGES, LONGEST_DATE_SEARCH
 
 
 def dated(claim: str, said_at: datetime) -> tuple[str, date | None]:
@@ -14,7 +12,7 @@ def dated(claim: str, said_at: datetime) -> tuple[str, date | None]:
 
     today = said_at.astimezone().replace(tzinfo=None)
     settings = {"RELATIVE_BASE": today, "PREFER_DATES_FROM": "future", "PARSERS": ["relative-time", "absolute-time"]}
-    searched = claim if len(claim) <= LONGEST else _ends(claim)
+    searched = claim if len(claim) <= LONGEST_DATE_SEARCH else _ends(claim)
     for language in DATE_LANGUAGES:
         found = search_dates(searched, languages=[language], settings=settings) or []
         days = [(time.date(), words) for words, time in found if _names_a_day(words, language)]
@@ -27,7 +25,7 @@ def dated(claim: str, said_at: datetime) -> tuple[str, date | None]:
 def _ends(claim: str) -> str:
     """Its first and last sentences, whole, since half a date may be another date."""
     sentences = values.sentences(claim)
-    return " ".join(one for one in sentences[:1] + sentences[1:][-1:] if len(one) <= LONGEST / 2)
+    return " ".join(one for one in sentences[:1] + sentences[1:][-1:] if len(one) <= LONGEST_DATE_SEARCH / 2)
 
 
 def _names_a_day(words: str, language: str) -> bool:

@@ -117,8 +117,7 @@ class Eraser:
 
     def _draws_on_it(self, attempt: Attempt) -> bool:
         return any(
-            citing.drawn_on(attempt.text, [(note.citation, note.text)])
-            or values.quantities(note.text) & values.quantities(attempt.text)
+            citing.drawn_on(attempt.text, [note]) or values.quantities(note.text) & values.quantities(attempt.text)
             for note in filter(self._is_its_note, attempt.passages)
         )
 

@@ -39,7 +39,7 @@ class Store(Conversations):
         self._write_held("wordings")
 
     def note_erased(self, lessons: Iterable[Lesson]) -> None:
-        """Only their ids, and those of their sources."""
+        """Only their ids, and those of their sources. Each call also makes the backup drop its older snapshots."""
         ids = [key for lesson in lessons for key in (lesson.id, *(source.id for source in lesson.sources))]
         self.save_values(ERASED, dict.fromkeys(ids, True))
 

@@ -35,8 +35,9 @@ def clear(folder: Path, is_needed: Callable[[Entry], bool]) -> None:
     """Delete a visitor's data, but for what the team has yet to deal with."""
     files = Folder(folder)
     entries = files.records(outboxes.NAME, Entry).values()
-    if not any(map(is_needed, entries)):
+    settled = [one.id for one in entries if not is_needed(one)]
+    if len(settled) == len(entries):
         return shutil.rmtree(folder)
-    if settled := [one.id for one in entries if not is_needed(one)]:
+    if settled:
         files.save_records(outboxes.NAME, Entry, drop=settled)
     files.erase(but_for=[outboxes.NAME, FILE])

@@ -12,6 +12,7 @@ from reflexion_ui.core.inbox import Entry, Handled
 from reflexion_ui.core.lessons import Lesson, Wording
 from reflexion_ui.core.record import Entity, Record, now
 from reflexion_ui.core.records import Conversation
+from reflexion_ui.memory.usage import EVIDENCE
 from reflexion_ui.store import experiment_files, outboxes
 from reflexion_ui.store.folder import ID
 from reflexion_ui.store.migrations import FORMAT, migrate
@@ -48,7 +49,7 @@ def pack(system: ReflexionSystem) -> Archive:
             wordings=tuple(store.wordings().values()),
             documents=tuple(store.documents()),
             settings=store.values("settings"),
-            evidence=store.values("evidence"),
+            evidence=store.values(EVIDENCE),
             imported=tuple(entry for entry in store.records(outboxes.OWN, Entry).values() if entry.imported),
             handled={one.id: one.value for one in store.records(outboxes.HANDLED, Handled).values()},
             experiments=experiment_files.read(system.settings.data_dir) if system.member.role == "owner" else {},
@@ -107,7 +108,7 @@ def unpack(system: ReflexionSystem, archive: Archive, name: str = "An archive") 
         for document in (one for one in archive.documents if one.name not in names):
             store.save_document(document)
             added["documents"].append(document.id)
-        store.save_values("evidence", archive.evidence | store.values("evidence"))
+        store.save_values(EVIDENCE, archive.evidence | store.values(EVIDENCE))
         system.memory.mend()
         if system.member.role == "owner":
             system.outbox.note(*store.turns())

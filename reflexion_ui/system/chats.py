@@ -72,8 +72,9 @@ class Chats:
         """Its lessons stay, and so do the votes on them."""
         with self._lock:
             self.stop(conversation_id)
-            self._outbox.drop(self._store.conversation(conversation_id).turns)
-            self._recorder.delete([self._store.conversation(conversation_id)])
+            chat = self._store.conversation(conversation_id)
+            self._outbox.drop(chat.turns)
+            self._recorder.delete([chat])
 
     def make_room(self, most_bytes: int) -> None:
         """Delete the oldest chats that have no feedback and were not sent in. What the inbox has of them stays."""

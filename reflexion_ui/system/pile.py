@@ -30,9 +30,8 @@ class Pile:
             return self._entries(self._files())
 
     def is_needed(self, entry: Entry) -> bool:
-        """It is open, or its visitor waits for a reply. So it outlasts the rest of their data."""
-        handled = self._store.records(HANDLED, Handled).get(entry.key)
-        return not handled or entry.waits(handled)
+        """If so, it outlasts the rest of its visitor's data."""
+        return entry.is_needed(self._store.records(HANDLED, Handled).get(entry.key))
 
     def groups(self, most_new: int | None = None) -> list[list[Entry]]:
         """Of the open entries. They are sorted anew only when a file has changed."""

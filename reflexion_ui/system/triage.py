@@ -78,8 +78,8 @@ class Triage:
 
     def is_empty(self) -> bool:
         """Of the owner's inbox. It needs no model."""
-        is_needed = (not handled or entry.waits(handled) for entry, handled in self.pile.entries())
-        return not (any(is_needed) or self._curation.conflicts())
+        has_entries = any(entry.is_needed(handled) for entry, handled in self.pile.entries())
+        return not (has_entries or self._curation.conflicts())
 
     def answer(self, item_id: str, text: str, question: str | None = None, shown: Shown | None = None) -> Done:
         """Teach one lesson. The questions become its wordings, and leave the inbox.

@@ -14,12 +14,12 @@ from reflexion_ui.core.events import Event, apply
 from reflexion_ui.core.records import Attempt
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.scores import Signal
+from reflexion_ui.core.text import LONGEST_DATE_SEARCH
 from reflexion_ui.models import Models
 
 ROUNDING = Fraction(1, 200)
 LONGEST_RESULT = 40
 LONGEST_LABEL = 4  # words
-LONGEST_DATED = 500  # characters; the search for dates takes a second for each thousand
 
 
 def check(models: Models, request: Request, attempt: Attempt) -> Generator[Event, None, Signal | None]:
@@ -93,7 +93,7 @@ def _names(answer: str, day: str) -> bool:
 
     if day in answer:
         return True
-    if len(answer) > LONGEST_DATED:  # then only around the day's own number
+    if len(answer) > LONGEST_DATE_SEARCH:  # then only around the day's own number
         number = day[-2:].lstrip("0")
-        answer = "\n".join(re.findall(rf".{{0,40}}\b0?{number}(?!\d).{{0,40}}", answer))[-LONGEST_DATED:]
+        answer = "\n".join(re.findall(rf".{{0,40}}\b0?{number}(?!\d).{{0,40}}", answer))[-LONGEST_DATE_SEARCH:]
     return day in {date.isoformat(time) for _, time in search_dates(answer) or []}
