@@ -8,6 +8,7 @@ from reflexion_ui import ui
 from reflexion_ui.bench.startup import free_port
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.server import Server
+from tests.conftest import until
 
 expect.set_options(timeout=20_000)
 LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 800}
@@ -30,6 +31,7 @@ class App:
         self._port = free_port()
         self.url = f"http://127.0.0.1:{self._port}/"
         self.errors, self.requests = [], []
+        self._events_under_way = set()
         self.context = self._blocks = self.server = None
         self.configure()
 
@@ -47,6 +49,10 @@ class App:
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("request", lambda request: self.requests.append(request.url))
+        self.page.on("request", lambda request: "/queue/" in request.url and self._events_under_way.add(request))
+        self.page.on("requestfinished", lambda request: self._events_under_way.discard(request))
+        self.page.on("requestfailed", lambda request: self._events_under_way.discard(request))
+        self.page.on("domcontentloaded", lambda page: self._events_under_way.clear())
         if login:
             self.log_in(*login)
         self.page.goto(self.url)
@@ -67,6 +73,16 @@ class App:
         context, self.context = self.context, None
         self.configure(**settings)
         self.context, self._blocks = context, ui.launch(self.server, self._port)
+
+    def fall_quiet(self):
+        """Wait for a whole second without a Gradio event. Some follow the last one that draws anything."""
+
+        def quiet():
+            begun = len(self.requests)
+            self.page.wait_for_timeout(1000)
+            return len(self.requests) == begun and not self._events_under_way
+
+        until(quiet)
 
     def log_in(self, name, password):
         self.context.request.post(f"{self.url}login", form={"username": name, "password": password})

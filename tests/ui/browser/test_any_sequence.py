@@ -76,6 +76,7 @@ class Person:
         self.page.reload()
 
     def restart(self):
+        self.app.fall_quiet()  # a request that the restart breaks makes the page reload, and send nothing till then
         self.app.restart_server(max_attempts=1, memory=False)
         self.ask()  # which must go on in the chat that is open
 
