@@ -56,9 +56,9 @@ class Entry(Entity, frozen=True):
         vars(changed).pop("key", None)
         return changed
 
-    def waits(self, handled: "Handled | None" = None) -> bool:
+    def waits(self, handled: "Handled") -> bool:
         """Whoever leaves a note waits for a reply, until someone says that they have had it."""
-        return bool(self.note) and not (handled and handled.replied)
+        return bool(self.note) and not handled.replied
 
     def is_needed(self, handled: "Handled | None") -> bool:
         """It is open, or its visitor waits for a reply."""

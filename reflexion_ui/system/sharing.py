@@ -23,7 +23,7 @@ class Sharing:
         return [one.shown_to_others().but(credit=one.credit) for one in reversed(self._memory.published())]
 
     def has_lessons(self) -> bool:
-        return any(one.published and one.in_use for one in self._memory.all().values())
+        return bool(self._memory.published())
 
     def bears_on(self, turn: Turn) -> bool:
         """A published lesson was recalled for it, or answers its question."""
