@@ -26,7 +26,7 @@ WORD = re.compile(r"\w+(?:[^\w\s]\w+)*")  # an address or a figure is one
 
 
 class Erasers:
-    """Of some lessons, in one person's data. The words of their `other` lessons stay."""
+    """Of some lessons, in one person's data. The words of their other lessons stay."""
 
     def __init__(self, lessons: Iterable[Lesson], others: Iterable[Lesson]) -> None:
         kept = [one for one in others if not one.sums_up and any(source.confirmed for source in one.sources)]
@@ -43,15 +43,16 @@ class Erasers:
     def texts(self) -> set[str]:
         return {text for eraser in self._each.values() for text in eraser.texts}
 
-    def conversations(self, chats: Iterable[Conversation]) -> list[Conversation]:
-        """Call this before `other`, which goes by the turns that are reached here."""
+    def mask(self, chats: Iterable[Conversation], others: Iterable[Lesson]) -> tuple[list[Conversation], list[Lesson]]:
+        """The chats go first, since other lessons are linked by the turns that are reached there."""
         masked = [self._conversation(chat) for chat in chats]
         for eraser in self._each.values():
             for turn_id in eraser.reached:
                 self._by_clue[turn_id].append(eraser)
-        return [chat.but(turns=tuple(map(self._with_other_lessons, chat.turns))) for chat in masked]
+        masked = [chat.but(turns=tuple(map(self._with_other_lessons, chat.turns))) for chat in masked]
+        return masked, [self._other(lesson) for lesson in others]
 
-    def other(self, lesson: Lesson) -> Lesson:
+    def _other(self, lesson: Lesson) -> Lesson:
         named = (*lesson.corrects, *lesson.amends, *lesson.rivals, *lesson.sums_up)
         turn_ids = filter(None, (source.turn_id for source in lesson.sources))
         for eraser in self._linked_by([*named, *turn_ids]):
@@ -68,7 +69,7 @@ class Erasers:
         return chat
 
     def _with_other_lessons(self, turn: Turn) -> Turn:
-        return turn.but(lessons=tuple(map(self.other, turn.lessons)))
+        return turn.but(lessons=tuple(map(self._other, turn.lessons)))
 
     def _linked_by(self, clues: Iterable[str]) -> list["Eraser"]:
         return list(dict.fromkeys(eraser for clue in clues for eraser in self._by_clue.get(clue, ())))

@@ -34,7 +34,7 @@ def scrub(store: Store, lessons: Sequence[Lesson], entry_keys: Collection[str] =
         erased = {lesson.id for lesson in lessons}
         others = [one for one in store.lessons().values() if one.id not in erased]
         erasers, before = Erasers(lessons, others), store.conversations()
-        masked = erasers.conversations(before)
+        masked, masked_others = erasers.mask(before, others)
         answers = {old: new for old, new in zip(_answers(before), _answers(masked), strict=True) if new != old}
         for file in (outboxes.OWN, outboxes.NAME):
             _from_entries(store, file, answers, entry_keys)
@@ -42,7 +42,7 @@ def scrub(store: Store, lessons: Sequence[Lesson], entry_keys: Collection[str] =
         for chat in chats:
             store.delete_prompts(chat.id)
             store.save_conversation(chat)
-        if related := _changed(others, map(erasers.other, others)):
+        if related := _changed(others, masked_others):
             store.save_lessons(related)
         if chats or related or erased & store.lessons().keys():
             for aside in store.damaged_files():
