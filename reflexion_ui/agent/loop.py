@@ -5,7 +5,7 @@ from functools import partial
 from reflexion_ui.agent import grounding, methods, objection, proposer, relevance, retries
 from reflexion_ui.agent.actors import fixed, given, hand_over
 from reflexion_ui.agent.runner import Runner
-from reflexion_ui.core.events import Events, Working
+from reflexion_ui.core.events import Events, Final, Working
 from reflexion_ui.core.records import Attempt
 from reflexion_ui.core.request import Request
 from reflexion_ui.models import Models
@@ -26,6 +26,8 @@ def run(models: Models, request: Request) -> Events:
         yield from runner.start(None, fixed.reply)
         return
 
+    if is_final := request.streams and not retries.may_replace(runner.request):
+        yield Final()
     for _ in range(request.options.max_attempts if request.retry else 0):
         yield from runner.start(last, grounding.examine, partial(_act, method))
         last = runner.newest
@@ -36,7 +38,7 @@ def run(models: Models, request: Request) -> Events:
         decision = retries.decide(method.policy, runner.request, runner.newest, runner.meter.left)
         if decision.reflect:
             yield from runner.do(last, "reflection", method.reflector)
-        if not decision.retry:
+        if not decision.retry or (is_final and last.text):
             break
 
     if runner.request.scope and runner.request.turn.best.score.passed is False:

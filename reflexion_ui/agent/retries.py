@@ -37,6 +37,19 @@ def decide(policy: Policy, request: Request, attempt: Attempt, tokens_left: int)
     return Decision(reflect=policy.reflects and tokens_left > 0, retry=retry and tokens_left >= options.max_tokens)
 
 
+def may_replace(request: Request) -> bool:
+    """Whether there is anything, but for a loop of words, by which a first answer may be retried or handed over."""
+    options = request.options
+    if options.grounded:
+        return True
+    if options.max_attempts == 1 or not options.auto_reflect:
+        return False
+    if options.auto_retry is not None:
+        return options.auto_retry
+    is_held_to = request.passages or options.rubric or any(one.is_fact or one.is_rule for one in request.lessons)
+    return bool(is_held_to) or request.kind == "calculation" or request.intent == "vague"
+
+
 def remedy(request: Request, attempt: Attempt) -> Remedy:
     """For an attempt that has failed. The fault is empty where only the model can say what went wrong."""
     score, tried = attempt.score, _tried(request, attempt)

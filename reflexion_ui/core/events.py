@@ -31,6 +31,10 @@ class Objected(Event, frozen=True):
     """The turn's message reads like a correction of the answer before it."""
 
 
+class Final(Event, frozen=True):
+    """The answer that is written next will stand, so a client that cannot take text back may be given it at once."""
+
+
 class Started(Event, frozen=True):
     attempt: Attempt
 

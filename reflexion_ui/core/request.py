@@ -65,6 +65,8 @@ class Request(Record, frozen=True):
     reflect_on: str | None = None
     """The attempt to start from. None starts with a first answer."""
     retry: bool = True
+    streams: bool = False
+    """The client would show the answer as it is written, and cannot take it back."""
     first: Attempt | None = None
     """Stands for the first attempt, in place of a new one."""
     seed: int | None = None
