@@ -244,6 +244,7 @@ class Exchange(Record, frozen=True):
     """An earlier turn as the model sees it."""
 
     question: str
+    """Empty where the assistant spoke first."""
     answer: str
 
 

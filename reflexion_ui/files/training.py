@@ -33,7 +33,8 @@ def _rated(conversations: Iterable[Conversation]) -> Iterator[tuple[list[Row], l
             if turn.instructions:
                 earlier = [*earlier, {"role": "system", "content": turn.instructions}]
             for before in turn.history:
-                earlier = [*earlier, {"role": "user", "content": before.question}, *_reply(before.answer)]
+                asked = [{"role": "user", "content": before.question}] if before.question else []
+                earlier = [*earlier, *asked, *_reply(before.answer)]
             prompt = [*earlier, {"role": "user", "content": turn.question}]
             rated = sorted((a.feedback.given_at, a.text, a.approved) for a in turn.attempts if a.feedback and a.text)
             verdicts = {tuple(text.split()): (text, approved) for _, text, approved in rated}.values()

@@ -32,7 +32,8 @@ def gather(
     turn = saved()
     before = store.conversation(turn.conversation_id).before(turn)
     earlier = (*history(before), *turn.history)
-    if earlier and not turn.attempts and memory.reader().is_follow_up(turn.question):
+    goes_on = any(exchange.question for exchange in earlier)  # a greeting is nothing to follow up on
+    if goes_on and not turn.attempts and memory.reader().is_follow_up(turn.question):
         last = next((one.standalone for one in reversed(before) if one.answer), "") or earlier[-1].question
         yield from engine.do(store.user, query_rewriting.rephrase, last, turn.question)
     question = saved().standalone or turn.question
@@ -57,7 +58,7 @@ def gather(
         overruled=tuple(passages.nearest_sentences(memory, found, [*given, *relevance.lessons_of(candidates)])),
         library=tuple(passage for _, own in memory.libraries() for passage in own),
         reflect_on=reflect_on,
-        intent="request" if earlier and intent == "vague" else intent,
+        intent="request" if goes_on and intent == "vague" else intent,
         kind=task,
         line=votes.line(store, engine.model().info.label),
     )

@@ -46,9 +46,12 @@ def prompt(
 
     first_words, amendments = _with_amendments([*corrections, *lessons])
     about_me = prompts.render("about_me", lessons=first_words, amendments=amendments)
-    instructions = [request.options.system_prompt, request.turn.instructions, prompts.today(), about_me]
+    # Some chat templates refuse a conversation that the assistant begins.
+    greetings = [prompts.render("greeting", text=one.answer) for one in history if not one.question]
+    instructions = [request.options.system_prompt, request.turn.instructions, prompts.today(), about_me, *greetings]
     messages: list[Message] = [{"role": "system", "content": "\n".join(filter(None, instructions))}]
-    chat = [message for one in reversed(history) for message in prompts.exchange(one.question, one.answer)]
+    asked = [one for one in reversed(history) if one.question]
+    chat = [message for one in asked for message in prompts.exchange(one.question, one.answer)]
     taught = _earlier_turns(request, [one for one in (*corrections, *lessons) if one.id in amendments], amendments)
     # After the chat, they leave its cached start as it was. But a follow-up has to stand next to what it refers to.
     messages += [*taught, *chat] if request.turn.standalone else [*chat, *taught]
