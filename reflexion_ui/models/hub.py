@@ -3,10 +3,12 @@
 import contextlib
 import errno
 import io
+import json
 import math
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ from reflexion_ui.models.protocol import Report
 
 Patterns = dict[str, Any]
 
+CONFIG = "config.json"
 # Repositories often hold the same weights again in subfolders, for other runtimes.
 TRANSFORMERS_FILES: Patterns = {
     "allow_patterns": ["*.json", "*.jinja", "*.txt", "*.model", "model*.safetensors"],
@@ -58,18 +61,21 @@ def on_disk(name: str) -> Path | None:
     return None
 
 
-def fetch(name: str, report: Report, most_bytes: float = math.inf) -> Path:
-    """As `on_disk`, downloading if need be. Weights of more than `most_bytes` are refused before that."""
+def fetch(name: str, report: Report, memory: float = math.inf, shrinks_to: float = 1) -> Path:
+    """As `on_disk`, downloading if need be. Weights that would not fit in `memory` are refused before that.
+
+    `shrinks_to` is the share of their size that weights of 16 bits keep once they are loaded.
+    """
     if path := on_disk(name):
         files = _shards(path) if path.is_file() else path.glob("model*.safetensors")
-        _check_size(name, (file.stat().st_size for file in files), most_bytes)
+        _check_size(name, (file.stat().st_size for file in files), memory / _share_loaded(path, shrinks_to))
         return path
     report(f"Downloading {name}", None)
     with _explained(name):
-        return _within(_download(name, report, most_bytes), name)
+        return _within(_download(name, report, memory, shrinks_to), name)
 
 
-def _download(name: str, report: Report, most_bytes: float) -> Path:
+def _download(name: str, report: Report, memory: float, shrinks_to: float) -> Path:
     """File by file, as transformers does: `snapshot_download` lists a commit's files, which some mirrors cannot."""
     repository, patterns = _source(name)
     api = huggingface_hub.HfApi()
@@ -77,16 +83,34 @@ def _download(name: str, report: Report, most_bytes: float) -> Path:
     folder = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=repository, repo_type="model"), "snapshots", commit)
     listed = (entry for entry in api.list_repo_tree(repository, recursive=True) if isinstance(entry, RepoFile))
     files = list(filter_repo_objects(listed, key=lambda file: file.path, **patterns))
-    _check_size(name, (file.size for file in files), most_bytes)
+    download = partial(huggingface_hub.hf_hub_download, repository, revision=commit)
+    if any(file.path == CONFIG for file in files):
+        download(CONFIG, tqdm_class=_progress_bar(lambda _: None))
+    _check_size(name, (file.size for file in files), memory / _share_loaded(folder, shrinks_to))
     missing = [file for file in files if not (folder / file.path).exists()]
     done, total = 0, sum(file.size for file in missing)
     _check_disk(name, total)
+
+    def tell(arrived: int) -> None:
+        so_far = done + min(arrived, file.size)
+        report(f"Downloading {name}: {so_far / 1e6:,.0f} of {total / 1e6:,.0f} MB", so_far / total)
+
     # Weights come last, so a folder that has them all is whole.
     for file in sorted(missing, key=lambda file: file.path.endswith((".safetensors", ".gguf"))):
-        bar = _progress_bar(name, report, done, total)
-        huggingface_hub.hf_hub_download(repository, file.path, revision=commit, tqdm_class=bar)
+        download(file.path, tqdm_class=_progress_bar(tell))
         done += file.size
     return folder
+
+
+def _share_loaded(folder: Path, shrinks_to: float) -> float:
+    """Of the files' size. Weights that are already quantized are loaded as they are."""
+    with contextlib.suppress(OSError, ValueError, AttributeError):  # the loader says what is wrong with it
+        config = json.loads((folder / CONFIG).read_bytes())
+        if config.get("quantization_config"):
+            return 1
+        if "float32" in (config.get("dtype"), config.get("torch_dtype")):
+            return shrinks_to / 2
+    return shrinks_to
 
 
 def _source(name: str) -> tuple[str, Patterns]:
@@ -107,7 +131,7 @@ def _within(folder: Path, name: str) -> Path:
         if not _are_whole(files):
             raise ModelError(f"{name} has no GGUF file of that quantization. Its page on the Hub lists those it has.")
         return files[0]
-    if not (folder / "config.json").exists() or not _are_whole(list(folder.glob("*.safetensors"))):
+    if not (folder / CONFIG).exists() or not _are_whole(list(folder.glob("*.safetensors"))):
         raise ModelError(
             f"{name} lacks config.json or safetensors weights. "
             "Choose a model in transformers' format, a .gguf file, or a repository with its quantization, like :Q4_0."
@@ -171,14 +195,17 @@ def _explain(error: BaseException, name: str) -> str:
     return f"{name} is not on disk and the Hub cannot be reached. Check the network, or give a model's path."
 
 
-def _progress_bar(name: str, report: Report, before: int, total: int) -> type[tqdm]:
+def _progress_bar(tell: Callable[[int], None]) -> type[tqdm]:
+    """For one file. Xet has a bar for the network and one for the disk, and a retry may set a bar back."""
+    furthest = 0
+
     class Bar(tqdm):
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             super().__init__(*args, **{**kwargs, "file": io.StringIO(), "disable": False})
 
         def display(self, *args: Any, **kwargs: Any) -> None:
-            if self.n:
-                done = min(before + self.n, total)
-                report(f"Downloading {name}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB", done / total)
+            nonlocal furthest
+            if self.n > furthest:
+                tell(furthest := self.n)
 
     return Bar

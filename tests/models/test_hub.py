@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 from huggingface_hub import constants, file_download
+from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
 
 from reflexion_ui import models
 from reflexion_ui.bench.startup import free_port
@@ -141,11 +142,41 @@ def test_no_network_gets_its_remedy(served, monkeypatch):
 
 def test_a_model_too_large_for_the_memory_or_the_disk_is_not_downloaded(served, tmp_path, monkeypatch):
     with pytest.raises(ModelError, match=r"too large.*smaller model"):
-        hub.fetch("a/m-GGUF:F16", print, most_bytes=40)
+        hub.fetch("a/m-GGUF:F16", print, memory=40)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=5))
     with pytest.raises(ModelError, match=r"the disk has.*HF_HOME"):
         hub.fetch("a/m-GGUF", print)
     assert not downloaded(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("config", "fits"),
+    [({"dtype": "bfloat16"}, 2600), ({"torch_dtype": "float32"}, 1300), ({"quantization_config": {"bits": 4}}, 10100)],
+)
+def test_the_size_in_memory_goes_by_the_checkpoints_own_precision(served, tmp_path, config, fits):
+    served.repositories["a/b"] = {"config.json": json.dumps(config).encode(), "model.safetensors": bytes(10000)}
+    with pytest.raises(ModelError, match="too large"):
+        hub.fetch("a/b", print, memory=fits - 150, shrinks_to=0.25)
+    assert not list(tmp_path.rglob("*.safetensors"))
+    assert hub.fetch("a/b", print, memory=fits, shrinks_to=0.25) == hub.on_disk("a/b")
+    with pytest.raises(ModelError, match="too large"):
+        hub.fetch("a/b", print, memory=fits - 150, shrinks_to=0.25)
+
+
+def test_the_share_never_runs_backwards_though_xet_has_two_bars(served, monkeypatch):
+    def as_xet(url, file, *, expected_size, tqdm_class, **_):
+        options = {"reconstruction_desc": "", "total": expected_size, "log_level": 0, "tqdm_class": tqdm_class}
+        with XetDownloadProgressReporter(**options) as bars:
+            for bar, step in [(bars.transfer_bar, 20), (bars.reconstruction_bar, 5), (bars.transfer_bar, 20)]:
+                bar.update(step)
+                bar.refresh()
+        file.write(bytes(expected_size))
+
+    monkeypatch.setattr(file_download, "http_get", as_xet)
+    shares = []
+    hub.fetch("a/m-GGUF:F16", lambda _, share: shares.append(share))
+    assert shares[1:] == sorted(shares[1:])
+    assert (len(shares), shares[2], shares[-1]) == (5, 0.5, 1)
 
 
 @pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "full"), RuntimeError("I/O: No space left (os error 28)")])

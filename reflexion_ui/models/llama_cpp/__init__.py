@@ -15,7 +15,7 @@ BATCH = 128  # tokens of a prompt read between two steps of the other replies, a
 
 
 def load(plan: choice.Plan, settings: Settings, hardware: Hardware, report: Report) -> LlamaCppModel:
-    file = hub.fetch(plan.model, report, most_bytes=hardware.memory)
+    file = hub.fetch(plan.model, report, hardware.memory)
     name = plan.model if hub.is_repository(plan.model) else file.name
     report(f"Loading {name}", None)
     slots = min(max(settings.parallel, 3) * SLOTS_A_VISITOR, MOST_SLOTS)

@@ -36,7 +36,7 @@ def load(plan: Plan, settings: Settings, hardware: Hardware, report: Report) -> 
     if plan.device != "cpu":  # loading in threads escapes ZeroGPU's emulation of CUDA, and hangs on Apple's GPU
         os.environ["HF_DEACTIVATE_ASYNC_LOAD"] = "1"
     memory = hardware.card.free if plan.device == "cuda" else hardware.memory
-    folder = hub.fetch(plan.model, report, most_bytes=memory / LEAST_SHARE_OF_FILES.get(plan.precision, 1))
+    folder = hub.fetch(plan.model, report, memory, LEAST_SHARE_OF_FILES.get(plan.precision, 1))
     report(f"Loading {plan.model}", None)
     try:
         with explained_memory_errors():
