@@ -34,25 +34,27 @@ def obstacle(system: str, macos: str) -> str:
     return ""
 
 
-def torch_for(system: str, python: tuple[int, int], capability: float) -> list[str]:
-    """pip's arguments. `capability` is that of the NVIDIA card, or 0."""
+def torch_for(system: str, python: tuple[int, int], capability: float, driver: int) -> list[str]:
+    """pip's arguments, for an NVIDIA card of this compute capability, or 0."""
     torch = TESTED_TORCH if python <= ITS_NEWEST_PYTHON else "torch"
-    if 6 <= capability < 7.5:  # CUDA 13 has dropped these cards
+    # CUDA 13 has dropped the cards before 7.5, and needs driver 580. CUDA 12.6 does not know Blackwell.
+    if 6 <= capability < 10 and (capability < 7.5 or driver < 580):
         return [torch, "--index-url", CUDA_INDEX + "cu126"]
     if capability >= 7.5 and system.startswith("win"):  # there, the usual build is for the CPU alone
         return [torch, "--index-url", CUDA_INDEX + "cu130"]
     return [torch]
 
 
-def card_capability() -> float:
-    if not shutil.which("nvidia-smi"):
-        return 0
-    said = subprocess.run(["nvidia-smi", "--query-gpu=compute_cap", "--format=csv"], capture_output=True, text=True)
-    return max(map(float, re.findall(r"^\d+\.\d+$", said.stdout, re.MULTILINE)), default=0)
+def card() -> tuple[float, int]:
+    """The compute capability of the best NVIDIA card, and its driver's version."""
+    query = ["nvidia-smi", "--query-gpu=compute_cap,driver_version", "--format=csv"]
+    said = subprocess.run(query, capture_output=True, text=True).stdout if shutil.which(query[0]) else ""
+    found = re.findall(r"^(\d+\.\d+), (\d+)", said, re.MULTILINE)
+    return max(((float(capability), int(driver)) for capability, driver in found), default=(0, 0))
 
 
 def install_torch(pip: list[str], system: str) -> None:
-    wanted = torch_for(system, sys.version_info[:2], card_capability())
+    wanted = torch_for(system, sys.version_info[:2], *card())
     binary = [*pip, "--only-binary", "torch"]
     if subprocess.call([*binary, *wanted]) == 0:
         return

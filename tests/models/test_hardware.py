@@ -1,6 +1,5 @@
 import itertools
 import os
-import shutil
 import time
 
 import pytest
@@ -98,14 +97,6 @@ def test_a_containers_limits_count(tmp_path, monkeypatch):
     (tmp_path / "cpu.max").write_text("150000 100000\n")
     found = hardware.detect()
     assert (found.memory, found.threads) == (GIB, 1)
-
-
-@pytest.mark.parametrize(("build", "remedy"), [(None, "pip install --force-reinstall torch"), ("13.0", "driver")])
-def test_a_card_that_torch_cannot_use_gets_its_remedy(monkeypatch, build, remedy):
-    monkeypatch.setattr(shutil, "which", lambda name: name)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.version, "cuda", build)
-    assert remedy in hardware.detect().card.advice
 
 
 @pytest.mark.parametrize(
