@@ -1,8 +1,14 @@
+import ast
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from reflexion_ui.bench.startup import free_port
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
@@ -35,3 +41,16 @@ def test_the_wheel_is_whole_and_runs_the_main_job_outside_the_checkout(server, t
     command = [sys.executable, "-c", MAIN_JOB, installed, server.url, str(free_port())]
     printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(installed)}, text=True)
     assert printed.splitlines()[-2:] == [CORRECTION, "200"]
+
+
+def test_every_package_that_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    needs = [*project["dependencies"], *project["optional-dependencies"]["games"]]
+    declared = {canonicalize_name(Requirement(need).name) for need in needs}
+    nodes = [node for path in (ROOT / "reflexion_ui").rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    imported = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"reflexion_ui"}
+    sources = packages_distributions()
+    undeclared = {name for name in imported if not declared & {*map(canonicalize_name, [name, *sources.get(name, [])])}}
+    assert undeclared == {"spaces"}  # a Space installs its own, and only there is it imported

@@ -13,6 +13,7 @@ import pytest
 from reflexion_ui import models
 from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.models.llama_cpp import process
 from reflexion_ui.models.remote import model as remote
 from tests import gguf_file
 from tests.conftest import until
@@ -148,3 +149,10 @@ def test_a_damaged_file_gets_its_remedy(tmp_path, length):
     os.truncate(gguf_file.thinker(tmp_path / "cut.gguf"), length)
     with pytest.raises(ModelError, match=r"cut\.gguf is damaged.*download it again"):
         load(tmp_path / "cut.gguf")
+
+
+def test_windows_without_its_runtime_library_is_told_what_to_install(file, monkeypatch):
+    failure = "raise ImportError('DLL load failed while importing xllamacpp: The specified module could not be found.')"
+    monkeypatch.setattr(process, "CHILD", [sys.executable, "-c", failure])
+    with pytest.raises(ModelError, match=r"Visual C\+\+ Redistributable\. Install it"):
+        load(file)

@@ -18,6 +18,7 @@ from reflexion_ui.models.remote.connection import Address
 CHILD = [sys.executable, "-P", str(Path(__file__).with_name("child.py"))]
 PRIVATE = {"hostnames": ["127.0.0.1"], "port": 0, "ui": False, "endpoint_slots": False, "offline": True}
 ERRORS_ONLY = 1
+VISUAL_CPP = "https://aka.ms/vc14/vc_redist.x64.exe"
 
 
 class Process:
@@ -57,6 +58,8 @@ class Process:
         if unknown := re.search("unknown model architecture: (.*)|unknown pre-tokenizer type: (.*)", log):
             kind = one_line(unknown[1] or unknown[2])
             return f"This llama.cpp does not know {name}'s kind, {kind}. Run: pip install --upgrade xllamacpp"
+        if "DLL load failed" in log:
+            return f"llama.cpp lacks the Microsoft Visual C++ Redistributable. Install it from {VISUAL_CPP}"
         if "chat template" in log:
             return f"llama.cpp cannot use the chat template of {name}. Choose another model."
         if re.search("failed to load model|failed to read", log):
