@@ -1,9 +1,11 @@
 """Puts a follow-up so that it stands alone, since lessons are kept and found without their conversation."""
 
+import contextlib
 from collections.abc import Generator
 
 from reflexion_ui.agent import generation, prompts
 from reflexion_ui.core import values
+from reflexion_ui.core.errors import Busy
 from reflexion_ui.core.events import Event, Rephrased, Working
 from reflexion_ui.models import Models
 
@@ -13,9 +15,11 @@ SHORT = 5  # tokens; a follow-up this short does not stand alone, whatever the m
 def rephrase(models: Models, earlier: str, question: str) -> Generator[Event, None, None]:
     before = earlier[-200:]
     prompt = prompts.instructed("follow_up", before=before, question=question)
-    text, *_ = yield from generation.write(
-        models.actor, prompts.Fitted(prompt, {}, 40), Working(part="recall"), stop=["?"]
-    )
+    text = ""
+    with contextlib.suppress(Busy):
+        text, *_ = yield from generation.write(
+            models.actor, prompts.Fitted(prompt, {}, 40), Working(part="recall"), stop=["?"]
+        )
     rewritten = text.strip(' \n"').rpartition("\n")[2]
     if _faithful(rewritten, before, question):
         yield Rephrased(standalone=f"{rewritten}?")

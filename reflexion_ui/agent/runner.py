@@ -2,11 +2,15 @@
 
 from reflexion_ui.agent import generation
 from reflexion_ui.agent.methods import Part
-from reflexion_ui.core.events import Event, Events, Recalled, Spent, Stage, Started, Working, apply
+from reflexion_ui.core.errors import Busy
+from reflexion_ui.core.events import Event, Events, Recalled, Scored, Spent, Stage, Started, Working, apply
 from reflexion_ui.core.records import Attempt, Seen
 from reflexion_ui.core.request import Informed, Request
+from reflexion_ui.core.scores import Score
 from reflexion_ui.models import Models
 from reflexion_ui.models.meter import Meter, Metered
+
+TOO_BUSY = Score(value=None, source="judge", evaluator="judge", reason="The model was too busy to check it.")
 
 
 class Runner:
@@ -34,7 +38,13 @@ class Runner:
     def do(self, attempt: Attempt, stage: Stage, *parts: Part) -> Events:
         for part in parts:
             work = part(self.models, self.request, self.request.turn[attempt.id])
-            yield from self._watched(work, Working(attempt_id=attempt.id, part=stage))
+            try:
+                yield from self._watched(work, Working(attempt_id=attempt.id, part=stage))
+            except Busy:  # an answer stands without its score or a reflection
+                if stage == "answer":
+                    raise
+                if stage == "score":
+                    yield self._applied(Scored(attempt_id=attempt.id, score=TOO_BUSY))
         yield Spent(attempt_id=attempt.id, cost=self.meter.take())
 
     def _watched(self, work: Events, shown: Working) -> Events:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reflexion_ui.agent import prompts
+from reflexion_ui.core.errors import Busy
 from reflexion_ui.models import Model, Prompt
 
 LONGEST = 600  # characters of each text that are shown
@@ -109,8 +110,10 @@ def agrees(model: Model, question: str, right: str, reply: str) -> bool | None:
 
 def changes(model: Model, earlier: str, correction: str) -> bool | None:
     """Whether a correction is about what was said earlier. None if the model cannot tell."""
-    limits = cut_offs(model)
-    return _reaches(model, asking("changes", [earlier, correction]), limits.changes if limits else None)
+    if not (limits := cut_offs(model)) or limits.changes is None:
+        return None
+    odds = _log_odds(model, "changes", earlier, correction)
+    return None if odds is None else odds >= limits.changes
 
 
 def covers(model: Model, texts: Sequence[str], question: str) -> bool | None:
@@ -174,7 +177,11 @@ def _reaches(model: Model, prompt: Prompt, cut_off: float | None) -> bool | None
 
 
 def _log_odds(model: Model, template: str, *texts: str) -> float | None:
-    return log_odds(model, asking(template, texts))
+    """For recall, which goes on without the verdict of a server that stays busy."""
+    try:
+        return log_odds(model, asking(template, texts))
+    except Busy:
+        return None
 
 
 def log_odds(model: Model, prompt: Prompt) -> float | None:

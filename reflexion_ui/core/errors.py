@@ -38,6 +38,10 @@ class ModelError(ReflexionError):
     for_visitors = "The model cannot answer at present. Try again in a while."
 
 
+class Busy(ModelError):
+    """A server that still limits its rate after every retry. An answer can do without the checks around it."""
+
+
 class LimitError(ReflexionError):
     """More than a shared server allows."""
 

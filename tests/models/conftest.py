@@ -12,6 +12,7 @@ from transformers import (
 )
 from transformers.convert_slow_tokenizer import TikTokenConverter
 
+from reflexion_ui.models.remote.connection import Connection
 from tests.models.tiny_llama import BOS, END_OF_TEXT, TEMPLATE, load, recording
 
 
@@ -51,3 +52,16 @@ def plain(folder):
 @pytest.fixture
 def passes(llama, monkeypatch):
     return recording(llama, monkeypatch)
+
+
+@pytest.fixture
+def requested(monkeypatch):
+    """The path of each request to a model's server."""
+    paths, exchange = [], Connection._exchange
+
+    def noted(self, client, path, *rest):
+        paths.append(path)
+        return exchange(self, client, path, *rest)
+
+    monkeypatch.setattr(Connection, "_exchange", noted)
+    return paths

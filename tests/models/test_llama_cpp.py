@@ -10,10 +10,12 @@ import httpx2
 import psutil
 import pytest
 
-from reflexion_ui import models
+from reflexion_ui import ReflexionSystem, models
+from reflexion_ui.agent import verdicts
 from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.models.llama_cpp import process
+from reflexion_ui.models.meter import Meter, Metered
 from reflexion_ui.models.remote import model as remote
 from tests import gguf_file
 from tests.conftest import until
@@ -103,6 +105,22 @@ def test_the_count_is_exact_and_the_prefix_cache_outlasts_the_judge_and_is_priva
     cached("ann", [{"role": "system", "content": "Be the judge."}, ASKED[1]])
     assert cached("ann") == model.count(ASKED) - 1
     assert [cached(f"visitor {number}") for number in range(30)] == [0] * 30
+
+
+def test_a_question_takes_one_count_and_one_completion(model, monkeypatch, shared_encoder, requested):
+    monkeypatch.setattr(models, "load_model", lambda *_: model)
+    assert ReflexionSystem().ask("Where is the Prado?").answer == "Yes Paris"
+    assert requested == ["chat/completions/input_tokens", "chat/completions"]
+    requested.clear()
+    assert verdicts.log_odds(Metered(model, Meter(9)), [{"role": "user", "content": "Is it so?"}]) > 0
+    assert requested == ["chat/completions/input_tokens", "chat/completions"]
+
+
+def test_the_template_gets_todays_date_in_the_count(tmp_path, monkeypatch, model):
+    monkeypatch.setattr(gguf_file, "TEMPLATE", "{{ date_string | default('') }}" + gguf_file.TEMPLATE)
+    dated = load(gguf_file.thinker(tmp_path / "dated.gguf"))
+    assert dated.count(ASKED) == model.count(ASKED) + len("02 Jan 2027")
+    assert joined(answer(dated)) == "Yes Paris"
 
 
 def test_it_listens_on_loopback_behind_a_key_that_no_process_list_shows(model):

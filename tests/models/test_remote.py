@@ -2,23 +2,26 @@ import itertools
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 from reflexion_ui import ReflexionSystem, models
+from reflexion_ui.agent import prompts
 from reflexion_ui.bench import tasks
 from reflexion_ui.bench.experiment import Experiment
 from reflexion_ui.bench.results import Plan
 from reflexion_ui.bench.startup import free_port
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.core.errors import Busy, ModelError
 from reflexion_ui.core.events import Working
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.models import chat_template
 from reflexion_ui.models.remote import connection
 from reflexion_ui.models.remote import model as remote
 from reflexion_ui.models.waiting import watch
 from reflexion_ui.system import exports
-from tests.conftest import CORRECTION, WARRANTY, served, until
+from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, until
 from tests.web import Tab
 
 HI = [{"role": "user", "content": "Hi"}]
@@ -131,6 +134,79 @@ def test_a_busy_server_is_asked_again_after_a_wait(server, status):
     ]
 
 
+@pytest.mark.parametrize("retry_after_a_correction", [False, True])
+def test_a_server_that_stays_busy_for_all_but_the_answer_costs_only_the_checks(server, retry_after_a_correction):
+    system = ReflexionSystem(base_url=server.url, rubric="Be kind.", system_prompt="You are the actor.")
+    lesson, first = system.teach(WARRANTY, "37 months."), system.ask(REWORDED)
+    server.answer = "It is 37 months."
+    server.refuse = lambda request: "You are the actor." not in str(request) and (429, {"message": "slow down"})
+    if retry_after_a_correction:
+        turn = system.feedback(first.best.id, comment=CORRECTION)
+    else:
+        turn = system.ask("How long does the X200's warranty last?")
+        assert turn.lessons[0].id == lesson.id
+        assert system.ask("And the X300?", conversation_id=turn.conversation_id).answer == server.answer
+    assert (turn.answer, turn.best.score.value) == (server.answer, None)
+    assert "too busy" in turn.best.score.reason
+    server.refuse = lambda _: (429, {"message": "slow down"})
+    with pytest.raises(Busy, match="quota is spent"):
+        system.ask("Hi")
+
+
+def test_a_reply_without_log_probabilities_changes_no_later_request(server):
+    model = connect(server)
+    stream(model)
+    server.requests.clear()
+    for _ in range(2):
+        assert model.weigh([HI], ["Yes"]) is None
+        stream(model)
+    assert [request["top_logprobs"] for request in server.requests] == [20, 1, 20, 1]
+
+
+@pytest.mark.parametrize(
+    ("listed", "required", "reasoning"),
+    [(["logprobs"], True, False), (["logprobs", "reasoning"], True, True), (["seed"], False, True)],
+)
+def test_a_router_is_held_to_the_providers_that_give_log_probabilities(server, listed, required, reasoning):
+    server.pages["/v1/models"] = {"data": [{"id": "only", "supported_parameters": listed}]}
+    stream(model := connect(server))
+    assert server.requests[-1].get("provider") == ({"require_parameters": True} if required else None)
+    assert ("reasoning_effort" in server.requests[-1]) == reasoning
+    none_left = 404, {"message": "No endpoints found that can handle the requested parameters."}
+    server.refuse = lambda request: "provider" in request and none_left
+    assert joined(stream(model)) == server.answer
+    assert server.requests[-1]["logprobs"]
+
+
+def test_a_list_of_models_may_be_a_bare_array(server):
+    server.pages["/v1/models"] = [{"id": "one", "type": "chat"}, {"id": "two", "type": "chat"}]
+    assert ask(server, model="two").text == server.answer
+
+
+def test_the_template_is_told_the_same_day_as_the_actor(server):
+    stream(connect(server))
+    day = datetime.strptime(server.requests[-1]["chat_template_kwargs"]["date_string"], "%d %b %Y")
+    assert prompts.today().endswith(f" {day.day} {day:%B %Y}.")
+
+
+@pytest.mark.parametrize(
+    ("pages", "paths"),
+    [
+        ({"/v1/models": {"data": [{"id": "only", "max_model_len": 999}]}}, ["/tokenize"]),
+        ({"/v1/chat/completions/input_tokens": {"input_tokens": 2}}, ["chat/completions/input_tokens"]),
+        ({"/apply-template": {"prompt": "Hi"}}, ["/apply-template", "/tokenize"]),
+    ],
+    ids=["vLLM", "llama.cpp", "an older llama.cpp"],
+)
+def test_a_question_is_counted_once(server, requested, pages, paths):
+    server.pages = {"/props": {"default_generation_settings": {"n_ctx": 999}}, "/tokenize": {"tokens": [1, 2]}} | pages
+    system = ReflexionSystem(base_url=server.url)
+    system.ask("Hi")  # the first learns what the server can do
+    requested.clear()
+    assert system.ask("Where is the Louvre?").best.cost.read == 2
+    assert requested == [*paths, "chat/completions"]
+
+
 def test_requests_run_at_once(server):
     system, together = ReflexionSystem(base_url=server.url, memory=False), threading.Barrier(4, timeout=20)
     system.ask("Hi")  # the first request learns what the server can do
@@ -183,7 +259,7 @@ def test_a_hung_server_delays_only_one_count(server, monkeypatch):
     model, asked = connect(server), []
     assert (model.count(HI), model.info.context) == (2, 999)
     server.finish_request = lambda socket, _: asked.append(1) or socket.makefile("rb").read()
-    assert model.count(HI) == model.count(HI) > 2
+    assert model.count(HI * 2) == model.count(HI * 2) > 2
     assert len(asked) == 1
 
 
@@ -225,7 +301,7 @@ def test_a_prompt_that_is_too_long_changes_no_later_request(server):
     server.refuse = lambda _: None
     stream(model)
     assert server.requests[-1] == first
-    assert (first["reasoning_effort"], first["chat_template_kwargs"]) == ("none", {"enable_thinking": False})
+    assert (first["reasoning_effort"], first["chat_template_kwargs"]) == ("none", chat_template.options())
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,11 @@ import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx2
 
-from reflexion_ui.core.errors import ModelError, one_line
+from reflexion_ui.core.errors import Busy, ModelError, one_line
 from reflexion_ui.models.protocol import Piece
 from reflexion_ui.models.waiting import TICK
 
@@ -28,20 +28,31 @@ PAUSES = (0.5, 1, 2)  # before each retry, unless the server asks for another
 LONGEST_PAUSE = 20
 
 
+class Flags(NamedTuple):
+    """What an error tells the person to set."""
+
+    url: str = "--base-url"
+    model: str = "--model"
+    key: str = "REFLEXION_API_KEY"
+
+
+CHAT_FLAGS = Flags()
+
+
 @dataclass(frozen=True, repr=False)
 class Address:
     url: httpx2.URL
     key: str = ""
 
     @classmethod
-    def of(cls, text: str, key: str) -> "Address":
+    def of(cls, text: str, key: str, flags: Flags = CHAT_FLAGS) -> "Address":
         if not (key.isascii() and key.strip().isprintable()):
-            raise ModelError("The server's key holds characters that no key has. Set REFLEXION_API_KEY again.")
+            raise ModelError(f"The server's key holds characters that no key has. Set {flags.key} again.")
         with contextlib.suppress(httpx2.InvalidURL):
             url = httpx2.URL(text)
             if url.scheme in ("http", "https") and url.host and 0 < (80 if url.port is None else url.port) < 2**16:
                 return cls(url.copy_with(path=url.path.rstrip("/") or "/v1"), key.strip())
-        raise ModelError("--base-url is not a server's address. Write it like http://localhost:8080/v1.")
+        raise ModelError(f"{flags.url} is not a server's address. Write it like http://localhost:8080/v1.")
 
     def __repr__(self) -> str:
         """Without any secret."""
@@ -62,15 +73,16 @@ class Refused(ModelError):
 
 
 class _Transient(ModelError):
-    def __init__(self, message: str, status: str, pause: float = 0) -> None:
-        super().__init__(message)
-        self.status, self.pause = status, pause
+    def __init__(self, lasting: ModelError, status: str, pause: float = 0) -> None:
+        super().__init__(str(lasting))
+        self.lasting, self.status, self.pause = lasting, status, pause
 
 
 class Connection:
-    def __init__(self, name: str, locate: Callable[[], Address], own: bool = False) -> None:
+    def __init__(self, name: str, locate: Callable[[], Address], own: bool = False, flags: Flags = CHAT_FLAGS) -> None:
         self.name = name
         """What errors call the server."""
+        self.flags = flags
         self._locate = locate
         self._own = own
         """A child process: it is reached through no proxy, and its silence is only a slow computer at work."""
@@ -89,7 +101,7 @@ class Connection:
                 if begun:
                     raise self.broke_off() from trouble
                 if pause is None or trouble.pause > LONGEST_PAUSE:
-                    raise ModelError(str(trouble)) from trouble
+                    raise trouble.lasting from trouble.__cause__
                 until = time.monotonic() + (trouble.pause or pause)
                 while time.monotonic() < until:
                     yield Piece(status=f"The model {trouble.status}. Retry {retry} of {len(PAUSES)}")
@@ -115,7 +127,7 @@ class Connection:
         return ModelError(f"{self.name} broke off its answer. Try again{'' if self._own else ', or check its log'}.")
 
     def unusable(self) -> ModelError:
-        return ModelError(f"{self.name} sent a reply that is not OpenAI's format. Check --base-url.")
+        return ModelError(f"{self.name} sent a reply that is not OpenAI's format. Check {self.flags.url}.")
 
     def _once(self, path: str, body: Json | None, patience: float) -> Generator[Json | Piece, None, None]:
         loop, client = _client(os.getpid(), self._own)
@@ -150,7 +162,9 @@ class Connection:
         headers = {"Authorization": f"Bearer {address.key}"} if address.key else {}
 
         def take(data: str | bytes) -> None:
-            if not isinstance(reply := json.loads(data), dict):
+            if isinstance(reply := json.loads(data), list):  # Together lists its models without the envelope
+                reply = {"data": reply}
+            if not isinstance(reply, dict):
                 raise self.unusable()
             if reply.get("error"):  # some servers report a failure after they have said that all is well
                 raise ModelError(self._reported(_reason(reply, address.key)))
@@ -167,8 +181,8 @@ class Connection:
                     if event.data not in ("", "[DONE]"):
                         take(event.data)
         except httpx2.TransportError as error:
-            remedy = "Try again" if self._own else "Start it, or check --base-url"
-            raise _Transient(f"{self.name} does not answer. {remedy}.", "does not answer") from error
+            remedy = "Try again" if self._own else f"Start it, or check {self.flags.url}"
+            raise _Transient(ModelError(f"{self.name} does not answer. {remedy}."), "does not answer") from error
         except (ValueError, httpx2.HTTPError) as error:
             raise self.unusable() from error
 
@@ -179,15 +193,16 @@ class Connection:
         with contextlib.suppress(ValueError):
             pause = float(reply.headers.get("retry-after", 0))
         if code == 401:
-            return ModelError(f"{self.name} refused the key. Set REFLEXION_API_KEY.")
+            return ModelError(f"{self.name} refused the key. Set {self.flags.key}.")
         if code == 402:
             return ModelError(f"{self.name} says that the account's credits are spent. Add some, or use another.")
         if code == 404:
-            return Refused(f"{self.name} has no such model or path. Check --model and --base-url.", "")
+            remedy = f"Check {self.flags.model} and {self.flags.url}"
+            return Refused(f"{self.name} has no such model or path. {remedy}.", reason)
         if code == 429:
-            return _Transient(f"{self.name} is busy, or its quota is spent. Try again later.", "is busy", pause)
+            return _Transient(Busy(f"{self.name} is busy, or its quota is spent. Try again later."), "is busy", pause)
         if code == 408 or code >= 500:
-            return _Transient(self._reported(reason), "failed", pause)
+            return _Transient(ModelError(self._reported(reason)), "failed", pause)
         return Refused(self._reported(reason), reason)
 
     def _reported(self, reason: str) -> str:

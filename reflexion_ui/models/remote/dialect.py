@@ -34,6 +34,7 @@ def _no_streamed_logprobs(body: Json) -> Json:
 
 
 CONCESSIONS = (
+    Concession(("provider", "requested parameters"), _without("provider").change),
     _without("chat_template_kwargs", unnamed=True),
     _with("reasoning_effort", lambda _: "low"),
     _without("reasoning_effort", unnamed=True),
@@ -60,7 +61,7 @@ class Dialect:
             except Refused as refusal:
                 left = [one for one in CONCESSIONS if _fitted(body, made | {one}) != fitted]
                 named = [one for one in left if any(field in refusal.reason for field in one.fields)]
-                if not (worth_trying := named or [one for one in left if one.unnamed and refusal.reason]):
+                if not (worth_trying := named or [one for one in left if one.unnamed]):
                     raise
                 made |= {worth_trying[0]}
             else:

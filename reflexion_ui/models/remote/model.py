@@ -1,6 +1,8 @@
 """The model protocol over chat completions."""
 
 import contextlib
+import hashlib
+import json
 import math
 import re
 import time
@@ -8,7 +10,7 @@ from collections.abc import Generator, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from reflexion_ui.models import reasoning
+from reflexion_ui.models import chat_template, reasoning
 from reflexion_ui.models.protocol import ModelInfo, Piece, Prompt
 from reflexion_ui.models.remote.connection import Connection, Json, Refused
 from reflexion_ui.models.remote.dialect import Dialect
@@ -17,11 +19,11 @@ from reflexion_ui.models.remote.servers import Server
 from reflexion_ui.models.waiting import wait_for
 
 CONTROL_TOKEN = re.compile(r"<(?=[|｜][^\s<>]*[|｜]>|/?s>|(?:start|end)_of_turn>|[be]os>)|\[(?=/?INST\])")  # noqa: RUF001
-NO_REASONING = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
 PROBE: Prompt = [{"role": "user", "content": "Reply with the one word: yes"}]
 PROBE_TOKENS = 512
 TEMPLATE_TOKENS = 12  # allowed for each message's header, where only the server knows it
 COUNT_SECONDS = 2
+KEPT_COUNTS = 4096
 ESTIMATE_SECONDS = 30  # after the server has failed to count, so that one that hangs delays no more prompts
 
 
@@ -34,17 +36,20 @@ class RemoteModel:
         self._probed = server.parses_reasoning
         self._thinks = self._template_opens = False
         """It reasons though asked not to; and its reply starts inside the reasoning, with no opening tag."""
+        self._counts: dict[bytes, int] = {}
+        """By a digest. The same prompt is counted to fit it, to find it room, and for its cost."""
+        self._counts_at_once = server.kind == "llama.cpp"
         self._count_again = 0.0
 
     def count(self, prompt: Prompt) -> int:
-        if self._server.continues and time.monotonic() > self._count_again:
-            body = {"model": self._server.model, **self._messages(prompt), **NO_REASONING}
-            peek = partial(self._connection.peek, patience=COUNT_SECONDS)
-            if self._server.kind == "llama.cpp" and (text := peek("/apply-template", body)):
-                body = {"content": text.get("prompt"), "add_special": True}
-            if tokens := peek("/tokenize", body).get("tokens"):
-                return len(tokens)
-            self._count_again = time.monotonic() + ESTIMATE_SECONDS
+        if self._server.continues:
+            body = self._body(prompt, 1)
+            key = hashlib.sha256(json.dumps(body).encode()).digest()
+            if tokens := self._counts.get(key) or self._counted_by_server(body):
+                if len(self._counts) > KEPT_COUNTS:
+                    self._counts.clear()
+                self._counts[key] = tokens
+                return tokens
         return sum(_estimate(message["content"]) for message in prompt) + TEMPLATE_TOKENS * (len(prompt) + 3)
 
     def stream(
@@ -88,6 +93,21 @@ class RemoteModel:
                     return None
             rows.append(row)
         return rows
+
+    def _counted_by_server(self, body: Json) -> int:
+        """0 if it did not tell."""
+        if time.monotonic() < self._count_again:
+            return 0
+        peek = partial(self._connection.peek, patience=COUNT_SECONDS)
+        if self._counts_at_once and (tokens := peek("chat/completions/input_tokens", body).get("input_tokens")):
+            return tokens
+        if self._server.kind == "llama.cpp" and (text := peek("/apply-template", body)):
+            body = {"content": text.get("prompt"), "add_special": True}
+        if tokens := len(peek("/tokenize", body).get("tokens") or []):
+            self._counts_at_once = False  # an older llama.cpp needs these two steps
+        else:
+            self._count_again = time.monotonic() + ESTIMATE_SECONDS
+        return tokens
 
     def _probe(self) -> Generator[Piece, None, None]:
         """Without an opening tag, reasoning looks like an answer until it ends. So see one short reply whole."""
@@ -152,7 +172,13 @@ class RemoteModel:
         return list(replies.values())
 
     def _body(self, prompt: Prompt, limit: int) -> Json:
-        return {"model": self._server.model, **self._messages(prompt), "max_tokens": limit, **NO_REASONING}
+        body = {"model": self._server.model, **self._messages(prompt), "max_tokens": limit}
+        body |= {"reasoning_effort": "none", "chat_template_kwargs": chat_template.options()}
+        if "logprobs" in (routed := self._server.routed):  # else some requests go to providers that give none
+            body["provider"] = {"require_parameters": True}
+            if not routed & {"reasoning", "reasoning_effort"}:
+                del body["reasoning_effort"]
+        return body
 
     def _messages(self, prompt: Prompt) -> Json:
         # Servers read control tokens inside messages; an invisible space keeps them text.

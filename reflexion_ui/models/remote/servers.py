@@ -1,11 +1,12 @@
 """What each kind of server can tell and do beyond OpenAI's API."""
 
 import contextlib
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Literal
 
 from reflexion_ui.core.errors import ModelError, one_line
-from reflexion_ui.models.protocol import Report
+from reflexion_ui.models.protocol import Piece, Report
 from reflexion_ui.models.remote.connection import Connection, Json, Refused
 from reflexion_ui.models.waiting import note, wait_for
 
@@ -15,6 +16,8 @@ class Server:
     kind: Literal["llama.cpp", "vLLM", "Ollama", "other"]
     model: str
     context: int | None = None
+    routed: frozenset[str] = frozenset()
+    """Behind a router such as OpenRouter, the fields that at least one of the model's providers takes."""
 
     @property
     def continues(self) -> bool:
@@ -26,6 +29,24 @@ class Server:
         return self.kind in ("llama.cpp", "Ollama")
 
 
+def choose(connection: Connection, name: str | None) -> Generator[Piece, None, tuple[str, Json]]:
+    """The named model, or else the server's only one, and what its list says of it."""
+    try:
+        listing = yield from connection.ask("models")
+        offered = {str(model["id"]): model for model in listing.get("data") or []}
+    except Refused:
+        if not name:
+            raise
+        offered = {}
+    except (LookupError, TypeError) as error:
+        raise connection.unusable() from error
+    if not name and len(offered) != 1:
+        names = one_line(", ".join(offered) or "no models")
+        raise ModelError(f"{connection.name} offers {names}. Choose one with {connection.flags.model}.")
+    name = name or next(iter(offered))
+    return name, offered.get(name, {})
+
+
 def identify(connection: Connection, name: str | None, report: Report) -> Server:
     def tell(status: str) -> None:
         note(status)
@@ -35,21 +56,11 @@ def identify(connection: Connection, name: str | None, report: Report) -> Server
     def ask(path: str, body: Json | None = None) -> Json:
         return wait_for(connection.ask(path, body), tell)
 
-    try:
-        offered = {str(model["id"]): model for model in ask("models").get("data") or []}
-    except Refused:
-        if not name:
-            raise
-        offered = {}
-    except (LookupError, TypeError) as error:
-        raise connection.unusable() from error
-    if not name and len(offered) != 1:
-        names = one_line(", ".join(offered) or "no models")
-        raise ModelError(f"{connection.name} offers {names}. Choose one with --model.")
-    name = name or next(iter(offered))
-
+    name, listed = wait_for(choose(connection, name), tell)
     with contextlib.suppress(LookupError, TypeError, ValueError):
-        return Server("vLLM", name, int(offered[name]["max_model_len"]))
+        return Server("vLLM", name, int(listed["max_model_len"]))
+    with contextlib.suppress(LookupError, TypeError):
+        return Server("other", name, routed=frozenset(listed["supported_parameters"]))
     with contextlib.suppress(LookupError, TypeError, ValueError):
         return Server("llama.cpp", name, int(connection.peek("/props")["default_generation_settings"]["n_ctx"]))
     if "models" not in connection.peek("/api/ps"):
