@@ -176,6 +176,8 @@ class FakeServer(ThreadingHTTPServer):
         self.refuse = lambda request: None
         self.deltas = None
         """If set, a function of the request, which gives the chunks' deltas in place of `answer`."""
+        self.vectors = lambda texts: 3 * WordEncoder().embed(texts)
+        """Its embeddings, which it lists backwards."""
         self.pages = {}
         """What other paths reply."""
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -188,11 +190,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path != "/v1/chat/completions":
+        if self.path not in ("/v1/chat/completions", "/v1/embeddings"):
             return self.do_GET()
         self.server.requests.append(request | {"key": self.headers["Authorization"]})
         if refusal := self.server.refuse(request):
             return self._send(refusal[0], json.dumps({"error": refusal[1]}))
+        if "input" in request:
+            rows = [
+                {"index": n, "embedding": row.tolist()} for n, row in enumerate(self.server.vectors(request["input"]))
+            ]
+            return self._send(200, json.dumps({"data": rows[::-1]}))
         deltas = self.server.deltas(request) if self.server.deltas else [{"content": self.server.answer}]
         if not request.get("stream"):
             text = "".join(delta.get("content", "") for delta in deltas)

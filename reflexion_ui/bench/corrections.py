@@ -35,9 +35,8 @@ def scratch_system(
 ) -> Iterator[ReflexionSystem]:
     """A system in a temporary folder, which already knows the other cases."""
     with tempfile.TemporaryDirectory() as folder:
-        given: dict[str, Any] = settings.model_dump() | {"data_dir": folder, "temperature": 0, "memory": True}
-        given |= {"max_tokens": answer_tokens} | settings.model_dump(include=settings.model_fields_set & {"max_tokens"})
-        with ReflexionSystem(**given) as system:
+        given = settings.model_dump(exclude_unset=True) | {"data_dir": folder, "temperature": 0, "memory": True}
+        with ReflexionSystem(**{"max_tokens": answer_tokens} | given) as system:
             waiting = list(others)
             while waiting and (short := OTHER_LESSONS - len(system.lessons())):  # some supersede others
                 with system.memory.editing() as editor:

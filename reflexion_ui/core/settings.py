@@ -68,6 +68,8 @@ class Settings(BaseSettings, Options):
     device: Device | None = Field(None, description="cuda, mps or cpu")
     context: int = Field(4096, ge=256, description="most tokens in a prompt and its answer")
     embedder: str = Field("ibm-granite/granite-embedding-278m-multilingual", description="finds lessons by meaning")
+    embedder_base_url: str | None = Field(None, description="an OpenAI-compatible server to run the embedder")
+    embedder_api_key: SecretStr | None = Field(None, description="that server's key")
     data_dir: Path = Field(
         default_factory=lambda: platformdirs.user_data_path("reflexion-ui", appauthor=False),
         description="where conversations and lessons are kept",

@@ -22,15 +22,15 @@ FILE = "groups.npz"
 class Grouping:
     def __init__(self, store: Store, index: Callable[[], Index]) -> None:
         self._store, self._index = store, index
-        self._embedder, self._placed = self._load()
+        self._probe, self._placed = self._load()
         """By a question's digest, its group and its vector."""
 
     def groups(self, questions: Sequence[str], most_new: int | None = None) -> dict[str, str | None]:
         """Each question's group, or None while it waits its turn. Whatever is no longer asked about is forgotten."""
         texts = {_digest(question): question for question in questions}
         new = [key for key in texts if key not in self._placed] if len(texts) > 1 else []
-        if new and (embedder := self._index().encoder.name) != self._embedder:
-            self._embedder, self._placed, new = embedder, {}, list(texts)
+        if new and not self._index().has_made(self._probe):
+            self._probe, self._placed, new = self._index().probe, {}, list(texts)
         gone = self._placed.keys() - texts.keys()
         for key in gone:
             del self._placed[key]
@@ -63,15 +63,15 @@ class Grouping:
     def _save(self) -> None:
         content = io.BytesIO()
         groups, vectors = [one[0] for one in self._placed.values()], [one[1] for one in self._placed.values()]
-        np.savez(content, embedder=self._embedder, keys=list(self._placed), groups=groups, vectors=vectors)
+        np.savez(content, probe=self._probe, keys=list(self._placed), groups=groups, vectors=vectors)
         self._store.cache(FILE, content.getvalue())
 
-    def _load(self) -> tuple[str, dict[str, tuple[str, np.ndarray]]]:
+    def _load(self) -> tuple[np.ndarray, dict[str, tuple[str, np.ndarray]]]:
         with contextlib.suppress(ValueError, LookupError, EOFError, zipfile.BadZipFile):
             saved = np.load(io.BytesIO(self._store.cached(FILE) or b""))
             placed = zip(saved["groups"].tolist(), saved["vectors"], strict=True)
-            return str(saved["embedder"]), dict(zip(saved["keys"].tolist(), placed, strict=True))
-        return "", {}
+            return saved["probe"], dict(zip(saved["keys"].tolist(), placed, strict=True))
+        return np.zeros(0), {}
 
 
 @lru_cache(maxsize=2**14)

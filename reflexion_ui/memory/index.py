@@ -37,7 +37,9 @@ class Index:
             _probes[encoder] = encoder.embed(UNRELATED)
         probes = _probes[encoder]
         self._zero = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
-        self._saved = self._load(probes)
+        self.probe = probes[0]
+        """Kept with vectors, it tells which embedder they are from."""
+        self._saved = self._load()
         self._rows: dict[str, int] = {}
         self._matrix = np.zeros((0, probes.shape[1]), np.float32)
         self._missing: dict[str, None] = {}
@@ -59,6 +61,10 @@ class Index:
     def similarity(self, cosine: np.ndarray) -> np.ndarray:
         """1 for the same meaning, and about 0 for unrelated texts."""
         return (cosine - self._zero) / (1 - self._zero)
+
+    def has_made(self, probe: np.ndarray | None) -> bool:
+        """A name is too little, since other weights may have come to stand under it."""
+        return probe is not None and probe.shape == self.probe.shape and bool(probe @ self.probe > 0.99)
 
     def similarities(self, texts: Sequence[str], others: Sequence[str]) -> np.ndarray:
         """A row for each text."""
@@ -169,11 +175,9 @@ class Index:
             self._unsaved = 0
         _write(self._store, self._file, kept)
 
-    def _load(self, probes: np.ndarray) -> dict[str, np.ndarray]:
+    def _load(self) -> dict[str, np.ndarray]:
         vectors = _read(self._store, self._file)
-        probe = vectors.get(_digest(UNRELATED[0]))
-        # Other weights may have come to stand under the same name.
-        return vectors if probe is not None and probe.shape == probes[0].shape and probe @ probes[0] > 0.99 else {}
+        return vectors if self.has_made(vectors.get(_digest(UNRELATED[0]))) else {}
 
 
 def forget_vectors(store: Store, texts: Sequence[str]) -> None:

@@ -27,6 +27,7 @@ __all__ = [
     "Prompt",
     "Report",
     "describe",
+    "describe_encoder",
     "load_encoder",
     "load_model",
 ]
@@ -39,6 +40,8 @@ def load_model(settings: Settings, report: Report) -> Model:
 
 def load_encoder(settings: Settings, report: Report) -> Encoder:
     report("Loading the embedder", None)
+    if settings.embedder_base_url:
+        return import_module(f"{__name__}.remote").load_encoder(settings)
     with TRANSFORMERS_LOCK:
         from reflexion_ui.models.encoder import LocalEncoder
 
@@ -48,6 +51,16 @@ def load_encoder(settings: Settings, report: Report) -> Encoder:
 def describe(settings: Settings) -> Iterator[str]:
     """What `load_model` would use, without loading it."""
     yield from _source(settings).describe(settings)
+
+
+def describe_encoder(settings: Settings) -> Iterator[str]:
+    """A server is asked for one embedding. Nothing is loaded here."""
+    if settings.embedder_base_url:
+        encoder = import_module(f"{__name__}.remote").load_encoder(settings)
+        yield f"Embedder: {encoder.name}, with {encoder.dimensions:,} dimensions"
+    else:
+        on_disk = import_module(f"{__name__}.hub").on_disk(settings.embedder)
+        yield f"Embedder: {settings.embedder}, {'on disk' if on_disk else 'downloaded at first use'}"
 
 
 def _source(settings: Settings) -> ModuleType:

@@ -18,7 +18,7 @@ def examine(settings: Settings, run: bool = False, listener: Listener | None = N
     """Each finding, and whether it is fine."""
     yield True, f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
     yield True, ", ".join(_version(name) for name in PACKAGES)
-    checks: list[Callable[[Settings], Iterator[str]]] = [_data, models.describe]
+    checks: list[Callable[[Settings], Iterator[str]]] = [_data, models.describe, models.describe_encoder]
     if run:
         checks.append(partial(trial_run.run, listener=listener))
     for check in checks:

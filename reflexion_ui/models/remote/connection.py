@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import queue
+import re
 import threading
 import time
 from collections.abc import Callable, Generator
@@ -26,6 +27,7 @@ NOTICE_SECONDS = 3  # of silence, until it is shown
 LIST_SECONDS, SILENT_SECONDS, OWN_SECONDS = 15, 120, 600
 PAUSES = (0.5, 1, 2)  # before each retry, unless the server asks for another
 LONGEST_PAUSE = 20
+OVERFLOW = re.compile("too large to process|exceeds the available context")  # llama.cpp may send these with a 500
 
 
 class Flags(NamedTuple):
@@ -201,7 +203,7 @@ class Connection:
             return Refused(f"{self.name} has no such model or path. {remedy}.", reason)
         if code == 429:
             return _Transient(Busy(f"{self.name} is busy, or its quota is spent. Try again later."), "is busy", pause)
-        if code == 408 or code >= 500:
+        if code == 408 or (code >= 500 and not OVERFLOW.search(reason)):
             return _Transient(ModelError(self._reported(reason)), "failed", pause)
         return Refused(self._reported(reason), reason)
 
