@@ -23,9 +23,11 @@ Speeds = dict[Form, float]
 
 class CardModel(NamedTuple):
     name: str
-    weights: float
+    """Of the 16-bit weights. The repository of those in NF4 has `-bnb-4bit` after it."""
+    parameters: float
+    nf4_bytes: float
     kv_bytes: int
-    """For each token."""
+    """For each token, in 16 bits."""
 
 
 class CpuModel(NamedTuple):
@@ -36,8 +38,8 @@ class CpuModel(NamedTuple):
 
 
 FOR_CARDS = (
-    CardModel("unsloth/Meta-Llama-3.1-8B-Instruct-bnb-4bit", 5.31 * GIB, 128 << 10),
-    CardModel("unsloth/Llama-3.2-3B-Instruct-bnb-4bit", 2.09 * GIB, 112 << 10),
+    CardModel("unsloth/Meta-Llama-3.1-8B-Instruct", 8.03e9, 5.31 * GIB, 128 << 10),
+    CardModel("unsloth/Llama-3.2-3B-Instruct", 3.21e9, 2.09 * GIB, 112 << 10),
 )
 FOR_CPUS = (
     CpuModel("HuggingFaceTB/SmolLM3-3B", "bartowski/HuggingFaceTB_SmolLM3-3B-GGUF:Q4_0", 3.08e9, 72 << 10),
@@ -46,7 +48,8 @@ FOR_CPUS = (
     CpuModel("HuggingFaceTB/SmolLM2-135M-Instruct", "bartowski/SmolLM2-135M-Instruct-GGUF:Q8_0", 0.135e9, 23 << 10),
 )
 BYTES_A_WEIGHT: dict[Form, float] = {"gguf": 0.6, "4bit": 0.7, "int8": 1.35, "bfloat16": 2, "float16": 2, "float32": 4}
-WORKING_MEMORY = 0.4 * GIB  # on a card: one pass, and the allocator's slack
+WORKING_MEMORY = 0.5 * GIB  # on a card: one pass, the CUDA graphs' tensors, and the allocator's slack
+CUDA_MEMORY = 0.25 * GIB  # what CUDA takes besides, once kernels and graphs are in use
 READING_SPEED = 5  # tokens a second
 GGUF_OVER_INT8 = 2  # llama.cpp's decoding in Q4_0 against ours in 8 bits, as measured with AVX2
 
@@ -100,8 +103,12 @@ def _for_card(settings: Settings, free: int) -> Plan | None:
         return Plan(settings.model, precision, "cuda")
     advice = ""
     for model in FOR_CARDS:
-        if (needed := model.weights + WORKING_MEMORY + tokens * model.kv_bytes) <= free:
-            return Plan(model.name, precision, "cuda", advice)
+        if precision == "4bit":
+            name, size = f"{model.name}-bnb-4bit", model.nf4_bytes + tokens * model.kv_bytes
+        else:
+            name, size = model.name, (model.parameters + tokens * model.kv_bytes / 2) * BYTES_A_WEIGHT[precision]
+        if (needed := size + WORKING_MEMORY + CUDA_MEMORY) <= free:
+            return Plan(name, precision, "cuda", advice)
         advice = (
             f"A smaller model answers: the larger needs {needed / GIB:.1f} GB with its KV caches, "
             f"and the card has {free / GIB:.1f} GB free."

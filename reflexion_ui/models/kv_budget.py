@@ -17,6 +17,12 @@ class KVBudget:
         """The tokens of each request, running or waiting, in the order of arrival."""
         self._changed = threading.Condition()
 
+    @property
+    def spare(self) -> float:
+        """What the requests leave."""
+        with self._changed:
+            return self._tokens - sum(self._line.values())
+
     def within(self, tokens: int, work: Generator[Piece, None, T]) -> Generator[Piece, None, T]:
         """Do the work once it fits beside all that came before it. Alone, it always may try."""
         ticket = object()

@@ -22,6 +22,10 @@ class Message(TypedDict):
     content: str
 
 
+class Example(str):
+    """The content of a message that ends an example. Up to there, a prompt holds nothing of any user's."""
+
+
 Prompt = Sequence[Message]
 """If the last message is the assistant's, the reply goes on from it."""
 

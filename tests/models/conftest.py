@@ -13,7 +13,7 @@ from transformers import (
 from transformers.convert_slow_tokenizer import TikTokenConverter
 
 from reflexion_ui.models.remote.connection import Connection
-from tests.models.tiny_llama import BOS, END_OF_TEXT, TEMPLATE, load, recording
+from tests.models.tiny_llama import BOS, END_OF_TEXT, TEMPLATE_3_1, load, recording
 
 
 @pytest.fixture(scope="session")
@@ -30,10 +30,11 @@ def folder(meta, tmp_path_factory):
     tokenizer = PreTrainedTokenizerFast(
         tokenizer_object=converted, bos_token="<|begin_of_text|>", eos_token="<|end_of_text|>", add_bos_token=True
     )
-    tokenizer.chat_template = TEMPLATE
+    tokenizer.chat_template = TEMPLATE_3_1
     tokenizer.save_pretrained(folder)
     torch.manual_seed(0)
     shape = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
+    shape["num_key_value_heads"] = 1
     config = LlamaConfig(vocab_size=128256, bos_token_id=BOS, eos_token_id=END_OF_TEXT, initializer_range=0.2, **shape)
     LlamaForCausalLM(config).save_pretrained(folder)
     return folder
@@ -46,7 +47,7 @@ def llama(folder):
 
 @pytest.fixture(scope="module")
 def plain(folder):
-    return LlamaForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    return LlamaForCausalLM.from_pretrained(folder, dtype=torch.float32, use_kernels=False)
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.models import ModelInfo, choice, hardware
 from reflexion_ui.models.hardware import GIB, Card, Hardware
-from reflexion_ui.models.local import cuda, speeds
+from reflexion_ui.models.local import card_memory, cuda, speeds
 
-LLAMA_8B, LLAMA_3B = (model.name for model in choice.FOR_CARDS)
+LLAMA_8B, LLAMA_3B = (f"{model.name}-bnb-4bit" for model in choice.FOR_CARDS)
 LARGEST, LARGE, SMALL, SMALLEST = choice.FOR_CPUS
 QUICK, SLOW = {"int8": 20e9, "float32": 4e9}, {"int8": 11e9, "float32": 4e9}
 
@@ -33,6 +33,10 @@ def plan(found, measured=None, **given):
         (computer(free=6.8), None, {"context": 16384}, (LLAMA_3B, "4bit", "cuda")),
         (computer(free=6.8), None, {"parallel": 8}, (LLAMA_3B, "4bit", "cuda")),
         (computer(free=11), None, {"parallel": 8}, (LLAMA_8B, "4bit", "cuda")),
+        (computer(free=6.3), None, {}, (LLAMA_3B, "4bit", "cuda")),
+        (computer(free=23), None, {"precision": "bfloat16"}, (LLAMA_8B.removesuffix("-bnb-4bit"), "bfloat16", "cuda")),
+        (computer(free=11), None, {"precision": "float16"}, (LLAMA_3B.removesuffix("-bnb-4bit"), "float16", "cuda")),
+        (computer(free=23), None, {"precision": "float32"}, (LLAMA_3B.removesuffix("-bnb-4bit"), "float32", "cuda")),
         (computer(free=24), None, {"model": "mine"}, ("mine", "4bit", "cuda")),
         (computer("AVX2", free=1.5), SLOW, {}, (LARGEST.gguf, "gguf", "cpu")),
         (computer("AVX2", "AVX512VNNI", "AVX512BF16"), None, {}, (LARGEST.name, "4bit", "cpu")),
@@ -133,3 +137,16 @@ def test_a_card_is_used_only_if_torch_has_kernels_for_it(monkeypatch, capability
 )
 def test_llama_gets_its_attribution(name, attribution):
     assert ModelInfo(name, "", "", 0).attribution == attribution
+
+
+@pytest.mark.parametrize(("is_real", "caps"), [(True, [7 / 8]), (False, [])])
+def test_torch_is_held_to_the_free_memory_of_a_real_card_so_that_no_driver_spills(monkeypatch, is_real, caps):
+    answers = {
+        "is_initialized": is_real,
+        "memory_reserved": GIB,
+        "mem_get_info": (6 * GIB + choice.CUDA_MEMORY, 8 * GIB),
+    }
+    for name, answer in answers.items():
+        monkeypatch.setattr(torch.cuda, name, lambda answer=answer: answer)
+    monkeypatch.setattr(torch.cuda, "set_per_process_memory_fraction", (given := []).append)
+    assert (card_memory.claim(), given) == (7 * GIB, caps)

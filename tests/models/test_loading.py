@@ -42,7 +42,7 @@ def test_weights_are_quantized_once_and_a_damaged_copy_is_made_again(folder, tmp
         (saved / file.name).write_bytes(file.read_bytes())
     assert weigh(saved) == first
 
-    monkeypatch.setattr(loading, "_half_precision", lambda _: torch.float16)  # a card without bfloat16
+    monkeypatch.setattr(loading, "half_precision", lambda _: torch.float16)  # a card without bfloat16
     weights = list(load(saved).network.parameters())
     assert {getattr(weight, "quant_state", weight).dtype for weight in weights} == {torch.float16}
 

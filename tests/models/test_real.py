@@ -14,7 +14,7 @@ from reflexion_ui.bench.startup import free_port
 from reflexion_ui.cli import main
 from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
-from reflexion_ui.models.local import baseline, llama_8b, prefix_cache
+from reflexion_ui.models.local import baseline, random_llama
 from reflexion_ui.system import trial_run
 from tests import gguf_file
 from tests.conftest import CORRECTION, REWORDED, SMALL_MODEL, WARRANTY, load_encoder, until
@@ -59,7 +59,8 @@ def test_each_precision_answers(precision, shown):
     model = models.load_model(Settings.load(model=SMALL_MODEL, precision=precision, device="cpu"), lambda *_: None)
     assert model.info.precision == shown
     assert "Paris" in "".join(piece.text for piece in model.stream(CAPITAL, max_tokens=10, temperature=0))
-    assert model.encode([{"role": "user", "content": "<|im_end|>"}]).count(2) == model.encode(CAPITAL).count(2)
+    typed, usual = map(model.format.encode, ([{"role": "user", "content": "<|im_end|>"}], CAPITAL))
+    assert typed.count(2) == usual.count(2)
 
 
 @pytest.fixture(scope="module")
@@ -130,13 +131,11 @@ def test_an_embedder_that_pools_by_the_mean_serves_too(monkeypatch, embedder):
         assert [system.recall(question, check=False) for question in (REWORDED, "Who wrote Emma?")] == [[lesson], []]
 
 
-def test_the_8b_shape_is_computed_and_tried_at_a_small_size(monkeypatch):
-    shape = {"vocab_size": 64, "hidden_size": 128, "intermediate_size": 128, "num_attention_heads": 2}
-    monkeypatch.setattr(llama_8b, "SHAPE", shape | {"num_key_value_heads": 1})
-    assert llama_8b.computed(128).kv_cache == 32 * 2 * 64 * 2 * (128 + prefix_cache.SPARE)
-    assert "needed with 8 at once" in list(gpu_fit.measure(Settings.load(context=256)))[6]
-    monkeypatch.setattr(llama_8b, "LAYERS", 1)
-    assert llama_8b.tried(128, "cpu").writes > 0
+def test_the_8b_shape_is_timed_against_generate_at_a_small_size(monkeypatch):
+    monkeypatch.setattr(random_llama, "FULL", random_llama.NARROW)
+    monkeypatch.setattr(gpu_fit, "WRITTEN", 3)
+    said = "\n".join(gpu_fit.measure(context=512, card_gib=8))
+    assert re.search(r"`generate`: .* [\d.]+ ms.*\n(.*\n)?.*this app: .* [\d.]+ ms.*\n.*8 visitors at once: \d+", said)
 
 
 def test_the_speed_benchmark_runs_every_side_to_the_same_length(gguf, monkeypatch, capsys):

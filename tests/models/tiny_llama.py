@@ -4,6 +4,7 @@ import torch
 
 from reflexion_ui import models
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.models.local.chat_format import ChatFormat
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 BOS, END_OF_TEXT, START_HEADER, END_OF_MESSAGE, END_OF_TURN = 128000, 128001, 128006, 128008, 128009
@@ -11,6 +12,14 @@ TEMPLATE = (
     "{{ bos_token }}{% for m in messages %}<|start_header_id|>{{ m.role }}<|end_header_id|>\n\n{{ m.content | trim }}"
     "<|eot_id|>{% endfor %}{% if add_generation_prompt %}<|start_header_id|>assistant<|end_header_id|>\n\n{% endif %}"
 )
+# As Llama 3.1 and 3.2 do, it always writes a system message, dated by `date_string` or else by its own default.
+DATED_TEMPLATE = (
+    "{{ bos_token }}<|start_header_id|>system<|end_header_id|>\n\nCutting Knowledge Date: December 2023\n"
+    "Today Date: {{ date_string | default(DEFAULT) }}\n\n"
+    "{{ messages[0].content | trim if messages[0].role == 'system' }}<|eot_id|>"
+) + TEMPLATE.removeprefix("{{ bos_token }}").replace("in messages", "in messages if m.role != 'system'")
+TEMPLATE_3_1 = DATED_TEMPLATE.replace("DEFAULT", "'26 Jul 2024'")
+TEMPLATE_3_2 = DATED_TEMPLATE.replace("DEFAULT", "strftime_now('%d %b %Y')")
 THINKING_TEMPLATE = (
     "{% set empty = '' if enable_thinking | default(true) else '<think>\n\n</think>\n' %}"
     "Today: {{ strftime_now('%Y') }}. Mode: {{ '/no_think' if empty else '/think' }}\n"
@@ -41,19 +50,34 @@ def said(llama, prompt, **options):
 
 
 def generated(llama, network, prompt, length=6):
-    tokens = torch.tensor([llama.encode(prompt)])
+    tokens = torch.tensor([llama.format.encode(prompt)])
     written = network.generate(tokens, max_new_tokens=length, do_sample=False)[0, tokens.shape[1] :]
-    return llama.tokenizer.decode(written).rstrip("\ufffd")
+    return whole_characters(llama, written)
+
+
+def whole_characters(llama, tokens):
+    text = llama.tokenizer.decode(tokens)
+    return whole_characters(llama, tokens[:-1]) if text.endswith("\ufffd") else text
 
 
 def recording(llama, monkeypatch):
     """For each pass through the network, the tokens that each chunk had."""
-    sizes, forward = [], llama.network.forward
+    sizes = []
     llama._prefix_cache.clear()
-
-    def recorded(**given):
-        sizes.append([len(chunk.tokens) for chunk in given["chunks"]])
-        return forward(**given)
-
-    monkeypatch.setattr(llama.network, "forward", recorded)
+    before_each_pass(llama, monkeypatch, lambda chunks: sizes.append([len(chunk.tokens) for chunk in chunks]))
     return sizes
+
+
+def before_each_pass(llama, monkeypatch, see):
+    run = llama._batcher.passes.run
+
+    def seen(chunks):
+        see(chunks)
+        return run(chunks)
+
+    monkeypatch.setattr(llama._batcher.passes, "run", seen)
+
+
+def use_template(llama, monkeypatch, template):
+    monkeypatch.setattr(llama.tokenizer, "chat_template", template)
+    monkeypatch.setattr(llama, "format", ChatFormat(llama.tokenizer))

@@ -11,6 +11,7 @@ import jinja2
 
 from reflexion_ui.core.errors import TooLong
 from reflexion_ui.models import Message, Model, Prompt
+from reflexion_ui.models.protocol import Example
 
 SHORTEST_REPLY = 16
 
@@ -33,14 +34,21 @@ def instructed(name: str, **values: Any) -> list[Message]:
 
 
 def chat(name: str, **values: Any) -> list[Message]:
-    """A prompt of several messages. Its template calls `message` for each, so no text can start another."""
+    """A prompt of several messages. Its template calls `message` for each, so no text can start another.
+
+    It calls `example` for a reply that it shows, if nothing up to there comes from a user.
+    """
     messages: list[Message] = []
 
     def message(role: Any, caller: Callable[[], str]) -> str:
         messages.append({"role": role, "content": caller().strip()})
         return ""
 
-    render(name, message=message, **values)
+    def example(caller: Callable[[], str]) -> str:
+        messages.append({"role": "assistant", "content": Example(caller().strip())})
+        return ""
+
+    render(name, message=message, example=example, **values)
     return messages
 
 

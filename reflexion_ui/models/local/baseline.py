@@ -46,7 +46,7 @@ class PlainModel:
 
     def _generate(self, prompt: Prompt, length: int, **options: Any) -> Any:
         network = self._model.network
-        tokens = torch.tensor([self._model.encode(prompt)], device=network.device)
+        tokens = torch.tensor([self._model.format.encode(prompt)], device=network.device)
         with _stock_attention(network), torch.inference_mode():
             return network.generate(
                 tokens,

@@ -22,6 +22,7 @@ from reflexion_ui.core.settings import Device, Settings
 from reflexion_ui.models import hub
 from reflexion_ui.models.choice import WORKING_MEMORY, Plan
 from reflexion_ui.models.hardware import Hardware
+from reflexion_ui.models.local import card_memory
 from reflexion_ui.models.local.int8 import Int8Linear, fastest, to_int8
 from reflexion_ui.models.local.model import LocalModel, explained_memory_errors
 from reflexion_ui.models.protocol import ModelInfo, Report
@@ -38,6 +39,7 @@ def load(plan: Plan, settings: Settings, hardware: Hardware, report: Report) -> 
     memory = hardware.card.free if plan.device == "cuda" else hardware.memory
     folder = hub.fetch(plan.model, report, memory, LEAST_SHARE_OF_FILES.get(plan.precision, 1))
     report(f"Loading {plan.model}", None)
+    claimed = card_memory.claim() if plan.device == "cuda" else 0
     try:
         with explained_memory_errors():
             tokenizer = AutoTokenizer.from_pretrained(folder)
@@ -53,25 +55,22 @@ def load(plan: Plan, settings: Settings, hardware: Hardware, report: Report) -> 
 
     context = min(settings.context, getattr(network.config, "max_position_embeddings", settings.context))
     info = ModelInfo(plan.model, _precision_of(network), DEVICE_NAMES[plan.device], context, plan.advice)
-    if plan.device == "cuda":
-        room = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
-    else:
-        room = memory // 3
-    return LocalModel(network, tokenizer, info, kv_tokens=(room - WORKING_MEMORY) / kv_bytes(network))
+    room = card_memory.left(claimed) if plan.device == "cuda" else memory // 3
+    return LocalModel(network, tokenizer, info, kv_tokens(network, room))
 
 
-def kv_bytes(network: Any) -> int:
-    """For each token."""
+def kv_tokens(network: Any, room: float) -> float:
+    """How many tokens' keys and values fit in so many bytes, beside a pass."""
     config = network.config.get_text_config()
     heads = getattr(config, "num_attention_heads", 1)
     width = getattr(config, "head_dim", None) or config.hidden_size // heads
     kv_heads = getattr(config, "num_key_value_heads", None) or heads
-    return 2 * config.num_hidden_layers * kv_heads * width * network.dtype.itemsize
+    return (room - WORKING_MEMORY) / (2 * config.num_hidden_layers * kv_heads * width * network.dtype.itemsize)
 
 
 def _load_network(folder: Path, plan: Plan, cache_dir: Path, report: Report) -> Any:
     config = AutoConfig.from_pretrained(folder)
-    half = _half_precision(plan.device)
+    half = half_precision(plan.device)
 
     def read(source: Path, dtype: torch.dtype | str = half, **extra: Any) -> Any:
         options = {"dtype": dtype, "device_map": plan.device, "use_kernels": False}  # kernels are fetched at each start
@@ -134,7 +133,7 @@ def _precision_of(network: Any) -> str:
     return str(network.dtype).removeprefix("torch.")
 
 
-def _half_precision(device: Device) -> torch.dtype:
+def half_precision(device: Device) -> torch.dtype:
     old_card = device == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.float16 if old_card or device == "mps" else torch.bfloat16
 

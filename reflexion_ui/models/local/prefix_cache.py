@@ -15,6 +15,8 @@ class KVCache:
 
     def __init__(self) -> None:
         self.tokens: list[int] = []
+        self.examples = 0
+        """So many tokens at its start are the app's own examples, which serve every user."""
         self.expected = 0
         """The length to make room for."""
         self.layers: dict[int, torch.Tensor] = {}
@@ -25,19 +27,18 @@ class KVCache:
     def capacity(self) -> int:
         return next((layer.shape[-2] for layer in self.layers.values()), len(self.tokens))
 
-    def update(self, layer: int, keys: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
-        """One layer's keys and values with these after them. They are written in place, so nothing is copied."""
+    def update(self, layer: int, new: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """One layer's keys and values, with the `new` pair written after them in place."""
         start = len(self.tokens)
-        end = start + keys.shape[-2]
-        old = self.layers.get(layer)
-        if old is None or old.shape[-2] < end:
-            grown = keys.new_empty(2, *keys.shape[:-2], max(end, self.expected) + SPARE, keys.shape[-1])
+        end = start + new.shape[-2]
+        both, room = self.layers.get(layer), max(end, self.expected) + SPARE
+        if both is None or not end <= both.shape[-2] <= room + SPARE:
+            old, both = both, new.new_empty(*new.shape[:-2], room, new.shape[-1])
             if old is not None:
-                grown[..., :start, :] = old[..., :start, :]
-            self.layers[layer] = grown
-        both = self.layers[layer]
-        both[0, ..., start:end, :], both[1, ..., start:end, :] = keys, values
-        return both[..., :end, :]
+                both[..., :start, :] = old[..., :start, :]
+            self.layers[layer] = both
+        both.narrow(-2, start, end - start).copy_(new)
+        return both.narrow(-2, 0, end).unbind()
 
     def crop(self, length: int) -> "KVCache":
         if self.native is not None and length < len(self.tokens):
@@ -56,34 +57,46 @@ class PrefixCache:
     def __init__(self, most_tokens: int) -> None:
         self._most_tokens = most_tokens
         self._entries: dict[KVCache, str] = {}
-        """With its user, the oldest first."""
+        """With its user, the least recently used first."""
         self._lock = threading.Lock()
 
-    def take(self, user: str, tokens: Sequence[int]) -> KVCache:
-        """The longest cached prefix of these tokens. It is the caller's until it is given to `put`."""
+    def take(self, user: str, tokens: Sequence[int], room: float) -> KVCache:
+        """The longest cached prefix of these tokens. It is the caller's until it is given to `put`.
+
+        What stays behind shrinks to the `room` that the requests under way leave.
+        """
         with self._lock:
-            shared = {kv: common_prefix(kv.tokens, tokens) for kv, owner in self._entries.items() if owner == user}
+            shared = {
+                kv: common_prefix(kv.tokens if owner == user else kv.tokens[: kv.examples], tokens)
+                for kv, owner in self._entries.items()
+            }
             if not any(shared.values()):
+                self._shrink(room)
                 return KVCache()
             best = max(shared, key=shared.__getitem__)
-            if len(best.tokens) - shared[best] > SHORT_END or shared[best] < SPARE:
-                return best.copy(shared[best])  # its end may yet be needed, or copying costs next to nothing
-            del self._entries[best]
-            return best.crop(shared[best])
+            owner = self._entries.pop(best)
+            if best.examples or len(best.tokens) - shared[best] > SHORT_END or shared[best] < SPARE:
+                self._entries[best] = owner  # its end may yet be needed, or copying costs next to nothing
+            self._shrink(room)
+            return best.copy(shared[best]) if best in self._entries else best.crop(shared[best])
 
     def put(self, user: str, new: KVCache) -> None:
         with self._lock:
             for old, owner in list(self._entries.items()):
                 shared = common_prefix(old.tokens, new.tokens)
-                if owner == user and len(old.tokens) - shared <= min(SHORT_END, shared):
+                is_outgrown = owner == user and len(old.tokens) - shared <= min(SHORT_END, shared)
+                if is_outgrown or 0 < old.examples <= shared:  # one entry for each set of examples
                     del self._entries[old]
             self._entries[new] = user
-            while sum(kv.capacity or 1 for kv in self._entries) > self._most_tokens:
-                del self._entries[next(iter(self._entries))]
+            self._shrink(self._most_tokens)
 
     def clear(self) -> None:
         with self._lock:
             self._entries = {}
+
+    def _shrink(self, tokens: float) -> None:
+        while self._entries and sum(kv.capacity or 1 for kv in self._entries) > tokens:
+            del self._entries[next(iter(self._entries))]
 
 
 def common_prefix(one: Sequence[int], other: Sequence[int]) -> int:

@@ -1,7 +1,7 @@
-"""The one thread that computes on the CPU.
+"""The one thread that computes on each device.
 
 OpenMP gives a pool to each thread that calls torch. Once there are two, their workers sleep between operations
-instead of spinning, and waking them slows every pass.
+instead of spinning, and waking them slows every pass. On a card, each thread would hold a workspace of its own.
 """
 
 import os
@@ -13,11 +13,11 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def run(work: Callable[[], T]) -> T:
-    return _executor(os.getpid()).submit(work).result()
+def run(work: Callable[[], T], device: str = "cpu") -> T:
+    return _executor(os.getpid(), device).submit(work).result()
 
 
 @cache
-def _executor(_process: int) -> ThreadPoolExecutor:
+def _executor(_process: int, device: str) -> ThreadPoolExecutor:
     """A forked worker needs its own."""
-    return ThreadPoolExecutor(1, "torch")
+    return ThreadPoolExecutor(1, f"torch on {device}")
