@@ -2,7 +2,6 @@
 
 import tomllib
 from collections.abc import Sequence
-from functools import lru_cache
 from importlib import resources
 from weakref import WeakKeyDictionary
 
@@ -28,7 +27,6 @@ class Classifiers:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._fitted = _fitted.setdefault(index.encoder, {})
-        self._embed = lru_cache(8)(lambda text: index.encoder.embed([text]))  # several tables read each message
 
     def prepare(self) -> None:
         """Embed the examples in the background, so that the first comment need not wait for that."""
@@ -39,7 +37,7 @@ class Classifiers:
         if table not in self._fitted:
             self._fitted[table] = self._fit(table, self._index.vectors(_examples(table)), own=())
         known, weights = self._fit(table, self._fitted[table][0], own) if own else self._fitted[table]
-        scores = self._kernel(self._embed(plain(text)), known) @ weights
+        scores = self._kernel(self._index.query_vectors([plain(text)]), known) @ weights
         return dict(zip(EXAMPLES[table], scores[0].tolist(), strict=True))
 
     def _fit(self, table: str, shipped: np.ndarray, own: Sequence[Example]) -> Fit:

@@ -20,10 +20,12 @@ from reflexion_ui.store import Store
 SAVE_EVERY = 64
 AT_ONCE = 32  # texts that a question waits for; the rest are embedded in the background
 IN_BACKGROUND = 8  # at a time, since a question's own embedding waits for that batch
+RECENT = 256  # questions whose vectors are kept at hand
 # Embedders differ in how alike they find texts that have nothing to do with each other.
 UNRELATED = ["When does the shop open?", "Explain photosynthesis.", "Who won the match?", "My laptop will not boot."]
 
 _probes: WeakKeyDictionary[Encoder, np.ndarray] = WeakKeyDictionary()
+_recent: WeakKeyDictionary[Encoder, dict[str, np.ndarray]] = WeakKeyDictionary()
 
 
 class Index:
@@ -35,7 +37,7 @@ class Index:
         self._file = f"vectors-{_digest(encoder.name)}.npz"
         if encoder not in _probes:
             _probes[encoder] = encoder.embed(UNRELATED)
-        probes = _probes[encoder]
+        probes, self._recent = _probes[encoder], _recent.setdefault(encoder, {})
         self._zero = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
         self.probe = probes[0]
         """Kept with vectors, it tells which embedder they are from."""
@@ -57,6 +59,16 @@ class Index:
         rows = self._rows_of(texts)
         self._embed(texts)
         return self._matrix[rows]
+
+    def query_vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """For texts that get no row. The classifiers, the vote and the passages all read a question, and share it."""
+        found = {text: vector for text in texts if (vector := self._recent.get(text)) is not None}
+        if new := [text for text in texts if text not in found]:
+            found.update(zip(new, self.encoder.embed(new), strict=True))
+            if len(self._recent) > RECENT:
+                self._recent.clear()
+            self._recent.update(found)
+        return np.stack([found[text] for text in texts])
 
     def similarity(self, cosine: np.ndarray) -> np.ndarray:
         """1 for the same meaning, and about 0 for unrelated texts."""

@@ -31,7 +31,7 @@ def relevant(memory: Memory, question: str, widely: bool = False) -> list[Passag
     if not (libraries := memory.libraries()):
         return []
     library, parts = [passage for _, own in libraries for passage in own], retrieval.parts_of(question)
-    vectors = libraries[0][0]().encoder.embed(parts)
+    vectors = libraries[0][0]().query_vectors(parts)
 
     def promise_of(index: Index, own: Sequence[Passage]) -> np.ndarray:
         texts = list(map(searched_text, own))

@@ -162,7 +162,7 @@ def _voted_for(message: str, shelves: Sequence[Shelf]) -> list[Find]:
         return []
     facts = boxes.pop("question")
     _, *parts = queries = parts_of(message) if facts else [message]
-    whole, *vectors = indexes[0].encoder.embed(queries)
+    whole, *vectors = indexes[0].query_vectors(queries)
     tallies = voting.vote(facts, message, whole, message)[: 2 * MOST["question"]]
     tallies += voting.vote_apart(boxes.pop("person"), message, whole)
     for reach, others in boxes.items():

@@ -15,7 +15,7 @@ from reflexion_ui.memory.grouping import Grouping
 from reflexion_ui.models.llama_cpp.process import Process
 from reflexion_ui.models.remote import connection, embeddings
 from tests import gguf_file
-from tests.conftest import CORRECTION, WARRANTY, texts
+from tests.conftest import CORRECTION, WARRANTY, texts, until
 from tests.fakes import FakeServer, WordEncoder
 
 ALIKE = "What is the warranty on the X200 again?"
@@ -85,6 +85,17 @@ def test_a_key_goes_only_to_its_own_server(server, key):
         other.shutdown()
     assert {request["key"] for request in server.requests} == {"Bearer chat"}
     assert {request["key"] for request in other.requests} == {key and f"Bearer {key}"}
+
+
+def test_a_question_is_embedded_once_for_its_kind_its_lessons_and_its_passages(server, tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("The shop opens at nine.")
+    system = ReflexionSystem(base_url=server.url, embedder_base_url=server.url)
+    system.teach(WARRANTY, "37 months.")
+    system.ask("Hi", documents=[notes])
+    until(lambda: not system.memory.index().filling)
+    server.requests.clear()
+    system.ask("Who wrote Emma?")
+    assert [request["input"] for request in server.requests if "input" in request] == [["Who wrote Emma?"]]
 
 
 def test_a_correction_outlasts_a_server_that_is_down(server):
