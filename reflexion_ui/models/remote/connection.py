@@ -160,7 +160,7 @@ class Connection:
     async def _exchange(
         self, client: httpx2.AsyncClient, path: str, body: Json | None, put: Callable[[Json], None]
     ) -> None:
-        address = await asyncio.to_thread(self._locate)
+        address = await asyncio.to_thread(self._locate) if self._own else self._locate()  # a child may have to restart
         headers = {"Authorization": f"Bearer {address.key}"} if address.key else {}
 
         def take(data: str | bytes) -> None:
