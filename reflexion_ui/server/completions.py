@@ -1,80 +1,93 @@
-"""A chat completion as OpenAI's clients ask for it, and as they expect it back."""
+"""A chat completion as OpenAI's clients ask for it. It is refused only where no plain reply would be valid."""
 
-from collections.abc import Iterator
 from itertools import accumulate, groupby
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from reflexion_ui.core.records import Exchange, Turn
+from reflexion_ui.core.records import Exchange
 from reflexion_ui.core.settings import Options
 from reflexion_ui.core.text import clean
 
-MODEL = "reflexion-ui"
-HARMLESS = set(
-    """frequency_penalty metadata min_p model parallel_tool_calls prediction presence_penalty prompt_cache_key
-    prompt_cache_retention reasoning_effort repetition_penalty safety_identifier seed service_tier store top_k top_p
-    user verbosity""".split()
-)
-"""Without them, the reply is still what the client asked for."""
-AS_IF_LEFT_OUT: dict[str, tuple[object, ...]] = {
-    "function_call": ("none", "auto"),
-    "functions": ([],),
-    "logit_bias": ({},),
-    "logprobs": (False,),
-    "modalities": (["text"],),
-    "n": (1,),
-    "response_format": ({"type": "text"},),
-    "tool_choice": ("none", "auto"),
-    "tools": ([],),
-    "top_logprobs": (0,),
+MODEL, PLAIN_MODEL = "reflexion-ui", "reflexion-ui-plain"
+DEMANDS = {
+    "tool_choice": ("call a tool", ("none", "auto")),
+    "function_call": ("call a function", ("none", "auto")),
+    "response_format": ("hold a reply to a format", ("text",)),
+    "modalities": ("reply in anything but text", (["text"], [])),
+    "logprobs": ("give log-probabilities", (False,)),
+    "n": ("give several replies", (1,)),
 }
+"""The fields that can demand another kind of reply, each with that demand and the values that do not make it."""
 
-
-def _text(content: Any) -> Any:
-    if not isinstance(content, list):
-        return "" if content is None else content
-    if not all(isinstance(part, dict) and part.get("type") == "text" for part in content):
-        raise ValueError("only parts of the type text can be read")
-    return "\n".join(clean(part.get("text")) for part in content)
+TokenLimit = Annotated[int | None, AfterValidator(lambda most: most if most and most > 0 else None)]
+"""Clients write -1 or 0 where they set none."""
 
 
 class Message(BaseModel):
-    role: Literal["system", "developer", "user", "assistant"]
-    content: Annotated[str, BeforeValidator(_text)] = ""
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    content: str = ""
+
+    @field_validator("content", mode="before")
+    @classmethod
+    def _text(cls, content: Any, info: ValidationInfo) -> Any:
+        if not isinstance(content, list):
+            return "" if content is None else content
+        texts = [clean(part["text"]) for part in content if isinstance(part, dict) and "text" in part]
+        if len(texts) < len(content) and info.data.get("role") != "assistant":  # its own may be thoughts or calls
+            raise ValueError("this model reads only text, and no pictures, sound or files")
+        return "\n".join(texts)
+
+    @property
+    def side(self) -> str:
+        """A tool's result is put to the model, as the user's words are."""
+        return {"developer": "system", "tool": "user", "function": "user"}.get(self.role, self.role)
 
 
 class StreamOptions(BaseModel):
     include_usage: bool | None = False
 
 
-class Completion(BaseModel, extra="forbid"):
+class Completion(BaseModel, extra="ignore"):
+    model: Any = MODEL
     messages: list[Message]
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
     temperature: float | None = Field(None, ge=0, le=2)
-    max_tokens: int | None = Field(None, ge=1)
-    max_completion_tokens: int | None = Field(None, ge=1)
+    max_tokens: TokenLimit = None
+    max_completion_tokens: TokenLimit = None
     stop: Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)] = Field(
         default_factory=list, max_length=16
     )
+    tool_choice: Any = None
+    function_call: Any = None
+    response_format: Any = None
+    modalities: Any = None
+    logprobs: Any = None
+    n: Any = None
 
     @model_validator(mode="before")
     @classmethod
-    def _what_matters(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return {
-            name: value
-            for name, value in given.items()
-            if name not in HARMLESS and value not in (None, *AS_IF_LEFT_OUT.get(name, ()))
-        }
+    def _without_nulls(cls, given: Any) -> Any:
+        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
+
+    @field_validator(*DEMANDS)
+    @classmethod
+    def _allows_a_plain_reply(cls, value: Any, info: ValidationInfo) -> Any:
+        demand, allowed = DEMANDS[str(info.field_name)]
+        if _mode(value) not in allowed:
+            raise ValueError(f"this server cannot {demand}. Leave it out")
+        return value
 
     @model_validator(mode="after")
     def _ends_with_a_question(self) -> "Completion":
         if len(self._spoken()) % 2 == 0:
-            raise ValueError("the last of its messages must be the user's")
+            raise ValueError("the last of its messages must be the user's, and not be empty")
         return self
+
+    @property
+    def is_plain(self) -> bool:
+        return self.model == PLAIN_MODEL
 
     @property
     def question(self) -> str:
@@ -82,7 +95,7 @@ class Completion(BaseModel, extra="forbid"):
 
     @property
     def instructions(self) -> str:
-        return clean("\n\n".join(one.content for one in self.messages if one.role in ("system", "developer")))
+        return clean("\n\n".join(one.content for one in self.messages if one.side == "system"))
 
     def history(self, most_characters: int) -> tuple[Exchange, ...]:
         """Its latest part. A client sends all of it each time, and each time it is stored."""
@@ -97,55 +110,16 @@ class Completion(BaseModel, extra="forbid"):
         temperature = usual.temperature if self.temperature is None else self.temperature
         return usual.changed(max_tokens=tokens, temperature=temperature)
 
-    def reply(self, turn: Turn) -> dict[str, Any]:
-        text, reason = self._ending(turn)
-        message = {"role": "assistant", "content": text, "refusal": None}
-        return _head(turn, "chat.completion") | {"choices": [_choice(reason, message=message)], "usage": _usage(turn)}
-
-    def chunks(self, turn: Turn) -> Iterator[dict[str, Any]]:
-        (text, reason), head = self._ending(turn), _head(turn, "chat.completion.chunk")
-        yield head | {"choices": [_choice(None, delta={"role": "assistant", "content": text})]}
-        yield head | {"choices": [_choice(reason, delta={})]}
-        if self.stream_options.include_usage:
-            yield head | {"choices": [], "usage": _usage(turn)}
-
     def _spoken(self) -> list[str]:
-        """The user's words and the assistant's in turn, from the user's."""
-        said = [one for one in self.messages if one.role == "user" or (one.role == "assistant" and one.content.strip())]
-        joined = [clean("\n\n".join(one.content for one in run)) for _, run in groupby(said, lambda one: one.role)]
-        return ["", *joined] if said and said[0].role == "assistant" else joined
-
-    def _ending(self, turn: Turn) -> tuple[str, str]:
-        if ends := [turn.answer.index(sign) for sign in self.stop if sign and sign in turn.answer]:
-            return turn.answer[: min(ends)], "stop"
-        return turn.answer, "stop" if turn.best.finish == "complete" else "length"
+        """The user's words and the assistant's in turn. A greeting is the answer to no question."""
+        said = [one for one in self.messages if one.side != "system" and one.content.strip()]
+        joined = [clean("\n\n".join(one.content for one in run)) for _, run in groupby(said, lambda one: one.side)]
+        return ["", *joined] if said and said[0].side == "assistant" else joined
 
 
-def _head(turn: Turn, kind: str) -> dict[str, Any]:
-    best = turn.best
-    return {
-        "id": f"chatcmpl-{best.id}",
-        "object": kind,
-        "created": int(turn.created_at.timestamp()),
-        "model": MODEL,
-        "reflexion": {
-            "attempt_id": best.id,
-            "score": best.score.value,
-            "reason": best.score.reason,
-            "state": best.state,
-            "doubtful": best.doubtful,
-            "outcome": best.outcome,
-            "sources": turn.sources(best),
-            "lessons": [lesson.id for lesson in turn.given(best)],
-            "under_review": turn.under_review,
-        },
-    }
-
-
-def _choice(reason: str | None, **content: Any) -> dict[str, Any]:
-    return {"index": 0, **content, "logprobs": None, "finish_reason": reason}
-
-
-def _usage(turn: Turn) -> dict[str, int]:
-    cost = turn.cost
-    return {"prompt_tokens": cost.read, "completion_tokens": cost.written, "total_tokens": cost.read + cost.written}
+def _mode(value: Any) -> Any:
+    """An object names its kind as its `type`, but a choice among allowed tools has a `mode` of its own."""
+    if not isinstance(value, dict):
+        return value
+    allowed_tools = value.get("allowed_tools")
+    return allowed_tools.get("mode") if isinstance(allowed_tools, dict) else value.get("type")

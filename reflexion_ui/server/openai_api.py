@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any, Literal
 
 from pydantic import AliasChoices, BaseModel, Field, model_validator
@@ -15,8 +15,8 @@ from starlette.routing import Route
 from reflexion_ui.core.errors import InputError, LimitError
 from reflexion_ui.core.records import Turn
 from reflexion_ui.core.settings import LONGEST_ANSWER
-from reflexion_ui.server import Server, identity, web
-from reflexion_ui.server.completions import MODEL, Completion
+from reflexion_ui.server import Server, identity, replies, web
+from reflexion_ui.server.completions import MODEL, PLAIN_MODEL, Completion
 from reflexion_ui.server.sessions import Session
 from reflexion_ui.system import keys
 from reflexion_ui.system.exports import turn_json
@@ -24,6 +24,9 @@ from reflexion_ui.system.run import Run
 
 KEEP_ALIVE_SECONDS = 5
 CHARACTERS_A_TOKEN = 6  # on the high side, so that no history is dropped which the context would hold
+
+Sent = replies.Reply | Exception | None
+"""What a stream has next. None is its end."""
 
 
 class Feedback(BaseModel, extra="forbid"):
@@ -53,12 +56,13 @@ class Feedback(BaseModel, extra="forbid"):
 class OpenAIApi:
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._model = {"id": MODEL, "object": "model", "created": int(time.time()), "owned_by": MODEL}
+        about = {"object": "model", "created": int(time.time()), "owned_by": MODEL}
+        self._listed = {name: {"id": name, **about} for name in (MODEL, PLAIN_MODEL)}
 
     def routes(self) -> list[Route]:
         return [
             web.route("GET", "/v1/models", self._models),
-            web.route("GET", f"/v1/models/{MODEL}", self._models),
+            *(web.route("GET", f"/v1/models/{name}", self._models) for name in self._listed),
             web.route("POST", "/v1/chat/completions", self._complete),
             web.route("POST", "/v1/feedback", self._feedback),
             web.route("DELETE", "/v1/lessons/{lesson_id}", self._erase),
@@ -67,22 +71,23 @@ class OpenAIApi:
 
     async def _models(self, request: Request) -> Response:
         await web.in_thread(self._caller, request)
-        listed = request.url.path.endswith("/models")
-        return JSONResponse({"object": "list", "data": [self._model]} if listed else self._model)
+        named = self._listed.get(request.url.path.rpartition("/")[2])
+        return JSONResponse(named or {"object": "list", "data": list(self._listed.values())})
 
     async def _complete(self, request: Request) -> Response:
         session, asked = await web.in_thread(self._caller, request), await web.read(request, Completion)
         run = await web.in_thread(self._ask, session, asked)
-        turn = web.in_thread(_answered, run)
-        # Until the first byte is sent, a failure can still have its status.
-        await _wait(request, run, turn, KEEP_ALIVE_SECONDS if asked.stream else None)
         if not asked.stream:
-            return JSONResponse(asked.reply(turn.result()))
-        if turn.done():
-            turn.result()
+            await _wait(request, run, reply := web.in_thread(replies.whole, asked, run), None)
+            return JSONResponse(reply.result())
+        chunks = _relayed(replies.chunks(asked, run))
+        # Until the first byte is sent, a failure can still have its status.
+        await _wait(request, run, first := asyncio.ensure_future(chunks.get()), KEEP_ALIVE_SECONDS)
+        if first.done() and isinstance(error := first.result(), Exception):
+            raise error
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         return StreamingResponse(
-            _events(request, asked, turn), 200, headers, "text/event-stream", BackgroundTask(run.stop)
+            _events(request, first, chunks), 200, headers, "text/event-stream", BackgroundTask(run.stop)
         )
 
     async def _feedback(self, request: Request) -> Response:
@@ -120,15 +125,16 @@ class OpenAIApi:
     def _ask(self, session: Session, asked: Completion) -> Run:
         system, settings = session.system, self._server.settings
         _admit_texts(session, asked.question, asked.instructions)
+        history = asked.history(CHARACTERS_A_TOKEN * settings.context)
+        turn = system.chats.new_turn(asked.question).but(history=history, instructions=asked.instructions)
+        options = asked.options(system.options, LONGEST_ANSWER if session.is_owner else system.options.max_tokens)
+        if asked.is_plain:
+            session.admit()
+            return system.chats.ask_plainly(turn, options)
         self._server.sessions.make_room(session)
         session.admit(adds=0)
-        turn = system.chats.new_turn(asked.question).but(
-            history=asked.history(CHARACTERS_A_TOKEN * settings.context),
-            instructions=asked.instructions,
-            under_review=self._server.reviews(session),
-        )
-        options = asked.options(system.options, LONGEST_ANSWER if session.is_owner else system.options.max_tokens)
-        return system.chats.ask(turn, options, opens_chat=True)
+        turn = turn.but(under_review=self._server.reviews(session))
+        return system.chats.ask(turn, options, opens_chat=True, streams=asked.stream)
 
 
 def _admit_texts(session: Session, *texts: str) -> None:
@@ -139,35 +145,43 @@ def _admit_texts(session: Session, *texts: str) -> None:
         raise web.Refusal(400, str(error), "string_above_max_length") from None
 
 
-def _answered(run: Run) -> Turn:
-    turn = run.finish()
-    if not turn.attempts or turn.best.finish == "interrupted":
-        raise web.Refusal(503, "The answer was stopped before its end. Ask again.")
-    return turn
-
-
-async def _wait(request: Request, run: Run, turn: "asyncio.Future[Turn]", seconds: float | None) -> None:
+async def _wait(request: Request, run: Run, result: "asyncio.Future[Any]", seconds: float | None) -> None:
     """If the client leaves meanwhile, the run stops."""
     leaving = asyncio.ensure_future(request.receive())
-    turn.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be left to hear of it
-    waited: list[asyncio.Future[Any]] = [turn, leaving]
-    await asyncio.wait(waited, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+    result.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be left to hear of it
+    await asyncio.wait([result, leaving], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
     if not leaving.cancel():
         await web.in_thread(run.stop)
         raise ClientDisconnect
 
 
-async def _events(request: Request, asked: Completion, turn: "asyncio.Future[Turn]") -> AsyncIterator[str]:
-    """The text comes once the loop has ended, since until then another attempt may take its place."""
-    while not turn.done():
-        yield ": working\n\n"
-        await asyncio.wait([turn], timeout=KEEP_ALIVE_SECONDS)
-    try:
-        chunks = list(asked.chunks(turn.result()))
-    except Exception as error:
-        chunks = [web.failure(request, error)[0]]
-    for chunk in chunks:
-        yield f"data: {json.dumps(chunk)}\n\n"
+def _relayed(chunks: Iterator[replies.Reply]) -> "asyncio.Queue[Sent]":
+    """A thread draws them at the model's pace, so that a slow reader keeps nobody waiting in line."""
+    queue, loop = asyncio.Queue[Sent](), asyncio.get_running_loop()
+
+    def put(sent: Sent) -> None:
+        loop.call_soon_threadsafe(queue.put_nowait, sent)
+
+    def draw() -> None:
+        try:
+            for chunk in chunks:
+                put(chunk)
+        except Exception as error:
+            put(error)
+        put(None)
+
+    web.in_thread(draw)
+    return queue
+
+
+async def _events(request: Request, coming: "asyncio.Future[Sent]", rest: "asyncio.Queue[Sent]") -> AsyncIterator[str]:
+    while not coming.done() or coming.result():
+        if coming.done():
+            sent, coming = coming.result(), asyncio.ensure_future(rest.get())
+            yield f"data: {json.dumps(web.failure(request, sent)[0] if isinstance(sent, Exception) else sent)}\n\n"
+        else:
+            yield ": working\n\n"
+        await asyncio.wait([coming], timeout=KEEP_ALIVE_SECONDS)
     yield "data: [DONE]\n\n"
 
 

@@ -17,7 +17,7 @@ from reflexion_ui.core.text import clean, has_words, required, title_from
 from reflexion_ui.memory import Memory
 from reflexion_ui.store import Store
 from reflexion_ui.store.conversations import Change
-from reflexion_ui.system import context
+from reflexion_ui.system import context, plain
 from reflexion_ui.system.engine import Engine
 from reflexion_ui.system.outbox import Outbox
 from reflexion_ui.system.preferences import Preferences
@@ -120,16 +120,30 @@ class Chats:
         chat = new_id() if conversation_id is None else str(conversation_id)
         return Turn(conversation_id=chat, question=question, method=method, checks=checks)
 
-    def ask(self, turn: Turn, options: Options, opens_chat: bool, stays: bool = False, guess: bool = False) -> Run:
+    def ask(
+        self,
+        turn: Turn,
+        options: Options,
+        opens_chat: bool,
+        stays: bool = False,
+        guess: bool = False,
+        streams: bool = False,
+    ) -> Run:
         """Unless it `stays`, a question that fails before its first word leaves nothing behind.
 
         With `guess`, one that reads like a correction gets no answer, and its turn `objects`.
+        With `streams`, a `Final` event comes before an answer that will stand.
         """
         with self._lock:
             self.stop(turn.conversation_id)
             self._add(turn, opens_chat)
-            events = self._loop(turn, options, guess=guess and self.corrected_by(turn) is not None)
+            events = self._loop(turn, options, guess=guess and self.corrected_by(turn) is not None, streams=streams)
             return self._start(turn, events, on_failure=None if stays else self._return_unanswered)
+
+    def ask_plainly(self, turn: Turn, options: Options) -> Run:
+        """It waits in line like any question, but is in no chat."""
+        events = self._do(plain.answer, plain.request(turn, options))
+        return self._track(Run(turn, self._engine.queued(self._store.user, events)))
 
     def keep_unanswered(self, question: str) -> Turn:
         """In a chat of its own, and with no model, so that it can be sent in."""
@@ -243,7 +257,10 @@ class Chats:
         with self._lock:
             self._stop_turn(turn)
             turn = self.note_error(turn, "") if turn.error else turn
-            started = Run(turn, events, self._recorder.event, self._recorder.end, on_failure)
+            return self._track(Run(turn, events, self._recorder.event, self._recorder.end, on_failure))
+
+    def _track(self, started: Run) -> Run:
+        with self._lock:
             self._runs = {run.turn.id: run for run in [*self.runs(), started]}
             return started
 
@@ -296,7 +313,13 @@ class Chats:
             yield from self._loop(turn, options)
 
     def _loop(
-        self, turn: Turn, options: Options, reflect_on: str | None = None, retry: bool = True, guess: bool = False
+        self,
+        turn: Turn,
+        options: Options,
+        reflect_on: str | None = None,
+        retry: bool = True,
+        guess: bool = False,
+        streams: bool = False,
     ) -> Events:
         def events() -> Events:
             request = yield from context.gather(self._engine, self._store, self._memory, turn, options, reflect_on)
@@ -304,7 +327,7 @@ class Chats:
                 request = request.but(correction_score=self._memory.reader().correction_score(turn.question))
             if options.grounded:
                 request = request.but(translations=self._preferences.translations())
-            yield from self._do(loop.run, request.but(retry=retry))
+            yield from self._do(loop.run, request.but(retry=retry, streams=streams))
 
         return self._engine.queued(self._store.user, events())
 

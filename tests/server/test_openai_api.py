@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import openai
@@ -12,8 +13,12 @@ import pytest
 
 from reflexion_ui import cli
 from reflexion_ui.core.errors import ModelError
+from reflexion_ui.files import training
 from reflexion_ui.server import openai_api, queue, quotas
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, texts, until
+
+PLAIN = "reflexion-ui-plain"
+OPEN_WEBUI = Path(__file__).parents[1] / "fixtures/open-webui/requests.json"
 
 
 @pytest.fixture
@@ -26,13 +31,17 @@ def client(app, key="none", **more):
     return openai.OpenAI(base_url=f"{app.url}/v1", api_key=key, max_retries=0, **more)
 
 
-def ask(who, question, **more):
+def ask(who, question, model="any", **more):
     messages = [{"role": "user", "content": question}] if isinstance(question, str) else question
-    return who.chat.completions.create(model="any", messages=messages, **more)
+    return who.chat.completions.create(model=model, messages=messages, **more)
 
 
 def text(reply):
     return reply.choices[0].message.content
+
+
+def pieces(stream):
+    return (piece for one in stream for choice in one.choices if (piece := choice.delta.content))
 
 
 def give(who, reply, **feedback):
@@ -41,7 +50,7 @@ def give(who, reply, **feedback):
 
 def test_the_main_job_on_loopback_needs_no_key(app):
     owner = client(app)
-    assert [one.id for one in owner.models.list()] == [owner.models.retrieve("reflexion-ui").id]
+    assert [owner.models.retrieve(one.id).id for one in owner.models.list()] == ["reflexion-ui", PLAIN]
     first = ask(owner, WARRANTY)
     openai.types.chat.ChatCompletion.model_validate(first.model_dump())
     assert (first.reflexion["outcome"], first.reflexion["score"] > 7, first.choices[0].finish_reason) == (
@@ -70,6 +79,115 @@ def test_a_stream_never_shows_an_attempt_that_is_withdrawn(app, model, monkeypat
     assert ("99" in turn.attempts[0].text, attempt) == (True, turn.best)
 
 
+@pytest.mark.parametrize(
+    ("app", "name", "is_taught"),
+    [
+        ({}, "any", False),
+        ({"max_attempts": 1}, "any", True),
+        ({"auto_retry": False}, "any", True),
+        ({"grounded": True}, PLAIN, True),
+    ],
+    indirect=["app"],
+)
+def test_an_answer_that_nothing_can_replace_comes_as_it_is_written(app, model, name, is_taught):
+    if is_taught:
+        app.system.teach(WARRANTY, "37 months")
+    model.answers(" It is [wait] covered for 99 months.")
+    stream = ask(client(app, timeout=30), WARRANTY, name, stream=True)
+    first = next(stream)
+    assert (first.choices[0].delta.role, first.choices[0].delta.content, next(pieces(stream))) == (
+        "assistant",
+        "It",
+        " is",
+    )
+    model.released.set()
+    *rest, last = stream
+    assert ("".join(pieces(rest)), last.id, len(model.prompts["actor"])) == (" covered for 99 months.", first.id, 1)
+    assert name == PLAIN or (first.reflexion["score"], last.reflexion["score"] is None) == (None, False)
+
+
+@pytest.mark.parametrize(
+    ("app", "question"),
+    [
+        ({"grounded": True}, "Hello!"),
+        ({"auto_retry": True}, WARRANTY),
+        ({"rubric": "Be brief."}, WARRANTY),
+        ({}, "What is 17 times 23?"),
+    ],
+    indirect=["app"],
+)
+def test_an_answer_that_may_yet_be_replaced_comes_whole(app, question):
+    assert list(pieces(ask(client(app), question, stream=True))) == [app.system.chats.all()[0].turns[0].answer]
+
+
+@pytest.mark.parametrize(("first", "attempts"), [("again " * 30, 1), ("", 2)])
+def test_what_was_streamed_is_what_is_kept_so_only_an_empty_answer_is_retried(app, model, first, attempts):
+    model.answers(first)
+    chunks = list(ask(client(app), WARRANTY, stream=True))
+    turn, attempt = app.system.chats.attempt(chunks[0].reflexion["attempt_id"])
+    assert ("".join(pieces(chunks)), attempt, len(turn.attempts)) == (turn.answer, turn.best, attempts)
+
+
+@pytest.mark.parametrize("stop", [" covered for", ["s cov", "covered"], ["months. And"], "It", [""]])
+def test_a_stream_and_a_whole_reply_end_at_the_same_stop(app, stop):
+    streamed = "".join(pieces(ask(client(app), WARRANTY, stop=stop, stream=True)))
+    assert streamed == text(ask(client(app), WARRANTY, stop=stop))
+
+
+@pytest.mark.parametrize("app", [{"system_prompt": "You are Ana.", "rubric": "Sign off."}], indirect=True)
+def test_the_plain_model_recalls_scores_and_stores_nothing(app, model):
+    app.system.teach(WARRANTY, "37 months")
+    size = app.system.store.size()
+    said = [("system", "Be kind."), ("user", "Hi"), ("assistant", "Hello."), ("user", WARRANTY)]
+    reply = ask(client(app), [{"role": role, "content": content} for role, content in said], PLAIN)
+    assert (text(reply), reply.model, reply.usage.completion_tokens) == ("It is covered for 12 months.", PLAIN, 6)
+    ((system, *chat),) = [prompt for prompts in model.prompts.values() for prompt in prompts]
+    assert (system["content"].startswith("Be kind."), [tuple(one.values()) for one in chat]) == (True, said[1:])
+    assert (app.system.store.size(), app.system.chats.all(), app.system.inbox()) == (size, [], [])
+
+
+@pytest.mark.parametrize("app", [{"public": True, "max_tokens": 2}], indirect=True)
+def test_the_plain_model_needs_a_key_and_has_its_limits(app, monkeypatch):
+    monkeypatch.setattr(quotas, "REQUESTS_A_MINUTE", 1)
+    shop = client(app, app.system.keys.create("shop"))
+    with pytest.raises(openai.AuthenticationError):
+        ask(client(app), WARRANTY, PLAIN)
+    with pytest.raises(openai.BadRequestError, match="20,000"):
+        ask(shop, "x" * 20_001, PLAIN)
+    assert text(ask(shop, WARRANTY, PLAIN, max_tokens=8000)) == "It is"
+    with pytest.raises(openai.RateLimitError):
+        ask(shop, WARRANTY, PLAIN)
+
+
+@pytest.mark.parametrize("app", [{"grounded": True, "review": True, "hand_over": "Ask Ana."}], indirect=True)
+def test_a_question_in_open_webui_makes_one_chat_and_one_entry(app):
+    shop, requests = client(app, app.system.keys.create("shop")), json.loads(OPEN_WEBUI.read_bytes())
+    chat = requests.pop("chat")
+    assert (bool(chat["tools"]), list(pieces(shop.chat.completions.create(**chat)))) == (True, ["Ask Ana."])
+    replies = {task: text(shop.chat.completions.create(**request)) for task, request in requests.items()}
+    assert replies == dict.fromkeys(["title", "follow-ups", "tags"], "It is covered for 12 months.")
+    assert [one.question for item in app.system.inbox() for one in item.entries] == [WARRANTY]
+    assert len(list(app.system.settings.data_dir.glob("users/*/conversations/*.json"))) == 1
+
+
+def test_a_greeting_gains_no_empty_question_in_a_prompt_or_an_export(app, model):
+    said = [{"role": "assistant", "content": "Hello, how can I help?"}, {"role": "user", "content": "How much is it?"}]
+    give(client(app), ask(client(app), said), rating="up")
+    system, *chat = model.prompts["actor"][0]
+    assert (said[0]["content"] in system["content"], chat, model.prompts["rephraser"]) == (True, said[1:], [])
+    assert [row["prompt"] for row in training.sft(app.system.chats.all())] == [said]
+
+
+def test_a_tools_result_in_the_history_is_read(app):
+    call = {"id": "1", "type": "function", "function": {"name": "look_up", "arguments": "{}"}}
+    said = [
+        {"role": "user", "content": WARRANTY},
+        {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm."}], "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "48 months"},
+    ]
+    assert text(ask(client(app), said)) == "It is covered for 48 months."
+
+
 def test_history_and_system_message_are_honoured_also_in_a_retry(app, model):
     said = [
         ("system", "Speak like a pirate."),
@@ -82,9 +200,9 @@ def test_history_and_system_message_are_honoured_also_in_a_retry(app, model):
     reply = ask(client(app), [{"role": role, "content": content} for role, content in said])
     give(client(app), reply, comment=CORRECTION)
     for prompt in (model.prompts["actor"][0], model.prompts["actor"][-1]):
-        assert "pirate" in prompt[0]["content"]
-        assert [one["content"] for one in prompt[2:5]] == ["Ahoy.", "I am Ana.", "Hello, Ana."]
-        assert f"One thing:\n\n{WARRANTY}" in prompt[5]["content"]
+        assert ("pirate" in prompt[0]["content"], "Ahoy." in prompt[0]["content"]) == (True, True)
+        assert [one["content"] for one in prompt[1:3]] == ["I am Ana.", "Hello, Ana."]
+        assert f"One thing:\n\n{WARRANTY}" in prompt[3]["content"]
 
 
 def test_a_history_past_the_context_loses_its_start(app, model):
@@ -101,15 +219,33 @@ def test_length_and_stop_end_an_answer(app):
     ]
 
 
-def test_what_cannot_be_honoured_gets_a_400_that_names_it_and_the_harmless_passes(app):
+def test_what_a_plain_reply_can_honour_is_ignored(app):
     tool = {"type": "function", "function": {"name": "f"}}
-    refused = {"n": 2, "tools": [tool], "response_format": {"type": "json_object"}, "logprobs": True, "colour": "red"}
-    for name, value in (refused | {"temperature": 9, "max_tokens": 0, "tool_choice": "required"}).items():
+    offers = {"tools": [tool], "tool_choice": "auto", "functions": [tool["function"]], "function_call": "none"}
+    neutral = {"n": 1, "stop": None, "logprobs": False, "response_format": {"type": "text"}, "modalities": ["text"]}
+    vendors = {"keep_alive": "5m", "chat_template_kwargs": {}, "repeat_penalty": 1.1, "colour": "red", "max_tokens": -1}
+    some_tools = {"tool_choice": {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": [tool]}}}
+    for fields in (offers, neutral, vendors, some_tools):
+        assert text(ask(client(app), WARRANTY, extra_body=fields)) == "It is covered for 12 months."
+
+
+def test_what_cannot_be_honoured_gets_a_400_that_names_it(app):
+    for name, value in [
+        ("tool_choice", "required"),
+        ("tool_choice", {"type": "function", "function": {"name": "f"}}),
+        ("tool_choice", {"type": "allowed_tools", "allowed_tools": {"mode": "required"}}),
+        ("function_call", {"name": "f"}),
+        ("response_format", {"type": "json_object"}),
+        ("modalities", ["text", "audio"]),
+        ("logprobs", True),
+        ("n", 2),
+        ("temperature", 9),
+    ]:
         with pytest.raises(openai.BadRequestError, match=name) as raised:
             ask(client(app), WARRANTY, extra_body={name: value})
         assert (raised.value.param, raised.value.type) == (name, "invalid_request_error")
     picture = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:,"}}]}]
-    for messages in ([], picture, [{"role": "assistant", "content": "Hi"}], [{"role": "tool", "content": "1"}], " "):
+    for messages in ([], picture, [{"role": "assistant", "content": "Hi"}], [{"role": "chef", "content": "1"}], " "):
         with pytest.raises(openai.BadRequestError):
             ask(client(app), messages)
     for body in (b"{", b"[]", b"\xff", b"[" * 10**5):
@@ -117,8 +253,6 @@ def test_what_cannot_be_honoured_gets_a_400_that_names_it_and_the_harmless_passe
     with pytest.raises(openai.NotFoundError, match="no such route"):
         client(app).embeddings.create(model="any", input="Hi")
     assert app.system.chats.all() == []
-    harmless = {"n": 1, "tools": [], "top_p": 0.9, "user": "ana", "seed": 1, "stop": None, "logit_bias": {}}
-    assert text(ask(client(app), WARRANTY, extra_body=harmless))
 
 
 def test_bodies_past_the_limit_are_refused(app):
@@ -194,9 +328,9 @@ def test_a_key_has_the_limits_and_waits_in_a_line_that_is_bounded(app, model, mo
         replies = [pool.submit(ask, shop, WARRANTY, max_tokens=8000) for _ in range(7)]
         try:
             until(lambda: len(model.prompts["actor"]) == 5 and len(app.system.engine._queue._waiting) == 2)
-            for stream in (False, True):
+            for stream, name in ((False, "any"), (True, "any"), (False, PLAIN)):
                 with pytest.raises(openai.RateLimitError, match="line is full"):
-                    ask(shop, WARRANTY, stream=stream)
+                    ask(shop, WARRANTY, name, stream=stream)
         finally:
             model.released.set()
     assert all(text(reply.result()) for reply in replies)
@@ -222,15 +356,16 @@ def test_a_full_key_loses_its_oldest_chats_but_none_with_feedback(app, monkeypat
         give(shop, oldest, rating="up")
 
 
+@pytest.mark.parametrize("name", ["any", PLAIN])
 @pytest.mark.parametrize("stream", [False, True])
-def test_an_answer_stops_when_its_client_leaves(app, model, monkeypatch, stream):
+def test_an_answer_stops_when_its_client_leaves(app, model, monkeypatch, stream, name):
     monkeypatch.setattr(openai_api, "KEEP_ALIVE_SECONDS", 0.02)
     model.answers("Hold [wait] on")
     if stream:
-        ask(client(app), "Hi", stream=True).close()
+        ask(client(app), "Hi", name, stream=True).close()
     else:
         with pytest.raises(openai.APITimeoutError):
-            ask(client(app, timeout=1), "Hi")
+            ask(client(app, timeout=1), "Hi", name)
     assert until(lambda: not app.system.chats.runs() and not app.system.engine.busy)
 
 
