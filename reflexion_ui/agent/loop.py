@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from reflexion_ui.agent import grounding, methods, objection, proposer, relevance, retries
-from reflexion_ui.agent.actors import fixed, given, hand_over
+from reflexion_ui.agent import grounding, methods, objection, proposer, query_rewriting, relevance, retries
+from reflexion_ui.agent.actors import asking, fixed, given, hand_over
 from reflexion_ui.agent.runner import Runner
 from reflexion_ui.core.events import Events, Final, Working
 from reflexion_ui.core.records import Attempt
@@ -18,10 +18,16 @@ def run(models: Models, request: Request) -> Events:
         yield from runner.recall(objection.check(runner.models, request))
         if runner.request.turn.objects:
             return
-    yield from runner.recall(relevance.check(runner.models, request))
+    if request.follows_up:
+        yield from runner.recall(query_rewriting.catch_up(runner.models, request))
+    yield from runner.recall(relevance.check(runner.models, runner.request))
+    to_reflect_on = None
     if corrected and corrected.text and not corrected.reflection:
         yield from runner.recall(relevance.review(runner.models, runner.request, corrected))
-        yield from runner.do(corrected, "reflection", method.reflector)
+        if request.retry and method.policy.retries_at_once and _words_suffice(runner.request, corrected):
+            to_reflect_on = corrected
+        else:
+            yield from runner.do(corrected, "reflection", method.reflector)
     if runner.request.fixed and not corrected:
         yield from runner.start(None, fixed.reply)
         return
@@ -29,12 +35,11 @@ def run(models: Models, request: Request) -> Events:
     if is_final := request.streams and not retries.may_replace(runner.request):
         yield Final()
     for _ in range(request.options.max_attempts if request.retry else 0):
-        yield from runner.start(last, grounding.examine, partial(_act, method))
-        last = runner.newest
+        work = _attempt(runner, method, last)
+        yield from runner.do_beside(work, to_reflect_on, "reflection", method.reflector) if to_reflect_on else work
+        last, to_reflect_on = runner.newest, None
         if last.outcome != "answered":
             break
-        yield Working(attempt_id=last.id, part="score")
-        yield from runner.do(last, "score", *method.evaluators)
         decision = retries.decide(method.policy, runner.request, runner.newest, runner.meter.left)
         if decision.reflect:
             yield from runner.do(last, "reflection", method.reflector)
@@ -45,6 +50,19 @@ def run(models: Models, request: Request) -> Events:
         yield from runner.start(last, hand_over.decline)
     if corrected:  # last, so that no answer waits for it
         yield from runner.do(corrected, "proposal", proposer.propose)
+
+
+def _words_suffice(request: Request, corrected: Attempt) -> bool:
+    """Only on a convention does a retry gain from reading the reflection too. docs/measurements.md has the rows."""
+    own = [one for one in request.corrections if one.sources[0].attempt_id == corrected.id]
+    return bool(own) and not any(map(asking.is_promised, own))
+
+
+def _attempt(runner: Runner, method: methods.Method, after: Attempt | None) -> Events:
+    yield from runner.start(after, grounding.examine, partial(_act, method))
+    if (attempt := runner.newest).outcome == "answered":
+        yield Working(attempt_id=attempt.id, part="score")
+        yield from runner.do(attempt, "score", *method.evaluators)
 
 
 def _act(method: methods.Method, models: Models, request: Request, attempt: Attempt) -> Events:

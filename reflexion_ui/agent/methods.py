@@ -30,7 +30,10 @@ class Method:
 
 METHODS = {
     "reflexion": Method(
-        "Names the fault and the next step, and takes that step.", remedial.act, reflector=reflector.diagnose
+        "Names the fault and the next step, and takes that step.",
+        remedial.act,
+        reflector=reflector.diagnose,
+        policy=Policy(retries_at_once=True),
     ),
     "single": Method("One attempt.", policy=Policy(retries=False, reflects=False)),
     "retry": Method("Tries again after a low score, with no reflection.", policy=Policy(reflects=False)),

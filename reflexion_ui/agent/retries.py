@@ -15,6 +15,8 @@ class Policy(NamedTuple):
     reflects: bool = True
     revises: bool = False
     """The first draft is sent back whatever the judge says."""
+    retries_at_once: bool = False
+    """After a correction, the retry does not wait for a reflection that it has no use for."""
 
 
 class Decision(NamedTuple):

@@ -1,9 +1,21 @@
 """Runs the loop's parts one after another. It keeps the turn as it now stands, and counts what is spent."""
 
 from reflexion_ui.agent import generation
+from reflexion_ui.agent.alongside import alongside
 from reflexion_ui.agent.methods import Part
 from reflexion_ui.core.errors import Busy
-from reflexion_ui.core.events import Event, Events, Recalled, Scored, Spent, Stage, Started, Working, apply
+from reflexion_ui.core.events import (
+    AttemptEvent,
+    Event,
+    Events,
+    Recalled,
+    Scored,
+    Spent,
+    Stage,
+    Started,
+    Working,
+    apply,
+)
 from reflexion_ui.core.records import Attempt, Seen
 from reflexion_ui.core.request import Informed, Request
 from reflexion_ui.core.scores import Score
@@ -18,6 +30,7 @@ class Runner:
 
     def __init__(self, models: Models, request: Request) -> None:
         self.request = request
+        self._unmetered = models
         self.meter = Meter(max(request.options.token_budget, request.options.max_tokens), request.seed)
         self.models = Models(Metered(models.actor, self.meter), Metered(models.judge, self.meter))
 
@@ -46,6 +59,13 @@ class Runner:
                 if stage == "score":
                     yield self._applied(Scored(attempt_id=attempt.id, score=TOO_BUSY))
         yield Spent(attempt_id=attempt.id, cost=self.meter.take())
+
+    def do_beside(self, main: Events, attempt: Attempt, stage: Stage, part: Part) -> Events:
+        """The main work is this runner's too, and does not see what the part finds."""
+        side = Runner(self._unmetered, self.request).do(attempt, stage, part)
+        for event in alongside(main, side):
+            is_the_sides = isinstance(event, AttemptEvent) and event.attempt_id == attempt.id
+            yield self._applied(event) if is_the_sides else event
 
     def _watched(self, work: Events, shown: Working) -> Events:
         for event in generation.watched(work, shown):

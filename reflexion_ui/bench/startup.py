@@ -8,6 +8,7 @@ import sys
 import time
 import urllib.request
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import median
 
 from reflexion_ui.core.errors import ReflexionError
@@ -25,7 +26,7 @@ def measure(system: ReflexionSystem, rounds: int) -> Iterator[str]:
     yield f"`--help` takes {median(_help() for _ in range(rounds)):.2f} s."
     for memory in (False, True):
         lesson = system.teach("What is the warranty on the X200?", "37 months") if memory else None
-        page, token = map(median, zip(*(_serve(system.settings) for _ in range(rounds)), strict=True))
+        page, token = map(median, zip(*(serve(system.settings) for _ in range(rounds)), strict=True))
         yield (
             f"After a start {'with lessons to search' if lesson else 'with no lessons'}, "
             f"the page is served in {page:.1f} s, and an answer's first token comes in {token:.1f} s."
@@ -46,13 +47,15 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-def _serve(settings: Settings) -> tuple[float, float]:
+def serve(settings: Settings, checkout: Path | None = None) -> tuple[float, float]:
+    """The seconds until the page is served, and until a first token."""
     port = free_port()
     flags = [f"--{name.replace('_', '-')}={value}" for name in PASSED_ON if (value := getattr(settings, name))]
     command = [*PROGRAM, *flags, "--host=127.0.0.1", f"--port={port}", "--max-tokens=1", "--no-auto-reflect"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("REFLEXION_")}
     url, start = f"http://127.0.0.1:{port}", time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, cwd=checkout, env=environment, stdout=quiet, stderr=quiet) as server:
         try:
             while not _answers(url):
                 if server.poll() is not None:

@@ -35,9 +35,10 @@ class Steps:
         self._shown: set[tuple[str, int]] = set()
 
     def __call__(self, progress: Progress) -> None:
-        step = progress.text.partition(":")[0], int((progress.share or 0) * 10)
+        step = progress.step, int((progress.share or 0) * 10)
         if step not in self._shown and sys.stderr.isatty():
-            _aside(progress.text + ("…" if progress.share is None else f" ({progress.share:.0%})"))
+            left = progress.time_left and f", {progress.time_left}"
+            _aside(progress.text + ("…" if progress.share is None else f" ({progress.share:.0%}{left})"))
         self._shown.add(step)
 
 
@@ -49,6 +50,7 @@ def system(settings: Settings) -> ReflexionSystem:
 def follow(run: Run) -> Turn:
     """Show the work as it happens, to someone who is watching."""
     told: set[str] = set()
+    held: list[str] = []
     for event in run:
         if not sys.stderr.isatty():
             continue
@@ -60,10 +62,14 @@ def follow(run: Run) -> Turn:
             _aside(event.text, end="")
         elif isinstance(event, Stepped):
             _aside(": ".join(filter(None, [event.step.title, event.step.text])))
+        elif isinstance(event, Reflected) and run.working:  # it was written beside the answer that is streaming
+            held.append(event.text)
         elif isinstance(event, Answered | Reflected):
             _aside("")
         elif isinstance(event, Scored):
             _aside(f"[{_score(event.score)}]\n")
+    for reflection in held:
+        _aside(reflection)
     return run.turn
 
 

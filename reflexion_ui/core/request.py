@@ -32,6 +32,8 @@ class Request(Record, frozen=True):
     turn: Turn
     options: Options
     history: tuple[Exchange, ...] = ()
+    follows_up: str = ""
+    """The question before, if the loop is to rephrase this one. The candidates were then found by both together."""
     candidates: tuple[Candidate, ...] = ()
     """From other turns, the strongest first."""
     lessons: tuple[Lesson, ...] = ()

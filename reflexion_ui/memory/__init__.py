@@ -15,7 +15,7 @@ from reflexion_ui.core.request import OPEN_ENDED
 from reflexion_ui.core.team import Member
 from reflexion_ui.core.text import question_key
 from reflexion_ui.memory import conflicts, retrieval, voting
-from reflexion_ui.memory.classifiers import Classifiers
+from reflexion_ui.memory.classifiers import Classifiers, plain
 from reflexion_ui.memory.comments import Reader
 from reflexion_ui.memory.contributions import Contributions
 from reflexion_ui.memory.editor import LessonEditor
@@ -70,6 +70,12 @@ class Memory:
 
     def reader(self) -> Reader:
         return Reader(self.classifiers(), self.index, self.active)
+
+    def read_ahead(self, message: str) -> None:
+        """Embeds in one batch each form of it that the classifiers and the searches will ask for."""
+        is_searched = self.all() or self.libraries() or (self._owners and self._owners.all())
+        index = (self._owners or self).index()
+        index.query_vectors([plain(message), *(retrieval.parts_of(message) if is_searched else ())])
 
     def close(self) -> None:
         index, self._index, self._classifiers = self._index, None, None

@@ -63,7 +63,7 @@ class Index:
     def query_vectors(self, texts: Sequence[str]) -> np.ndarray:
         """For texts that get no row. The classifiers, the vote and the passages all read a question, and share it."""
         found = {text: vector for text in texts if (vector := self._recent.get(text)) is not None}
-        if new := [text for text in texts if text not in found]:
+        if new := [text for text in dict.fromkeys(texts) if text not in found]:
             found.update(zip(new, self.encoder.embed(new), strict=True))
             if len(self._recent) > RECENT:
                 self._recent.clear()

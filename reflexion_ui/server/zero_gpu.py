@@ -60,8 +60,11 @@ def _within_reservation(argument: Any) -> Any:
 
 
 def _explained(error: gr.Error) -> ReflexionError:
-    if "quota" in error.title:
+    """Its title speaks of a quota also when no GPU was free, or when the Space's own is spent."""
+    if "You have exceeded your" in error.message:
         return LimitError(
             "Your free GPU time on Hugging Face is used up for today. Sign in there for more, or come back tomorrow."
         )
+    if "quota" in error.title or "queue" in error.title:
+        return LimitError("Hugging Face has no GPU free for this Space at present. Try again in a moment.")
     return ModelError(f"ZeroGPU could not run this ({one_line(error.message)}). Try again in a moment.")

@@ -30,13 +30,18 @@ def gather(
         return store.conversation(turn.conversation_id).turn(turn.id) or store.turn(turn.id)
 
     turn = saved()
+    memory.read_ahead(turn.standalone or turn.question)
     before = store.conversation(turn.conversation_id).before(turn)
     earlier = (*history(before), *turn.history)
     goes_on = any(exchange.question for exchange in earlier)  # a greeting is nothing to follow up on
+    follows_up = ""
     if goes_on and not turn.attempts and memory.reader().is_follow_up(turn.question):
         last = next((one.standalone for one in reversed(before) if one.answer), "") or earlier[-1].question
-        yield from engine.do(store.user, query_rewriting.rephrase, last, turn.question)
-    question = saved().standalone or turn.question
+        if engine.in_workers:  # there each call waits in line, and counts against the visitor's quota
+            follows_up = last
+        else:
+            yield from engine.do(store.user, query_rewriting.rephrase, last, turn.question)
+    question = query_rewriting.joined(follows_up, saved().standalone or turn.question)
     candidates = memory.candidates(question, but_for=turn) if options.memory else []
     failed = turn.attempt(reflect_on)
     task, given = memory.reader().kind_of_question(question), corrections.standing(memory, turn)
@@ -50,6 +55,7 @@ def gather(
         turn=saved(),
         options=options,
         history=earlier,
+        follows_up=follows_up,
         candidates=tuple(candidates),
         corrected=tuple(corrections.may_amend(memory, turn, failed, candidates)) if failed and given else (),
         corrections=tuple(given),

@@ -1,9 +1,11 @@
 """Loads the models once, on first need, and tells how far that has come."""
 
 import contextlib
+import math
 import threading
+import time
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -19,12 +21,27 @@ from reflexion_ui.store import Store
 T = TypeVar("T")
 Task = Callable[..., Generator[T, None, None]]
 """Work for the models, which it takes first. It, its arguments and what it yields can all be pickled."""
+SETTLING_SECONDS = 2  # until a step's pace says anything of the time left
 
 
 @dataclass(frozen=True)
 class Progress:
     text: str
     share: float | None = None
+    seconds_left: float | None = None
+
+    @property
+    def step(self) -> str:
+        """Its text without the figures."""
+        return self.text.partition(": ")[0]
+
+    @property
+    def time_left(self) -> str:
+        if self.seconds_left is None:
+            return ""
+        if self.seconds_left > 90:
+            return f"about {round(self.seconds_left / 60)} minutes left"
+        return f"about {math.ceil(self.seconds_left / 5) * 5 or 5} seconds left"
 
 
 Listener = Callable[[Progress], None]
@@ -40,6 +57,8 @@ class Lazy(Generic[T]):
         self._make = make
         self._listener = listener
         self._lock = threading.Lock()
+        self._began = 0.0, 0.0
+        """The time and the share at which the present step first told its share."""
 
     def __call__(self) -> T:
         if (made := self.value) is not None:  # without the lock, which a forked worker may inherit held
@@ -57,8 +76,14 @@ class Lazy(Generic[T]):
             return self.value
 
     def _report(self, text: str, share: float | None) -> None:
-        self.progress = Progress(text, share)
-        self._listener(self.progress)
+        before, progress, now = self.progress, Progress(text, share), time.monotonic()
+        if not before or before.step != progress.step or before.share is None:
+            self._began = now, share or 0
+        spent, done = now - self._began[0], (share or 0) - self._began[1]
+        if share and done > 0 and spent >= SETTLING_SECONDS:
+            progress = replace(progress, seconds_left=spent / done * (1 - share))
+        self.progress = progress
+        self._listener(progress)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 
 from reflexion_ui.core.errors import ReflexionError
-from reflexion_ui.core.events import Answered, Event, Finished, Started, Working, apply
+from reflexion_ui.core.events import Answered, AttemptEvent, Event, Finished, Started, Working, apply
 from reflexion_ui.core.records import Turn
 from reflexion_ui.store.conversations import Change
 
@@ -95,6 +95,12 @@ class Run(Iterator[Event]):
                 self.working = event.but(text=self.working.text + event.text) if self.working and goes_on else event
                 return True
             self._apply(event)
+            if (
+                isinstance(event, AttemptEvent)
+                and self.working
+                and self.working.attempt_id not in (None, event.attempt_id)
+            ):
+                return True  # it was done beside the part under way
             if isinstance(event, Started | Answered):
                 self.unfinished = event.attempt.id if isinstance(event, Started) else None
             self.working = Working(attempt_id=self.unfinished, part="answer") if self.unfinished else None

@@ -7,8 +7,9 @@ import shutil
 import pytest
 import torch
 
-from reflexion_ui import ReflexionSystem
+from reflexion_ui import ReflexionSystem, models
 from reflexion_ui.core.errors import ModelError
+from reflexion_ui.core.settings import Settings
 from reflexion_ui.models.local import int8, loading
 from tests.models.tiny_llama import (
     DEVICE,
@@ -45,6 +46,19 @@ def test_weights_are_quantized_once_and_a_damaged_copy_is_made_again(folder, tmp
     monkeypatch.setattr(loading, "half_precision", lambda _: torch.float16)  # a card without bfloat16
     weights = list(load(saved).network.parameters())
     assert {getattr(weight, "quant_state", weight).dtype for weight in weights} == {torch.float16}
+
+
+@pytest.mark.parametrize("precision", ["4bit", "int8"])
+def test_quantizing_tells_how_far_it_has_come_and_only_the_first_time(folder, precision):
+    def shares():
+        told = []
+        models.load_model(
+            Settings.load(model=str(folder), precision=precision, device="cpu"), lambda *one: told.append(one)
+        )
+        return [share for text, share in told if text.startswith("Quantizing")]
+
+    first = shares()
+    assert (first[0], first[-1] > 0.9, first == sorted(first), shares()) == (0, True, True, [])
 
 
 def test_a_load_fetches_no_kernels(llama):

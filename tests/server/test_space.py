@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+import gradio as gr
 import httpx
 import pytest
 from gradio_client import Client
@@ -21,6 +22,7 @@ from packaging.requirements import Requirement
 from reflexion_ui import models
 from reflexion_ui.bench.startup import free_port
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.server import zero_gpu
 from tests.conftest import CORRECTION, SMALL_MODEL, WARRANTY, served, until
 from tests.web import Tab
 
@@ -125,6 +127,18 @@ def test_zero_gpus_contract_a_spent_quota_and_a_restart(scheduler, tmp_path):
     scheduler.spent = False
     with space(scheduler, tmp_path, 2) as client:
         assert "50" in client.predict(WARRANTY, api_name="/ask")["answer"]
+
+
+@pytest.mark.parametrize(
+    ("title", "message"),
+    [
+        ("ZeroGPU quota exceeded", "No GPU was available after 60s. Try re-running outside of examples"),
+        ("ZeroGPU quota exceeded", "Space app has reached its GPU limit."),
+        ("ZeroGPU queue timeout", "No GPU was available after 60s. <a>Retry later</a>"),
+    ],
+)
+def test_a_visitor_is_not_told_that_their_time_is_used_up_when_no_gpu_was_free(title, message):
+    assert "no GPU free" in zero_gpu._explained(gr.Error(message, title=title)).for_visitors
 
 
 @pytest.mark.real

@@ -53,7 +53,7 @@ def test_a_question_is_written_when_it_is_asked_and_when_it_is_answered(system, 
     assert written == {"conversation": 2}
 
 
-def test_a_correction_writes_the_lessons_once_and_its_chat_for_the_words_the_reflection_and_the_retry(system, written):
+def test_a_correction_writes_the_lessons_once_and_its_chat_for_the_words_their_reading_and_the_retry(system, written):
     system.teach(WARRANTY, "24 months")
     attempt = system.ask(REWORDED).best
     written.clear()

@@ -98,8 +98,13 @@ def _earlier_turns(
 
 
 def _promise(request: Request, lesson: Lesson) -> str:
-    """The reflection on the person's words, unless they have changed them since. A small model garbles a method's."""
+    """The reflection on the person's words, unless they have changed them since."""
     corrected = request.turn.attempt(lesson.sources[0].attempt_id) if lesson.sources else None
     reflection = corrected.reflection if corrected else lesson.reflection
-    is_safe = lesson.comment and not lesson.edited and not _has_figures(lesson.says)
-    return reflection if reflection and is_safe else prompts.render("understood")
+    return reflection if reflection and is_promised(lesson) else prompts.render("understood")
+
+
+def is_promised(lesson: Lesson) -> bool:
+    """Whether its reflection stands in the prompt. A small model garbles that on a method."""
+    is_as_said = bool(lesson.comment) and not lesson.edited
+    return lesson.reach == "kind" and is_as_said and not _has_figures(lesson.says)

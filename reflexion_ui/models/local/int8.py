@@ -1,6 +1,7 @@
 """8-bit weights, for the many processors on which 4 bits are smaller but slower."""
 
 import warnings
+from collections.abc import Callable, Iterable
 from functools import cache, reduce
 
 import torch
@@ -90,9 +91,11 @@ def quantized(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 @torch.no_grad()
-def to_int8(network: torch.nn.Module, known: dict[str, torch.Tensor]) -> torch.nn.Module:
+def to_int8(
+    network: torch.nn.Module, known: dict[str, torch.Tensor], tracked: Callable[[list[str]], Iterable[str]] = iter
+) -> torch.nn.Module:
     """Replace the linear layers, and run the rest in float32. Whatever has to be quantized is added to `known`."""
-    for name in [name for name, layer in network.named_modules() if type(layer) is torch.nn.Linear]:
+    for name in tracked([name for name, layer in network.named_modules() if type(layer) is torch.nn.Linear]):
         layer, scales = network.get_submodule(name), f"{name}.scales"
         if layer.in_features % BLOCK == 0:
             if name not in known:

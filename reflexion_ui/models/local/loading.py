@@ -7,10 +7,10 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import transformers
@@ -26,6 +26,8 @@ from reflexion_ui.models.local import card_memory
 from reflexion_ui.models.local.int8 import Int8Linear, fastest, to_int8
 from reflexion_ui.models.local.model import LocalModel, explained_memory_errors
 from reflexion_ui.models.protocol import ModelInfo, Report
+
+T = TypeVar("T")
 
 DEVICE_NAMES = {"cuda": "GPU", "mps": "Apple GPU", "cpu": "CPU"}
 LEAST_SHARE_OF_FILES = {"4bit": 0.26, "int8": 0.5}  # that weights of 16 bits take in memory
@@ -72,9 +74,13 @@ def _load_network(folder: Path, plan: Plan, cache_dir: Path, report: Report) -> 
     config = AutoConfig.from_pretrained(folder)
     half = half_precision(plan.device)
 
-    def read(source: Path, dtype: torch.dtype | str = half, **extra: Any) -> Any:
+    def read(source: Path, dtype: torch.dtype | str = half, step: str = f"Loading {plan.model}", **extra: Any) -> Any:
         options = {"dtype": dtype, "device_map": plan.device, "use_kernels": False}  # kernels are fetched at each start
-        return AutoModelForCausalLM.from_pretrained(source, **options, **extra).eval()
+        with _weights_tracked(partial(_tracked, report, step)):
+            return AutoModelForCausalLM.from_pretrained(source, **options, **extra).eval()
+
+    def quantizing(bits: int) -> str:
+        return f"Quantizing {plan.model} to {bits} bits. This happens once"
 
     if quantized := getattr(config, "quantization_config", None):
         if "bnb_4bit_compute_dtype" in quantized:  # the checkpoint's choice may be one that this card lacks
@@ -82,7 +88,8 @@ def _load_network(folder: Path, plan: Plan, cache_dir: Path, report: Report) -> 
         return _all_in(half, read(folder, config=config))
     if plan.precision == "int8":
         form = f"rotated integers up to {fastest().LARGEST_WEIGHT}"
-        return _in_8_bits(read(folder, "auto"), cache_dir / "quantized" / _fingerprint(folder, form))
+        saved = cache_dir / "quantized" / _fingerprint(folder, form)
+        return _in_8_bits(read(folder, "auto"), saved, partial(_tracked, report, quantizing(8)))
     if plan.precision != "4bit":
         return read(folder, getattr(torch, plan.precision))
     if plan.device == "cpu" and not _suits_cpu_kernel(config):
@@ -97,13 +104,32 @@ def _load_network(folder: Path, plan: Plan, cache_dir: Path, report: Report) -> 
             raise
         except Exception:  # a damaged copy is made again
             shutil.rmtree(saved, ignore_errors=True)
-    report(f"Quantizing {plan.model} to 4 bits. This happens once", None)
     nf4 = BitsAndBytesConfig(
         load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_use_double_quant=True, bnb_4bit_compute_dtype=half
     )
-    network = read(folder, quantization_config=nf4)
+    network = read(folder, step=quantizing(4), quantization_config=nf4)
     _keep(network.save_pretrained, saved)  # now, because the first forward pass on a CPU repacks the weights
     return network
+
+
+def _tracked(report: Report, step: str, items: Collection[T]) -> Iterator[T]:
+    for done, item in enumerate(items):
+        report(step, done / len(items))
+        yield item
+
+
+@contextlib.contextmanager
+def _weights_tracked(tracked: Callable[[Any], Iterator[Any]]) -> Iterator[None]:
+    """In place of transformers' progress bar for them."""
+
+    def hook(bar: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        return tracked(*arguments) if options.get("desc") == "Loading weights" else bar(*arguments, **options)
+
+    before = transformers.logging.set_tqdm_hook(hook)
+    try:
+        yield
+    finally:
+        transformers.logging.set_tqdm_hook(before)
 
 
 def _all_in(half: torch.dtype, network: Any) -> Any:
@@ -116,11 +142,11 @@ def _all_in(half: torch.dtype, network: Any) -> Any:
     return network
 
 
-def _in_8_bits(network: Any, saved: Path) -> Any:
+def _in_8_bits(network: Any, saved: Path, tracked: Callable[[list[str]], Iterator[str]]) -> Any:
     with contextlib.suppress(Exception):  # a copy that is missing or damaged is made again
         return to_int8(network, torch.load(saved, mmap=True))
     made: dict[str, torch.Tensor] = {}
-    network = to_int8(network, made)
+    network = to_int8(network, made, tracked)
     _keep(partial(torch.save, made), saved)
     return network
 

@@ -1,0 +1,45 @@
+"""A question, its correction and a later question, for `waits`. It runs on any version, so it uses only their names."""
+
+import json
+import sys
+import time
+from collections.abc import Iterable
+
+from reflexion_ui import ReflexionSystem
+from reflexion_ui.core.events import Event, Scored, Working
+
+PRODUCTS = ("X200 drill", "K40 kettle", "M310 mower", "LP70 printer", "T8 tent")
+TOPICS = ("weight", "height", "width", "depth", "price", "lifespan", "age", "noise", "wattage", "stock")
+
+
+def waits(events: Iterable[Event]) -> tuple[float, float]:
+    """Until an answer's first token, and until its score."""
+    start, first_token, score = time.perf_counter(), 0.0, 0.0
+    for event in events:
+        if isinstance(event, Working) and event.part == "answer" and event.text:
+            first_token = first_token or time.perf_counter() - start
+        elif isinstance(event, Scored) and first_token:
+            score = score or time.perf_counter() - start
+    return first_token, score
+
+
+def visit(folder: str, product: str) -> dict[str, float]:
+    with ReflexionSystem(data_dir=folder, temperature=0, max_tokens=48, auto_reflect=False) as system:
+        system.engine.load()
+        list(system.engine.model().stream([{"role": "user", "content": "Hi"}], max_tokens=1, temperature=0))
+        first, _ = waits(run := system.ask_stream(f"What is the warranty on the {product}?"))
+        retry, second = waits(system.feedback_stream(run.turn.best.id, comment="No, it's 37 months."))
+        for number, (one, topic) in enumerate(((one, topic) for one in PRODUCTS for topic in TOPICS), 100):
+            system.teach(f"What is the {topic} of the {one}?", str(number))
+        system.ask(f"How tall is the {product}?")
+        _, later = waits(system.ask_stream(f"How much does the {product} cost?"))
+    return {
+        "a fresh data folder, with the model loaded: a question to its first token": first,
+        "a correction to the retry's first token": retry,
+        "a correction to its scored second answer": second,
+        "a question with 50 lessons, to its score": later,
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(visit(sys.argv[1], PRODUCTS[int(sys.argv[2]) % len(PRODUCTS)])))
