@@ -35,8 +35,9 @@ def scratch_system(
 ) -> Iterator[ReflexionSystem]:
     """A system in a temporary folder, which already knows the other cases."""
     with tempfile.TemporaryDirectory() as folder:
-        given = settings.model_dump(exclude_unset=True) | {"data_dir": folder, "temperature": 0, "memory": True}
-        with ReflexionSystem(**{"max_tokens": answer_tokens} | given) as system:
+        given: dict[str, Any] = {"max_tokens": answer_tokens, **settings.model_dump(exclude_unset=True)}
+        given |= {"data_dir": folder, "temperature": 0, "memory": True}
+        with ReflexionSystem(**given) as system:
             waiting = list(others)
             while waiting and (short := OTHER_LESSONS - len(system.lessons())):  # some supersede others
                 with system.memory.editing() as editor:

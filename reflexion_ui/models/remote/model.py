@@ -99,8 +99,8 @@ class RemoteModel:
         if time.monotonic() < self._count_again:
             return 0
         peek = partial(self._connection.peek, patience=COUNT_SECONDS)
-        if self._counts_at_once and (tokens := peek("chat/completions/input_tokens", body).get("input_tokens")):
-            return tokens
+        if self._counts_at_once and (told := peek("chat/completions/input_tokens", body).get("input_tokens")):
+            return told
         if self._server.kind == "llama.cpp" and (text := peek("/apply-template", body)):
             body = {"content": text.get("prompt"), "add_special": True}
         if tokens := len(peek("/tokenize", body).get("tokens") or []):
