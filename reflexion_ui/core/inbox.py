@@ -56,9 +56,13 @@ class Entry(Entity, frozen=True):
         vars(changed).pop("key", None)
         return changed
 
+    @property
+    def asks_for_reply(self) -> bool:
+        """Whoever leaves a note does. An imported one is only the reason that was ticked with the vote."""
+        return bool(self.note) and not self.imported
+
     def waits(self, handled: "Handled") -> bool:
-        """Whoever leaves a note waits for a reply, until someone says that they have had it."""
-        return bool(self.note) and not handled.replied
+        return self.asks_for_reply and not handled.replied
 
     def is_needed(self, handled: "Handled | None") -> bool:
         """It is open, or its visitor waits for a reply."""

@@ -2,16 +2,19 @@
 
 import contextlib
 import hashlib
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.inbox import Entry, Reason
 from reflexion_ui.core.record import now
 from reflexion_ui.core.text import clean
 from reflexion_ui.files import json_records
 
 VOTES: dict[str, Reason] = {"1": "voted up", "1.0": "voted up", "-1": "voted down", "-1.0": "voted down"}
+CSV_HEADER = re.compile(r"\W*id\W+user_id\W+chat_id\W+model_id\W+sibling_model_ids\W")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Export:
 
 def read(name: str, text: str) -> Export | None:
     """None if the text is something else."""
+    if CSV_HEADER.match(text):
+        raise InputError(f"{name} is Open WebUI's CSV export, which leaves out the questions. Export it as JSON.")
     records = json_records.read(name, text) if json_records.is_json(name, text) and '"user_id"' in text else []
     if not any(_at(record, "type") == "rating" and record.keys() & {"data", "snapshot"} for record in records):
         return None
@@ -41,7 +46,8 @@ def _entry(record: Any) -> Entry | str:
     vote, comment = VOTES.get(_text(record, "data", "rating")), _text(record, "data", "comment")
     messages = _at(record, "snapshot", "chat", "chat", "history", "messages")
     answer = _at(messages, _text(record, "meta", "message_id"))
-    question = _text(messages, _text(answer, "parentId"), "content")
+    asked = _at(messages, _text(answer, "parentId"))
+    question = _text(asked, "content")
     if not (vote or comment):
         return "it has no vote and no comment"
     if not (question or comment):
@@ -58,6 +64,7 @@ def _entry(record: Any) -> Entry | str:
         comment=comment,
         note=_text(record, "data", "reason").replace("_", " "),
         imported=True,
+        is_follow_up=bool(question and _at(asked, "parentId")),
     )
 
 

@@ -63,7 +63,7 @@ def _from_entries(store: Store, file: str, answers: Mapping[str, str], keys: Col
     """Those that it was taught from go, unless someone left a note to be reached by."""
     entries = store.records(file, Entry).values()
     put = _changed(entries, _answering(entries, answers))
-    drop = [one.id for one in entries if one.key in keys and not one.note]
+    drop = [one.id for one in entries if one.key in keys and not one.asks_for_reply]
     if put or drop:
         store.save_records(file, Entry, put, drop)
 

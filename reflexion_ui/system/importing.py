@@ -35,8 +35,9 @@ def teach_rows(system: ReflexionSystem, rows: Sequence[Row], name: str = "A tabl
 
 
 def add_feedback(system: ReflexionSystem, entries: Sequence[Entry], name: str) -> int:
-    """Returns how much of it is new."""
-    new = system.triage.add(entries)
+    """Returns how much of it is new. A file shows only that a question came after others, not that it leans on them."""
+    leans = system.memory.reader().is_follow_up
+    new = system.triage.add([one.but(is_follow_up=one.is_follow_up and leans(one.question)) for one in entries])
     system.imports.note(name, entries=new)
     return len(new)
 
