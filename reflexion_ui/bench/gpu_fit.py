@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 from typing import Any
 
+from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.record import new_id
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.models import hardware
@@ -53,7 +54,10 @@ def _arrivals(model: Any, length: int) -> list[float]:
 
 
 def _one_by_one(model: Any, length: int) -> str:
-    rounds = [_arrivals(model, length) for _ in range(ROUNDS)]
+    try:
+        rounds = [_arrivals(model, length) for _ in range(ROUNDS)]
+    except ModelError:
+        return "out of memory"
     first, step = median(one[0] for one in rounds), median((one[-1] - one[0]) / (WRITTEN - 1) for one in rounds)
     return f"the first token in {first:.2f} s, and each later one in {step * 1000:.1f} ms"
 

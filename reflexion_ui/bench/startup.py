@@ -16,7 +16,17 @@ from reflexion_ui.core.settings import Settings
 from reflexion_ui.system import ReflexionSystem
 
 PROGRAM = [sys.executable, "-m", "reflexion_ui"]
-PASSED_ON = ("model", "precision", "device", "context", "embedder", "data_dir", "cache_dir", "user")
+PASSED_ON = (
+    "model",
+    "precision",
+    "device",
+    "context",
+    "embedder",
+    "embedder_base_url",
+    "data_dir",
+    "cache_dir",
+    "user",
+)
 ASKED = ["Hello!", None, None, "1", None, None]  # with a figure to expect, which spares the judge
 
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

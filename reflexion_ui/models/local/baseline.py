@@ -1,14 +1,15 @@
 """The plain way to run a local model, as the baseline of `bench speed`: `generate` for each call, and nothing kept."""
 
 import contextlib
-import threading
+import itertools
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any
 
 import torch
 
-from reflexion_ui.models.local.model import LocalModel
+from reflexion_ui.models.local.model import LocalModel, explained_memory_errors
 from reflexion_ui.models.protocol import Piece, Prompt
 
 VERDICT_TOKENS = 40
@@ -27,15 +28,14 @@ class PlainModel:
         streamer = _Streamer()
 
         def write() -> None:
-            with contextlib.closing(streamer):
+            with contextlib.closing(streamer), explained_memory_errors():
                 self._generate(prompt, max_tokens, streamer=streamer)
 
-        writer = threading.Thread(target=write)
-        writer.start()
-        streamer.tokens.get()  # the prompt
-        for token in iter(streamer.tokens.get, None):
-            yield Piece(self._model.tokenizer.decode(token, skip_special_tokens=True), tokens=1)
-        writer.join()
+        with ThreadPoolExecutor(1) as writer:
+            written = writer.submit(write)
+            for token in itertools.islice(iter(streamer.tokens.get, None), 1, None):  # the first is the prompt
+                yield Piece(self._model.tokenizer.decode(token, skip_special_tokens=True), tokens=1)
+        written.result()
         yield Piece(cut_off=True)
 
     def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]]:

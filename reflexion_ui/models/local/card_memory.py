@@ -34,6 +34,7 @@ def as_small_as(size: float) -> Iterator[Callable[[], str]]:
     def peak() -> str:
         outside = total - torch.cuda.mem_get_info()[0] - torch.cuda.memory_reserved()
         in_torch = torch.cuda.max_memory_reserved() - ballast.nbytes
+        torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
         return f"{in_torch / GIB:.2f} GiB in torch, and {outside / GIB:.2f} for CUDA itself"
 
