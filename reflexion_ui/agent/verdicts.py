@@ -121,7 +121,7 @@ def covers(model: Model, texts: Sequence[str], question: str) -> bool | None:
     if not (limits := cut_offs(model)):
         return None
     begun, plain = (prompts.chat("covers", texts=texts, question=question, begun=one) for one in (True, False))
-    if _fits(model, begun) and (weights := model.weigh([begun], [" given", " missing"])):
+    if fits(model, begun) and (weights := model.weigh([begun], [" given", " missing"])):
         return weights[0][0] - weights[0][1] >= limits.covers
     return _reaches(model, plain, 0)  # some servers cannot go on from a begun reply
 
@@ -166,7 +166,7 @@ def asking(template: str, texts: Sequence[str]) -> Prompt:
     return prompts.chat(template, texts=[" ".join(text.split())[:LONGEST] for text in texts])
 
 
-def _fits(model: Model, prompt: Prompt) -> bool:
+def fits(model: Model, prompt: Prompt) -> bool:
     return model.count(prompt) + REPLY_TOKENS <= model.info.context
 
 
@@ -186,7 +186,7 @@ def _log_odds(model: Model, template: str, *texts: str) -> float | None:
 
 def log_odds(model: Model, prompt: Prompt) -> float | None:
     """A server without log-probabilities is asked for the word, which then counts as certain."""
-    if not _fits(model, prompt):
+    if not fits(model, prompt):
         return None
     if weights := model.weigh([prompt], ["Yes", "No"]):
         return weights[0][0] - weights[0][1]

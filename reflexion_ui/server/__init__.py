@@ -64,6 +64,9 @@ class Server:
                         self.owner.memory.classifiers().prepare()
             finally:
                 self.loading = False
+            if self._engine.judge.value:
+                with contextlib.suppress(ReflexionError):  # the first question reports it
+                    self._engine.warm_up(self.owner.store.user)
 
         if self.loading:
             background.start(load)

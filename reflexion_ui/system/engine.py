@@ -10,12 +10,14 @@ from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 from reflexion_ui import models
+from reflexion_ui.agent import warm_up
 from reflexion_ui.core.errors import ReflexionError
 from reflexion_ui.core.events import Events
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.core.team import Member
 from reflexion_ui.memory import Memory
 from reflexion_ui.models import ModelInfo, Models, Report, background
+from reflexion_ui.models.protocol import Caching
 from reflexion_ui.store import Store
 
 T = TypeVar("T")
@@ -156,6 +158,11 @@ class Engine:
         beside = background.start(load_encoder)  # llama.cpp loads in a process of its own
         self.models()
         beside.join()
+
+    def warm_up(self, user: str) -> None:
+        """Only a model on this computer, since a server's work may be paid for."""
+        if isinstance(judge := self.judge(), Caching):
+            warm_up.run(judge.private_to(user), lambda: self.busy)
 
     def release(self) -> None:
         for part in self._parts:

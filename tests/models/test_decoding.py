@@ -1,5 +1,6 @@
 """The prefix cache, batching and drafts change no token, and keep within memory."""
 
+import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +12,7 @@ from transformers import (
     SmolLM3Config,
 )
 
-from reflexion_ui.agent import verdicts
+from reflexion_ui.agent import verdicts, warm_up
 from reflexion_ui.core.errors import ModelError
 from reflexion_ui.models.kv_budget import KVBudget
 from reflexion_ui.models.local import attention, batching, prompt_lookup
@@ -58,6 +59,17 @@ def test_the_examples_of_a_yes_or_no_are_read_once_for_all_users_and_their_own_w
     own, again = read("bo", "One?")
     assert 60 < own < 100 < whole / 3
     assert again == pytest.approx(weights, abs=1e-3)
+
+
+def test_the_examples_are_read_ahead_while_the_model_is_idle_and_a_pause_loses_nothing(llama, passes):
+    is_busy = itertools.chain([False] * 3, [True] * 3, itertools.repeat(False))
+    warm_up.run(llama.private_to("owner"), lambda: next(is_busy))
+    prompts = [verdicts.asking(template, ["A"] * texts) for template, texts in warm_up.TEXTS.items()]
+    assert sum(map(sum, passes)) < sum(map(llama.count, prompts))
+    passes.clear()
+    llama.private_to("visitor").weigh(prompts[:1] + prompts[2:], ["Yes"])
+    llama.private_to("visitor").weigh([verdicts.asking("answers", ["A", "B", "C", ""])], ["Yes"])
+    assert sum(map(sum, passes)) < 3 * 40
 
 
 def test_many_yes_or_nos_push_neither_a_chat_nor_each_others_examples_out(folder, monkeypatch):

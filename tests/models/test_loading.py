@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 
+import bitsandbytes as bnb
 import pytest
 import torch
 
@@ -44,6 +45,7 @@ def test_weights_are_quantized_once_and_a_damaged_copy_is_made_again(folder, tmp
     assert weigh(saved) == first
 
     monkeypatch.setattr(loading, "half_precision", lambda _: torch.float16)  # a card without bfloat16
+    monkeypatch.setattr(loading.repacking, "layers_in", lambda _: {})
     weights = list(load(saved).network.parameters())
     assert {getattr(weight, "quant_state", weight).dtype for weight in weights} == {torch.float16}
 
@@ -59,6 +61,19 @@ def test_quantizing_tells_how_far_it_has_come_and_only_the_first_time(folder, pr
 
     first = shares()
     assert (first[0], first[-1] > 0.9, first == sorted(first), shares()) == (0, True, True, [])
+
+
+@pytest.mark.skipif(not bnb.functional.has_avx512bf16(), reason="only with AVX512-BF16 are weights repacked")
+def test_4_bit_weights_are_repacked_for_the_cpu_once(folder, tmp_path, monkeypatch):
+    def weigh():
+        return load(folder, precision="4bit", device="cpu").weigh([user("Hi")], ["Yes"])
+
+    first = weigh()
+    (saved,) = (tmp_path / "cache" / "repacked").iterdir()
+    saved.write_bytes(b"damaged")
+    assert weigh() == first
+    monkeypatch.setattr(bnb.nn.modules, "_convert_weight_packed_for_cpu", None)
+    assert weigh() == first
 
 
 def test_a_load_fetches_no_kernels(llama):

@@ -9,6 +9,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +23,7 @@ from reflexion_ui.core.settings import Device, Settings
 from reflexion_ui.models import hub
 from reflexion_ui.models.choice import WORKING_MEMORY, Plan
 from reflexion_ui.models.hardware import Hardware
-from reflexion_ui.models.local import card_memory
+from reflexion_ui.models.local import card_memory, repacking
 from reflexion_ui.models.local.int8 import Int8Linear, fastest, to_int8
 from reflexion_ui.models.local.model import LocalModel, explained_memory_errors
 from reflexion_ui.models.protocol import ModelInfo, Report
@@ -48,6 +49,10 @@ def load(plan: Plan, settings: Settings, hardware: Hardware, report: Report) -> 
             if not tokenizer.chat_template:
                 raise ModelError(f"{plan.model} has no chat template. Choose its Instruct or Chat version.")
             network = _load_network(folder, plan, settings.cache_dir, report)
+            saved = settings.cache_dir / "repacked" / _fingerprint(folder, version("bitsandbytes"))
+            _repack_once(
+                network, saved, partial(_tracked, report, f"Fitting {plan.model} to this CPU. This happens once")
+            )
     except ReflexionError:
         raise
     except (SafetensorError, json.JSONDecodeError) as error:
@@ -108,7 +113,7 @@ def _load_network(folder: Path, plan: Plan, cache_dir: Path, report: Report) -> 
         load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_use_double_quant=True, bnb_4bit_compute_dtype=half
     )
     network = read(folder, step=quantizing(4), quantization_config=nf4)
-    _keep(network.save_pretrained, saved)  # now, because the first forward pass on a CPU repacks the weights
+    _keep(network.save_pretrained, saved)  # now, before they are repacked for a CPU
     return network
 
 
@@ -149,6 +154,14 @@ def _in_8_bits(network: Any, saved: Path, tracked: Callable[[list[str]], Iterato
     network = to_int8(network, made, tracked)
     _keep(partial(torch.save, made), saved)
     return network
+
+
+def _repack_once(network: Any, saved: Path, tracked: Callable[[list[str]], Iterator[str]]) -> None:
+    if layers := repacking.layers_in(network):
+        try:
+            repacking.restore(layers, torch.load(saved, mmap=True))
+        except Exception:  # a copy that is missing or damaged is made again
+            _keep(partial(torch.save, repacking.repack(layers, tracked)), saved)
 
 
 def _precision_of(network: Any) -> str:
