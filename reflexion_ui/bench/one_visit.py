@@ -1,4 +1,4 @@
-"""A question, its correction and a later question, for `waits`. It runs on any version, so it uses only their names."""
+"""Some questions and corrections, for `waits`. It also runs on older versions, so it uses only names that they have."""
 
 import json
 import sys
@@ -25,18 +25,22 @@ def waits(events: Iterable[Event]) -> tuple[float, float]:
 
 def visit(folder: str, product: str) -> dict[str, float]:
     with ReflexionSystem(data_dir=folder, temperature=0, max_tokens=48, auto_reflect=False) as system:
-        system.engine.load()
+        system.engine.encoder()
         list(system.engine.model().stream([{"role": "user", "content": "Hi"}], max_tokens=1, temperature=0))
         first, _ = waits(run := system.ask_stream(f"What is the warranty on the {product}?"))
         retry, second = waits(system.feedback_stream(run.turn.best.id, comment="No, it's 37 months."))
+        attempt = system.ask(f"What colour is the {product}?").best
+        later_retry, later_second = waits(system.feedback_stream(attempt.id, comment="No, it's dark green."))
         for number, (one, topic) in enumerate(((one, topic) for one in PRODUCTS for topic in TOPICS), 100):
             system.teach(f"What is the {topic} of the {one}?", str(number))
         system.ask(f"How tall is the {product}?")
         _, later = waits(system.ask_stream(f"How much does the {product} cost?"))
     return {
         "a fresh data folder, with the model loaded: a question to its first token": first,
-        "a correction to the retry's first token": retry,
-        "a correction to its scored second answer": second,
+        "the first correction to the retry's first token": retry,
+        "the first correction to its scored second answer": second,
+        "a later correction to the retry's first token": later_retry,
+        "a later correction to its scored second answer": later_second,
         "a question with 50 lessons, to its score": later,
     }
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
@@ -21,6 +22,7 @@ class PlainModel:
     def __init__(self, model: LocalModel) -> None:
         self.info, self.count = model.info, model.count
         self._model = model
+        self._one_at_a_time = threading.Lock()
 
     def stream(
         self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1, seed: int | None = None
@@ -47,7 +49,7 @@ class PlainModel:
     def _generate(self, prompt: Prompt, length: int, **options: Any) -> Any:
         network = self._model.network
         tokens = torch.tensor([self._model.format.encode(prompt)], device=network.device)
-        with _stock_attention(network), torch.inference_mode():
+        with self._one_at_a_time, _stock_attention(network), torch.inference_mode():
             return network.generate(
                 tokens,
                 attention_mask=torch.ones_like(tokens),
