@@ -59,6 +59,7 @@ def measure(
             sides = _sides(system, baseline, compare=bool({"chat", "visitors"} & set(parts)))
             system.ask("Hello!")  # warms up
             system.engine.encoder()
+            system.engine.warm_up(settings.user)  # as the page does
             yield f"Medians of {rounds} round{'s' * (rounds > 1)}, in seconds. Model: {sides[0].info.label}."
             if "chat" in parts:
                 yield from _chats(system, sides, rounds)

@@ -36,7 +36,10 @@ class PlainModel:
         with ThreadPoolExecutor(1) as writer:
             written = writer.submit(write)
             for token in itertools.islice(iter(streamer.tokens.get, None), 1, None):  # the first is the prompt
-                yield Piece(self._model.tokenizer.decode(token, skip_special_tokens=True), tokens=1)
+                yield Piece(
+                    self._model.tokenizer.decode(token, skip_special_tokens=True, clean_up_tokenization_spaces=False),
+                    tokens=1,
+                )
         written.result()
         yield Piece(cut_off=True)
 
