@@ -19,6 +19,7 @@ from reflexion_ui.core.settings import Settings
 from reflexion_ui.models import chat_template
 from reflexion_ui.models.remote import connection
 from reflexion_ui.models.remote import model as remote
+from reflexion_ui.models.remote.replies import Reply
 from reflexion_ui.models.waiting import watch
 from reflexion_ui.system import exports
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, until
@@ -379,3 +380,8 @@ def test_a_run_and_an_experiment_show_a_hung_server_and_stop_at_once(server, mon
         until(lambda: not runner.is_alive())
     finally:
         freed.set()
+
+
+def test_the_blank_that_a_server_sends_before_it_has_read_the_prompt_is_no_token():
+    reply = Reply(0, start="", limit=None, opened=False)
+    assert [reply.take({"delta": {"content": text}}).tokens for text in ("\n", "Yes", "\n")] == [0, 1, 1]

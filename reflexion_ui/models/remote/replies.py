@@ -20,7 +20,8 @@ class Reply:
         delta, reason = choice.get("delta") or {}, choice.get("finish_reason")
         text, reasoning = delta.get("content") or "", reasoning_in(delta)
         logprobs = tuple(token["logprob"] for token in (choice.get("logprobs") or {}).get("content") or [])
-        tokens = len(logprobs) or int(bool(text or reasoning))
+        written = text if self.answered else text.strip()  # llama.cpp first sends the blank that ends its template
+        tokens = len(logprobs) or int(bool(written or reasoning))
         piece = Piece(text, False, tokens, self._number, logprobs if text else (), reasoning)
         piece = self._filter(piece, last=bool(reason))
         if self._left is not None and piece.text:
