@@ -148,7 +148,7 @@ def _chat(system: ReflexionSystem, history: Model, model: Model, caches: bool = 
     retry = system.feedback_stream(run.turn.best.id, comment=CORRECTION)
     next(event for event in retry if isinstance(event, Scored))
     end = time.perf_counter()
-    retry.close()
+    retry.finish()  # the reflection may still be under way
     system.withdraw(run.turn.best.id)
     return {
         FIRST_TOKEN: at[Working] - start,

@@ -157,6 +157,6 @@ def test_the_speed_benchmark_runs_every_side_to_the_same_length(gguf, monkeypatc
 
     monkeypatch.setattr(speed._Timed, "stream", counted)
     assert main(["bench", "speed", "--rounds", "1", "--model", gguf, "--baseline", SMALL_MODEL]) == 0
-    cached, plain = [0] * 4 + [3, 3, 2, 3], [0] * 5 + [3, 2, 3]  # a replayed turn writes nothing
-    assert written[:24] == cached * 2 + plain
+    cached, plain = [0] * 4 + [2, 3, 3, 3], [0] * 5 + [2, 3, 3]  # a replayed turn writes nothing
+    assert [sorted(written[start : start + 8]) for start in (0, 8, 16)] == [cached, cached, plain]
     assert len(re.findall(r"(\| [\d.]+ ){5}\|\n", capsys.readouterr().out)) == 5
