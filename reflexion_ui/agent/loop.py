@@ -54,8 +54,8 @@ def run(models: Models, request: Request) -> Events:
 
 def _words_suffice(request: Request, corrected: Attempt) -> bool:
     """Only on a convention does a retry gain from reading the reflection too. docs/measurements.md has the rows."""
-    own = [one for one in request.corrections if one.sources[0].attempt_id == corrected.id]
-    return bool(own) and not any(map(asking.is_promised, own))
+    own = request.corrections_of(corrected)
+    return bool(own) and not any(asking.shows_reflection_on(request, one) for one in own)
 
 
 def _attempt(runner: Runner, method: methods.Method, after: Attempt | None) -> Events:

@@ -76,7 +76,7 @@ def overruled_by(model: Model, lessons: Sequence[Lesson], nearest: Sequence[Over
 def review(models: Models, request: Request, attempt: Attempt) -> Events:
     """A corrected answer rested on lessons. One that answers the question is amended, and any other was a stray."""
     feedback = attempt.feedback
-    points = [one for one in request.corrections if one.sources[0].attempt_id == attempt.id]
+    points = request.corrections_of(attempt)
     if not (feedback and points and request.corrected) or feedback.amends is not None:
         return
     amends: dict[str, tuple[str, ...]] = {point.sources[0].id: () for point in points}

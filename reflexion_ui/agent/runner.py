@@ -64,8 +64,11 @@ class Runner:
         """The main work is this runner's too, and does not see what the part finds."""
         side = Runner(self._unmetered, self.request).do(attempt, stage, part)
         for event in alongside(main, side):
-            is_the_sides = isinstance(event, AttemptEvent) and event.attempt_id == attempt.id
-            yield self._applied(event) if is_the_sides else event
+            if isinstance(event, AttemptEvent) and event.attempt_id == attempt.id:
+                self._applied(event)
+                if isinstance(event, Spent):  # both draw on one budget
+                    self.meter.left -= event.cost.written
+            yield event
 
     def _watched(self, work: Events, shown: Working) -> Events:
         for event in generation.watched(work, shown):

@@ -7,9 +7,9 @@ from typing import Any
 
 from reflexion_ui.agent import dry_run
 from reflexion_ui.bench.cases.carry_over import Cases, Correction, Holds, has
-from reflexion_ui.bench.corrections import each, until
+from reflexion_ui.bench.corrections import each, first_answer, until
 from reflexion_ui.bench.statistics import share
-from reflexion_ui.core.events import Answered, Reflected
+from reflexion_ui.core.events import Reflected
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.memory.editor import taught
 from reflexion_ui.system import ReflexionSystem
@@ -33,7 +33,7 @@ class Trial:
         """As a person would, with no click after the feedback. Retries and proposals are not waited for."""
         system, edits = self._system, [edit for manner in self._cases.manners for edit in manner.edits]
         questions = [case.question for case in self._cases.corrections] + [edit.question for edit in edits]
-        turns = each(lambda one: until(system.ask_stream(one), Answered).turn, questions, self._jobs, "asking")
+        turns = each(lambda one: first_answer(system, one), questions, self._jobs, "asking")
         answered = {turn.question: turn.best.id for turn in turns}
         runs = [system.feedback_stream(answered[one.question], comment=one.comment) for one in self._cases.corrections]
         for edit in edits:

@@ -14,6 +14,7 @@ from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.statistics import share
 from reflexion_ui.core.events import Answered, Event, Reflected
 from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.records import Turn
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.memory.editor import taught, valid_reach
 from reflexion_ui.system import ReflexionSystem
@@ -55,7 +56,7 @@ def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence
     def correct(case: Case) -> Lesson:
         if REFLECTION not in conditions:  # only that needs the wrong answer
             return system.curation.keep(_commented(case.question, case.comment))
-        turn = until(system.ask_stream(case.question), Answered).turn
+        turn = first_answer(system, case.question)
         run = system.feedback_stream(turn.best.id, comment=case.comment)
         turn = until(run, Reflected).turn
         return next(iter(system.memory.taught_by(turn)), Lesson(question=case.question))
@@ -145,6 +146,11 @@ def report_applying(results: Sequence[Result]) -> str:
     if strayed := [hit for result in results for hit in result["strayed"]]:
         lines.append(f"They were also recalled for {share(strayed)} questions that they do not bear on.")
     return "\n".join(lines)
+
+
+def first_answer(system: ReflexionSystem, question: str) -> Turn:
+    """In a method that reflects on a correction before it retries, so that the run can be stopped between the two."""
+    return until(system.ask_stream(question, method="single"), Answered).turn
 
 
 def until(run: Run, last: type[Event]) -> Run:

@@ -128,9 +128,12 @@ class Request(Record, frozen=True):
         ]
         return [*(correction.text for correction in self.corrections), *recalled]
 
+    def corrections_of(self, attempt: Attempt) -> list[Lesson]:
+        return [one for one in self.corrections if one.sources[0].attempt_id == attempt.id]
+
     def advises(self, attempt: Attempt) -> bool:
         """The person's comment on this attempt says how to answer, and not what is so."""
-        own = [one for one in self.corrections if one.comment and one.sources[0].attempt_id == attempt.id]
+        own = [one for one in self.corrections_of(attempt) if one.comment]
         return bool(own) and all(one.reach != "question" for one in own)
 
 

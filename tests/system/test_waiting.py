@@ -7,9 +7,14 @@ from collections import Counter
 import pytest
 
 from reflexion_ui import ReflexionSystem, models
+from reflexion_ui.agent.actors import asking
 from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.events import Answered, Reflected, Scored, Working
+from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.records import Turn
+from reflexion_ui.core.request import Request
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.memory.editor import taught
 from reflexion_ui.system import engine
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, until
 from tests.fakes import RememberingEncoder
@@ -102,6 +107,24 @@ def test_a_reflection_that_fails_is_reported_and_costs_the_retry_nothing(system,
 def test_a_retry_that_gains_from_the_reflection_waits_for_it(system, feedback):
     run = system.feedback_stream(system.ask("How do I format my Go code?").best.id, **feedback)
     assert [type(one) for one in run if isinstance(one, Reflected | Answered)][:2] == [Reflected, Answered]
+
+
+@pytest.mark.parametrize(("budget", "attempts"), [(60, 2), (100, 3)])
+def test_a_reflection_that_is_written_beside_the_retry_counts_against_the_budget(system, model, budget, attempts):
+    first = system.ask(WARRANTY).best
+    system.preferences.change(token_budget=budget, max_tokens=40)
+    model.replies["reflector"] += ["I guessed. " * 10, "Again."]
+    model.answers("It is 12 months.")
+    assert len(system.feedback(first.id, comment=CORRECTION).attempts) == attempts
+
+
+def test_a_retry_reads_the_reflection_on_a_correction_that_amends_a_convention_whatever_its_own_reach():
+    convention = Lesson(question="How do I format Go?", comment="use gofumpt", reach="kind")
+    amendment = taught("And this file?", "", comment="not for generated code").but(amends=(convention.id,))
+    turn = Turn(conversation_id="", question=amendment.question)
+    request = Request(turn=turn, options=Settings.load(), lessons=(convention,), corrections=(amendment,))
+    assert asking.shows_reflection_on(request, amendment)
+    assert not asking.shows_reflection_on(request, amendment.but(amends=()))
 
 
 def test_where_each_call_to_the_gpu_costs_quota_a_follow_up_takes_one_and_is_checked_as_it_is_meant(model):

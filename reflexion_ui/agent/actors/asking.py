@@ -101,10 +101,15 @@ def _promise(request: Request, lesson: Lesson) -> str:
     """The reflection on the person's words, unless they have changed them since."""
     corrected = request.turn.attempt(lesson.sources[0].attempt_id) if lesson.sources else None
     reflection = corrected.reflection if corrected else lesson.reflection
-    return reflection if reflection and is_promised(lesson) else prompts.render("understood")
+    return reflection if reflection and _is_safe_to_promise(lesson) else prompts.render("understood")
 
 
-def is_promised(lesson: Lesson) -> bool:
-    """Whether its reflection stands in the prompt. A small model garbles that on a method."""
-    is_as_said = bool(lesson.comment) and not lesson.edited
-    return lesson.reach == "kind" and is_as_said and not _has_figures(lesson.says)
+def shows_reflection_on(request: Request, correction: Lesson) -> bool:
+    """As the promise on a convention, which this correction sets or amends."""
+    is_on_a_convention = any(one.id in (correction.id, *correction.amends) for one in request.conventions)
+    return is_on_a_convention and _is_safe_to_promise(correction)
+
+
+def _is_safe_to_promise(lesson: Lesson) -> bool:
+    """A small model garbles its reflection on a method."""
+    return bool(lesson.comment) and not lesson.edited and not _has_figures(lesson.says)
