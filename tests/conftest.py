@@ -5,10 +5,11 @@ import time
 import pytest
 
 from reflexion_ui import ReflexionSystem, models, ui
-from reflexion_ui.bench.startup import free_port
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.server import Server
-from tests.fakes import FakeServer, RememberingEncoder, ScriptedModel
+from tests.encoders import RecordedEncoder
+from tests.fakes import FakeServer, ScriptedModel
+from tests.ports import free_port
 
 WARRANTY = "What is the warranty on the X200?"
 REWORDED = "How long is the X200 covered for?"
@@ -19,14 +20,13 @@ load_encoder = models.load_encoder
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--all", action="store_true", help="also run the tests in a browser, on real chat models and under load"
-    )
+    parser.addoption("--all", action="store_true", help="also run the slow tests, and those on real models")
+    parser.addoption("--record", action="store_true", help="add the real embedder's vectors for new sentences")
 
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("all"):
-        slow = [item for item in items if any(map(item.get_closest_marker, ("browser", "real", "load")))]
+        slow = [item for item in items if any(map(item.get_closest_marker, ("browser", "real", "slow")))]
         config.hook.pytest_deselected(items=slow)
         items[:] = [item for item in items if item not in slow]
 
@@ -63,8 +63,25 @@ def texts(lessons):
 
 
 @pytest.fixture(scope="session")
-def encoder():
-    return RememberingEncoder(load_encoder(Settings.model_construct(), lambda *_: None))
+def real_encoder():
+    return load_encoder(Settings.model_construct(), lambda *_: None)
+
+
+@pytest.fixture(scope="session")
+def recorded_encoder(request):
+    records = request.config.getoption("record")
+    if records and hasattr(request.config, "workerinput"):
+        pytest.exit("Record in one process: add -n0.")
+    recorded = RecordedEncoder(request.getfixturevalue("real_encoder") if records else None)
+    yield recorded
+    if records:
+        recorded.save()
+
+
+@pytest.fixture
+def encoder(request):
+    is_real = any(map(request.node.get_closest_marker, ("real", "browser")))
+    return request.getfixturevalue("real_encoder" if is_real else "recorded_encoder")
 
 
 @pytest.fixture(autouse=True)

@@ -4,44 +4,16 @@ import contextlib
 import json
 import re
 import threading
-import zlib
 from collections import defaultdict
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import numpy as np
-
+from reflexion_ui.agent import prompts
+from reflexion_ui.core import roles
 from reflexion_ui.models import ModelInfo, Piece
+from tests.encoders import WordEncoder
 
-ROLES = {
-    "You grade": "reader",
-    "You check statements": "supporter",
-    "You say whether a reply breaks": "ruler",
-    "You say whether a message": "sorter",
-    "You reflect": "reflector",
-    "You rewrite": "rephraser",
-    "You say whether a saved": "checker",
-    "You say whether a reply": "comparer",
-    "You say whether a later": "linker",
-    "You say whether a person's": "applier",
-    "You say whether a fact": "heeder",
-    "You say whether the person's next": "listener",
-    "You propose": "proposer",
-    "You sum up": "summarizer",
-    "You solve a problem": "programmer",
-    "You work in steps": "thinker",
-    "You write unit tests": "tester",
-    "You copy the short": "shortener",
-    "You say who": "router",
-    "You find who": "blamer",
-    "You translate": "translator",
-    "You ask one short": "asker",
-    "You play": "player",
-    "You are a researcher": "researcher",
-    "You are a reasoner": "reasoner",
-    "You are a reviewer": "reviewer",
-}
-VERDICTS = ("listener", "checker", "comparer", "linker", "applier", "heeder", "reader", "supporter", "ruler", "sorter")
+VERDICTS = "corrects answers agrees changes applies matters covers supports breaks writes".split()
 GOOD, BAD = 3.0, -3.0
 
 
@@ -49,8 +21,26 @@ def text_of(prompt):
     return "\n".join(message["content"] for message in prompt)
 
 
+def noting_templates(build):
+    """Wraps a function that builds a prompt from a template, so that `role_of` knows which that was."""
+
+    def noting(name, **values):
+        prompt = build(name, **values)
+        _templates[prompt[0]["content"]] = name
+        return prompt
+
+    return noting
+
+
+_templates = {}
+prompts.chat, prompts.instructed = noting_templates(prompts.chat), noting_templates(prompts.instructed)
+
+
 def role_of(prompt):
-    return next((role for start, role in ROLES.items() if prompt[0]["content"].startswith(start)), "actor")
+    """The name of the prompt's template; else the member of the team that it is for; else "actor"."""
+    instructions = prompt[0]["content"]
+    members = (name for name, role in roles.team("").items() if instructions.startswith(role.prompt))
+    return _templates.get(instructions) or next(members, "actor")
 
 
 class ScriptedModel:
@@ -76,18 +66,18 @@ class ScriptedModel:
         self.logprobs.update(dict.fromkeys(answers, BAD))
 
     def finds_no_answer_to(self, *questions):
-        self.verdicts.update({("reader", f"Question: {question}\n"): False for question in questions})
+        self.verdicts.update({("covers", f"Question: {question}\n"): False for question in questions})
 
     def faults(self, answer, rule=""):
         """It finds that the answer breaks the rule that starts so."""
-        self.verdicts["ruler", f"Reply: {answer}\nRule: {rule}"] = True
+        self.verdicts["breaks", f"Reply: {answer}\nRule: {rule}"] = True
 
     def chooses(self, *words):
         """The next choices by token probability. After them, the last option wins."""
         self.picks += words
 
     def everything(self):
-        return "\n".join(text_of(prompt) for prompts in self.prompts.values() for prompt in prompts)
+        return "\n".join(text_of(prompt) for asked in self.prompts.values() for prompt in asked)
 
     def last(self, role):
         return text_of(self.prompts[role][-1])
@@ -117,15 +107,15 @@ class ScriptedModel:
                 logprobs = () if self.logprobs is None else (known.get(word.strip(" ."), known.get(part, -0.01)),)
                 yield Piece("" if word.strip() == "[wait]" else word, tokens=1, logprobs=logprobs)
 
-    def weigh(self, prompts, choices):
+    def weigh(self, asked, choices):
         if not self.gives_probabilities:
             return None
-        role = role_of(prompts[0])
+        role = role_of(asked[0])
         if role in VERDICTS:
-            self.prompts[role] += prompts
-            verdict = self._verdict(role, prompts[0])
+            self.prompts[role] += asked
+            verdict = self._verdict(role, asked[0])
             return None if verdict is None else [[2 * GOOD if verdict else 2 * BAD, 0]]
-        self.prompts[role] += prompts
+        self.prompts[role] += asked
         pick = self.picks.pop(0) if self.picks else choices[-1].strip()
         return [[GOOD if choice.strip() == pick else BAD for choice in choices]]
 
@@ -135,8 +125,8 @@ class ScriptedModel:
             return True
         if scripted := [verdict for (own, text), verdict in self.verdicts.items() if own == role and text in asked]:
             return scripted[-1]
-        if role != "comparer":
-            return {"reader": True, "supporter": True, "ruler": False}.get(role)
+        if role != "agrees":
+            return {"covers": True, "supports": True, "breaks": False}.get(role)
         given, right, reply = (set(re.findall(r"\d+", line)) for line in asked.splitlines()[:3])
         return bool((right - given) & reply) if right - given and reply - given else None
 
@@ -146,22 +136,7 @@ class ScriptedModel:
             return f"It is covered for {figures[-1] if figures else '12 months'}."
         if role in VERDICTS:
             return {True: "Yes", False: "No", None: "?"}[self._verdict(role, prompt)]
-        return {"reflector": "I guessed. I will use what I was told.", "summarizer": "Warranties differ."}.get(
-            role, "?"
-        )
-
-
-class RememberingEncoder:
-    """The real encoder, made quick for texts that many tests share."""
-
-    def __init__(self, encoder):
-        self.name = encoder.name
-        self._encoder, self._known = encoder, {}
-
-    def embed(self, texts):
-        if new := [one for one in texts if one not in self._known]:
-            self._known.update(zip(new, self._encoder.embed(new), strict=True))
-        return np.stack([self._known[one] for one in texts])
+        return {"reflector": "I guessed. I will use what I was told.", "insight": "Warranties differ."}.get(role, "?")
 
 
 class FakeServer(ThreadingHTTPServer):
@@ -221,16 +196,3 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
-
-
-class WordEncoder:
-    """Knows only which words two texts share. For tests that need many lessons quickly, and no meaning."""
-
-    name = "words"
-
-    def embed(self, texts):
-        rows = np.full((len(texts), 64), 1e-3, np.float32)
-        for row, text in zip(rows, texts, strict=True):
-            for word in re.findall(r"\w+", text.lower()):
-                row[zlib.crc32(word.encode()) % 64] += 1
-        return rows / np.linalg.norm(rows, axis=1, keepdims=True)

@@ -17,9 +17,9 @@ from statistics import median
 import httpx
 import psutil
 
-from reflexion_ui.bench.startup import free_port
 from tests.conftest import until
 from tests.fakes import FakeServer
+from tests.ports import free_port
 
 VISITORS, LESSONS, ROUNDS = 50, 2, 5
 

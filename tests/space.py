@@ -23,9 +23,10 @@ else:
     del sys.modules["torch"]
 
 from reflexion_ui import models  # noqa: E402
-from reflexion_ui.core.errors import ModelError  # noqa: E402
+from reflexion_ui.errors import ModelError  # noqa: E402
 from reflexion_ui.store import record_file  # noqa: E402
-from tests.fakes import ScriptedModel, WordEncoder, text_of  # noqa: E402
+from tests.encoders import WordEncoder  # noqa: E402
+from tests.fakes import ScriptedModel, text_of  # noqa: E402
 
 PARENT = os.getpid()
 

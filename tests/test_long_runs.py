@@ -10,14 +10,14 @@ import pytest
 from reflexion_ui import ReflexionSystem, models
 from reflexion_ui.agent import confidence, grading
 from reflexion_ui.agent.evaluators import recomputation
-from reflexion_ui.core import values
-from reflexion_ui.memory import dates
 from reflexion_ui.models import Piece
 from reflexion_ui.server.quotas import MESSAGE
+from reflexion_ui.text import dates, lexical
 from reflexion_ui.ui import markdown
 from tests import patterns
 from tests.conftest import WARRANTY
-from tests.fakes import ScriptedModel, WordEncoder
+from tests.encoders import WordEncoder
+from tests.fakes import ScriptedModel
 from tests.patterns import Run, Use, seconds
 
 SHORT, TIMES = 3000, 8  # so that linear work grows 8 times, and quadratic work 64 times
@@ -53,7 +53,7 @@ def test_a_pattern_that_is_slow_only_after_its_opening_is_found():
 
 
 READERS = {
-    "tokens": values.tokens,
+    "tokens": lexical.tokens,
     "figure": lambda text: grading.matches(text, "12", "How many?"),
     "phrase": lambda text: grading.matches(text, text[: len(text) // 2] + " z", "Which?"),
     "confidence": lambda text: confidence.read([Piece(text, logprobs=(-1,))], "Why?"),

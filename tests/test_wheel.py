@@ -7,11 +7,12 @@ import zipfile
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from reflexion_ui.bench.startup import free_port
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
+from tests.ports import free_port
 
 ROOT = Path(__file__).parent.parent
 MAIN_JOB = f"""
@@ -29,6 +30,7 @@ with reflexion_ui.ReflexionSystem(base_url=sys.argv[2]) as system:
 """
 
 
+@pytest.mark.slow
 def test_the_wheel_is_whole_and_runs_the_main_job_outside_the_checkout(server, tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)

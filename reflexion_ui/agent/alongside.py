@@ -33,12 +33,12 @@ class _Background:
         self._is_closed = False
 
     def start(self) -> None:
-        """Unless it has been started."""
+        """Starts the work, if it is not yet under way."""
         if self._thread.ident is None:
             self._thread.start()
 
     def events(self) -> Events:
-        """Those that have not been given yet, up to the end of the work."""
+        """The events that have not been yielded yet, up to the end of the work."""
         for arrival in self._arrivals:
             if isinstance(arrival, Exception):
                 raise arrival

@@ -81,10 +81,10 @@ def choose(model: Model, prompt: Prompt, options: Sequence[str]) -> str:
 
 
 def _nearest(model: Model, prompt: Prompt, options: Sequence[str]) -> str:
-    """For a server without probabilities."""
+    """For a server without probabilities: the option that its reply names first, or else the most like one."""
     reply = "".join(piece.text for piece in model.stream(prompt, max_tokens=12, temperature=0))
     line = reply.strip().partition("\n")[0].casefold()
     named = [option for option in options if option.casefold() in line]
-    return min(named, key=lambda option: (line.index(option.casefold()), -len(option)), default="") or max(
-        options, key=lambda option: difflib.SequenceMatcher(None, option.casefold(), line).ratio()
-    )
+    if named:
+        return min(named, key=lambda option: (line.index(option.casefold()), -len(option)))
+    return max(options, key=lambda option: difflib.SequenceMatcher(None, option.casefold(), line).ratio())

@@ -3,36 +3,35 @@
 import re
 from collections.abc import Sequence
 from datetime import date
-from decimal import Decimal
 
-from reflexion_ui.agent import prompts, verdicts
+from reflexion_ui import thresholds
+from reflexion_ui.agent import languages, prompts, verdicts
 from reflexion_ui.agent.tools import search
-from reflexion_ui.core import values
+from reflexion_ui.core.attempts import Attempt, Step
 from reflexion_ui.core.documents import Passage
-from reflexion_ui.core.records import Attempt
-from reflexion_ui.core.request import Request
-from reflexion_ui.models import Model
+from reflexion_ui.core.events import Events, Stepped, Working
+from reflexion_ui.core.request import Informed, Request, Scope
+from reflexion_ui.models import Model, Models
+from reflexion_ui.text import lexical, numbers
 
 MOST_FIGURES = 4
-DOUBT = 2.5  # in log-odds; so narrow a miss raises no alarm, though it holds a grounded answer back
 LIST_NUMBER = re.compile(r"(?m)^[ \t]*\d+[.)] ")
-FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
 
 
 def covers(model: Model, request: Request, passages: Sequence[Passage]) -> bool | None:
-    """Whether they answer the question. None if the model cannot tell."""
+    """Whether the passages and the lessons answer the question. None if the model cannot tell."""
     if not (passages or (request.material if request.options.grounded else request.facts)):
         return False
     return verdicts.covers(model, _texts(request, passages), request.question)
 
 
 def supports(model: Model, request: Request, attempt: Attempt) -> bool | None:
-    doubt = 0 if request.options.grounded else DOUBT
+    doubt = 0 if request.options.grounded else thresholds.SUPPORTS_DOUBT
     return verdicts.supports(model, _texts(request, attempt.passages), attempt.text, doubt)
 
 
 def new_figures(request: Request, attempt: Attempt) -> tuple[str, ...]:
-    """Those of the answer that neither the material nor the conversation gave."""
+    """The answer's figures that neither the material nor the conversation gave."""
     year, month = f"{date.today():%Y}", f"{date.today():%B}"
     dated = year in attempt.text or month in attempt.text  # else "30 days" would pass on every 30th
     given = [
@@ -44,36 +43,47 @@ def new_figures(request: Request, attempt: Attempt) -> tuple[str, ...]:
         request.options.hand_over,
         prompts.today() if dated else year,
     ]
-    known = _figures_in(" ".join(given))
-    new = [one for one in FIGURE.findall(LIST_NUMBER.sub("", attempt.text)) if not _readings(one) & known]
+    known = numbers.meanings_in(" ".join(given))
+    new = [
+        one for one in numbers.WRITTEN.findall(LIST_NUMBER.sub("", attempt.text)) if not numbers.meanings(one) & known
+    ]
     return tuple(dict.fromkeys(new))[:MOST_FIGURES]
 
 
-def drawn_on(request: Request, attempt: Attempt) -> list[str]:
+def sentences_used(request: Request, attempt: Attempt) -> list[str]:
     """The sentences whose figures the answer uses. Given more prices, a small model's program adds them all up."""
-    used = _figures_in(attempt.text) - _figures_in(request.question)
+    used = numbers.meanings_in(attempt.text) - numbers.meanings_in(request.question)
     passages = attempt.passages or request.passages
-    sentences = [sentence for passage in passages[::-1] for sentence in values.sentences(passage.text)]
-    return [one for one in sentences if _figures_in(one) & used] or [search.quoted([one]) for one in passages[::-1]]
+    sentences = [sentence for passage in passages[::-1] for sentence in lexical.sentences(passage.text)]
+    return [one for one in sentences if numbers.meanings_in(one) & used] or [
+        search.quoted([one]) for one in passages[::-1]
+    ]
 
 
 def _texts(request: Request, passages: Sequence[Passage]) -> list[str]:
-    """As the actor sees them: the person's own words come last."""
-    taught = [f"{one.question} {one.fact} {one.statement}".strip() for one in request.material]
+    """The material in the order in which the actor sees it, with the person's own words last."""
+    taught = [f"{one.question} {one.prompt_text} {one.statement}".strip() for one in request.material]
     return [*(search.quoted([passage]) for passage in passages[::-1]), *dict.fromkeys(taught)]
 
 
-def _figures_in(text: str) -> set[Decimal | str]:
-    return {reading for figure in FIGURE.findall(text) for reading in _readings(figure)}
-
-
-def _readings(figure: str) -> set[Decimal | str]:
-    """1,800 and 1.800 may be the same, and so are 16:00 and 4. But 1.50 is not 150."""
-    if time := re.fullmatch(r"(\d\d?):(\d\d)", figure):
-        hours, minutes = {int(time[1]), int(time[1]) % 12 or 12}, time[2]
-        return {Decimal(hour) if minutes == "00" else f"{hour}:{minutes}" for hour in hours}
-    readings: set[Decimal | str] = {figure}
-    for point, separator in ((".", ","), (",", ".")):
-        if re.fullmatch(rf"(\d+|[1-9]\d{{0,2}}([{separator}]\d{{3}})+)([{point}]\d+)?", figure):
-            readings.add(Decimal(figure.replace(separator, "").replace(point, ".")))
-    return readings
+def examine(models: Models, request: Request, attempt: Attempt) -> Events:
+    """With `grounded`, finds out before the first answer whether the material holds one. The score checks it after."""
+    if not request.options.grounded or request.scope or request.turn.checks.game:
+        return
+    scope = Scope(language=languages.named(request.turn.question))
+    if request.intent == "small_talk":
+        rules = tuple(lesson for lesson in request.lessons if lesson.is_rule)
+        yield Informed(request=request.but(scope=scope, kind="open", passages=(), lessons=rules))
+        return
+    yield Working(attempt_id=attempt.id, part="step", title="Looking it up")
+    # A fact with a hidden question joins the passages only now that it has passed the check.
+    hidden = [one.as_passage for one in request.lessons if one.is_fact and one.hides_question]
+    request = request.but(passages=tuple(dict.fromkeys([*hidden, *request.passages])))
+    is_taught = request.answering or any(one in request.material for one in request.corrections)
+    is_covered = bool(is_taught) or covers(models.judge, request, request.passages)
+    if is_covered is None:  # with a model that answers at random, it has to be enough that something was found
+        is_covered = not verdicts.cut_offs(models.judge)
+    if not is_covered:
+        step = Step(kind="note", title="Not in your material", text=request.question, ok=False)
+        yield Stepped(attempt_id=attempt.id, step=step)
+    yield Informed(request=request.but(scope=scope.but(is_covered=is_covered)))

@@ -2,20 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 
 from reflexion_ui.agent import reflector
-from reflexion_ui.agent.actors import direct, player, react, remedial, team
+from reflexion_ui.agent.actors import direct, player, react, team
 from reflexion_ui.agent.evaluators import critic, expected, heuristics, judge, unit_tests
 from reflexion_ui.agent.retries import Policy
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.agent.tools import games, testing
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.events import Events
-from reflexion_ui.core.records import Attempt, Turn
 from reflexion_ui.core.request import Request
+from reflexion_ui.core.turns import Checks, Turn
+from reflexion_ui.errors import InputError
 from reflexion_ui.models import Models
+from reflexion_ui.text.strings import clean
 
 Part = Callable[[Models, Request, Attempt], Events]
 """An actor, an evaluator or a reflector. An evaluator with nothing to say yields nothing."""
 
+WRITTEN_BY_MODEL = "auto"
+"""In place of tests, this has the model write them."""
 CHECKS = (expected.evaluate, unit_tests.evaluate, heuristics.evaluate)
 
 
@@ -31,7 +37,7 @@ class Method:
 METHODS = {
     "reflexion": Method(
         "Names the fault and the next step, and takes that step.",
-        remedial.act,
+        direct.act_on_reflection,
         reflector=reflector.diagnose,
         policy=Policy(retries_at_once=True),
     ),
@@ -55,3 +61,18 @@ def named(name: str) -> Method:
 def of(turn: Turn) -> Method:
     method = named(turn.method)
     return replace(method, actor=player.act, reflector=reflector.reflect) if turn.checks.game else method
+
+
+def checks(expected: str | float | None, tests: str | Sequence[str] | None, game: int | None) -> Checks:
+    """What a person gave to check the answers against. Whatever could never be used is refused now."""
+    if isinstance(expected, float):
+        expected = f"{Decimal(str(expected)):f}"  # never as 1e-07
+    wanted = "" if expected is None else clean(str(expected))
+    code = "\n".join(map(clean, tests)) if isinstance(tests, list | tuple) else clean(tests or "")
+    if game is not None:
+        if wanted or code:
+            raise InputError("A game scores itself. Leave out the expected answer and the tests.")
+        return Checks(game=games.validated(game))
+    if code == WRITTEN_BY_MODEL:
+        return Checks(expected=wanted, tests_by="model")
+    return Checks(expected=wanted, tests=testing.validated(code) if code else "")

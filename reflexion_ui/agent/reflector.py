@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from reflexion_ui.agent import generation, prompts, retries
 from reflexion_ui.core import roles
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.events import Events, Reflected, Working
-from reflexion_ui.core.records import Attempt
-from reflexion_ui.core.remedies import Remedy
 from reflexion_ui.core.request import Request
+from reflexion_ui.core.scores import Remedy
 from reflexion_ui.models import Models, Prompt
 
 MOST_TOKENS = 80
@@ -27,7 +27,7 @@ def reflect(
     remedy: Remedy | None = None,
 ) -> Events:
     feedback = attempt.feedback if attempt.rejected else None
-    steps = [step for step in attempt.steps if step.part == "answer" and not step.title.startswith("Candidate")]
+    steps = [step for step in attempt.steps if step.part == "answer" and step.kind != "candidate"]
 
     def build(answer: Sequence[str], findings: Sequence[str], better_answer: Sequence[str], **lists: Any) -> Prompt:
         texts = {"answer": "".join(answer), "findings": "".join(findings), "better_answer": "".join(better_answer)}
@@ -56,11 +56,13 @@ def reflect(
     text, cut_off, _ = yield from generation.write(
         models.actor, fitted, Working(attempt_id=attempt.id, part="reflection")
     )
-    text = (_whole_sentences(text) if cut_off and text else text).strip()
+    if cut_off and text:
+        text = _whole_sentences(text)
+    text = text.strip()
     yield Reflected(
         attempt_id=attempt.id,
         text=text,
-        remedy=remedy and remedy.but(fault=remedy.fault or text),
+        remedy=remedy.but(fault=remedy.fault or text) if remedy else None,
         at_fault=role or "actor",
         feedback_given_at=feedback.given_at if feedback else None,
     )
@@ -68,12 +70,7 @@ def reflect(
 
 def diagnose(models: Models, request: Request, attempt: Attempt) -> Events:
     """The default: the reflection also names the next step. A person's words are new evidence, and need none."""
-    feedback = attempt.feedback if attempt.rejected else None
-    is_told = feedback.correction or feedback.better_answer if feedback else attempt.ignores_correction
-    remedy = retries.remedy(request, attempt) if (feedback or attempt.doubtful) and not is_told else None
-    if feedback and remedy and remedy.step == "afresh":
-        remedy = None  # the retry has to see what was voted down, so as to avoid it
-    return reflect(models, request, attempt, remedy=remedy)
+    return reflect(models, request, attempt, remedy=_remedy(request, attempt))
 
 
 def critique(models: Models, request: Request, attempt: Attempt) -> Events:
@@ -84,8 +81,7 @@ def critique(models: Models, request: Request, attempt: Attempt) -> Events:
 def blame(models: Models, request: Request, attempt: Attempt) -> Events:
     """For a team: choose the role at fault among those that took part, then reflect as that role."""
     team = roles.team(request.options.roles)
-    said = {step.title.casefold(): step.text for step in attempt.steps if step.kind == "role"}
-    parts = [(name, text) for name, text in said.items() if name in team and name != roles.REVIEWER]
+    parts = [(step.role, step.text) for step in attempt.steps if step.role in team]
 
     def build(parts: Sequence[tuple[str, str]], answer: Sequence[str]) -> Prompt:
         complaint = (attempt.feedback and attempt.feedback.comment) or attempt.findings
@@ -99,9 +95,20 @@ def blame(models: Models, request: Request, attempt: Attempt) -> Events:
     yield from reflect(models, request, attempt, role)
 
 
+def _remedy(request: Request, attempt: Attempt) -> Remedy | None:
+    if not (attempt.feedback and attempt.rejected):
+        return retries.remedy(request, attempt) if attempt.doubtful and not attempt.ignores_correction else None
+    if attempt.feedback.correction or attempt.feedback.better_answer:
+        return None
+    remedy = retries.remedy(request, attempt)
+    return None if remedy.step == "afresh" else remedy  # the retry has to see what was voted down, so as to avoid it
+
+
 def _occasion(request: Request, attempt: Attempt) -> Occasion:
     if attempt.feedback and attempt.rejected:
-        return "edit" if attempt.feedback.better_answer else "advice" if request.advises(attempt) else "fault"
+        if attempt.feedback.better_answer:
+            return "edit"
+        return "advice" if request.advises(attempt) else "fault"
     if attempt.fails_a_test:
         return "test"
     return "fault" if attempt.findings or attempt.ignores_correction else "doubt"

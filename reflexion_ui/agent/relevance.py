@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 
+from reflexion_ui import thresholds
 from reflexion_ui.agent import verdicts
 from reflexion_ui.agent.evaluators import agreement
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.documents import Overruled
-from reflexion_ui.core.events import Events, Recalled, Reviewed, Working
+from reflexion_ui.core.events import Events, Reviewed, Working
 from reflexion_ui.core.lessons import Candidate, Lesson
-from reflexion_ui.core.records import Attempt
 from reflexion_ui.core.request import Informed, Request
 from reflexion_ui.models import Model, Models
 
 
 def check(models: Models, request: Request) -> Events:
-    """Settles which of the request's candidates it gets. Those that this turn has had are not checked again."""
+    """Turns the request's candidates into its lessons. Those that this turn has had are not checked again."""
     had = {lesson.id: lesson for lesson in request.turn.lessons} if verdicts.cut_offs(models.judge) else {}
     passed, answering = [], []
     for candidate in request.candidates:
@@ -23,21 +24,15 @@ def check(models: Models, request: Request) -> Events:
         if verdict and candidate.lesson.is_fact and not candidate.within:
             answering += [one.id for one in (candidate.lesson, *candidate.linked)]
         if _stands(candidate, verdict):
-            passed.append(_marked(candidate, verdict))
+            passed.append(_with_verdict(candidate, verdict))
     lessons = tuple({one.id: one for one in (*request.lessons, *lessons_of(passed))}.values())
-    overruled = overruled_by(models.judge, [*request.corrections, *lessons], request.overruled)
+    overruled = _overruled_by(models.judge, [*request.corrections, *lessons], request.overruled)
     checked = request.but(lessons=lessons, answering=tuple(answering), overruled=overruled)
-    yield Informed(request=checked.but(fixed=fixed_reply(passed)))
-
-
-def recall(models: Models, candidates: Sequence[Candidate]) -> Events:
-    """The same check, outside a turn."""
-    judged = [(one, _verdict(models.judge, one)) for one in candidates]
-    yield Recalled(lessons=lessons_of([_marked(one, verdict) for one, verdict in judged if _stands(one, verdict)]))
+    yield Informed(request=checked.but(fixed=_fixed_reply(passed)))
 
 
 def unchecked(candidates: Sequence[Candidate]) -> tuple[Lesson, ...]:
-    """What stands where there is no chat model."""
+    """The lessons that the vote alone gives, for where there is no chat model."""
     return lessons_of([one for one in candidates if not needs_check(one) or one.close])
 
 
@@ -47,28 +42,28 @@ def needs_check(candidate: Candidate) -> bool:
 
 
 def lessons_of(candidates: Sequence[Candidate]) -> tuple[Lesson, ...]:
-    """Each with those that are linked to it, the latest word first."""
+    """Their lessons, each with its amendments, the latest word first."""
     groups = (sorted((one.lesson, *one.linked), key=lambda lesson: lesson.affirmed_at) for one in candidates)
     ordered = {lesson.id: lesson for group in groups for lesson in reversed(group)}
     return tuple((ordered | {one.lesson.id: one.lesson for one in candidates}).values())  # a linked copy may differ
 
 
-def fixed_reply(passed: Sequence[Candidate]) -> Lesson | None:
-    """Only if it is the first of the facts, and has not been amended."""
+def _fixed_reply(passed: Sequence[Candidate]) -> Lesson | None:
+    """The first of the facts, if it is a fixed reply and has not been amended."""
     first = next((one for one in passed if one.lesson.is_fact), None)
     if not (first and first.fixed) or any(first.lesson.id in other.amends for other in first.linked):
         return None
     return first.lesson
 
 
-def overruled_by(model: Model, lessons: Sequence[Lesson], nearest: Sequence[Overruled]) -> tuple[Overruled, ...]:
+def _overruled_by(model: Model, lessons: Sequence[Lesson], nearest: Sequence[Overruled]) -> tuple[Overruled, ...]:
     """The sentences of documents that answer a lesson's question, and differently."""
     by_id = {lesson.id: lesson for lesson in lessons}
     return tuple(
         sentence
         for sentence in nearest
         if (lesson := by_id.get(sentence.lesson_id))
-        and verdicts.agrees(model, lesson.question, lesson.fact, sentence.text) is False
+        and verdicts.agrees(model, lesson.question, lesson.prompt_text, sentence.text) is False
         and agreement.is_on_the_point(model, sentence.text, lesson)
     )
 
@@ -95,14 +90,14 @@ def review(models: Models, request: Request, attempt: Attempt) -> Events:
     yield Informed(request=request.but(lessons=lessons, corrections=tuple(corrections)))
 
 
-def _marked(candidate: Candidate, verdict: bool | None) -> Candidate:
+def _with_verdict(candidate: Candidate, verdict: bool | None) -> Candidate:
     if verdict and candidate.lesson.reach == "person":
         return candidate.but(lesson=candidate.lesson.but(surely_matters=True))
     return candidate
 
 
 def _earlier_verdict(lesson: Lesson) -> bool | None:
-    """Of one that has passed the check."""
+    """The verdict by which a lesson passed the check earlier in this turn."""
     return None if lesson.reach == "person" and not lesson.surely_matters else True
 
 
@@ -120,20 +115,23 @@ def _verdict(model: Model, candidate: Candidate) -> bool | None:
         return True
     lesson = candidate.lesson
     if lesson.is_fact:
-        return verdicts.answers(model, candidate.taught_for, lesson.fact, candidate.asked, candidate.within)
+        return verdicts.answers(model, candidate.taught_for, lesson.prompt_text, candidate.asked, candidate.within)
     if lesson.reach == "person":
-        return verdicts.matters(model, lesson.fact, candidate.asked, candidate.similarity)
+        return verdicts.matters(model, lesson.prompt_text, candidate.asked, candidate.similarity)
     if lesson.step:
         return None  # a step costs only time
     if lesson.reach == "example":  # the model holds its content against it, and it takes two to set a manner
-        advice, margin = f"write it in this style: {lesson.says}", -verdicts.CLEAR_GAP
+        advice, margin = f"write it in this style: {lesson.says}", -thresholds.CLEAR_GAP
     else:
-        advice, margin = lesson.text, verdicts.CLEAR_GAP if candidate.runner_up else 0
+        advice, margin = lesson.text, thresholds.CLEAR_GAP if candidate.runner_up else 0
     return verdicts.applies(model, candidate.taught_for, advice, candidate.asked, margin)
 
 
 def _bears_on(model: Model, point: Lesson, candidate: Candidate) -> bool:
-    """A rule answers no question, and a fact may answer just a part. Then the model is asked about the two texts."""
+    """Whether a point of a correction is about this lesson.
+
+    It is if both are facts on the whole question. Otherwise the model is asked about the two texts.
+    """
     if candidate.lesson.reach == "example" or (point.reach == "example" and not candidate.lesson.is_fact):
         return False  # linked, an example's content would come along
     both_are_facts = point.is_fact and candidate.lesson.is_fact

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from reflexion_ui.agent.evaluators import recomputation
-from reflexion_ui.core.records import Attempt
-from reflexion_ui.core.remedies import NextStep, Remedy
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.request import Request
+from reflexion_ui.core.scores import NextStep, Remedy
 
 
 class Policy(NamedTuple):
@@ -19,28 +19,29 @@ class Policy(NamedTuple):
     """After a correction, the retry does not wait for a reflection that it has no use for."""
 
 
-class Decision(NamedTuple):
-    reflect: bool
-    retry: bool
+def should_reflect(policy: Policy, request: Request, attempt: Attempt, tokens_left: int) -> bool:
+    if not policy.reflects or tokens_left <= 0:
+        return False
+    return _is_first_draft(policy, attempt) or _is_sent_back(policy, request, attempt)
 
 
-def decide(policy: Policy, request: Request, attempt: Attempt, tokens_left: int) -> Decision:
-    options = request.options
-    is_first_draft = policy.revises and not (attempt.follows or attempt.verified)
-    if not is_first_draft and not (attempt.doubtful and options.auto_reflect and policy.retries):
-        return Decision(reflect=False, retry=False)
-    on_the_judges_word = attempt.score.evaluator == "judge" and not attempt.ignores_correction
-    if is_first_draft or not policy.reflects or not on_the_judges_word:
-        retry = True
-    elif options.auto_retry is not None:
-        retry = options.auto_retry
-    else:
-        retry = not remedy(request, attempt).is_final
-    return Decision(reflect=policy.reflects and tokens_left > 0, retry=retry and tokens_left >= options.max_tokens)
+def should_retry(policy: Policy, request: Request, attempt: Attempt, tokens_left: int) -> bool:
+    if tokens_left < request.options.max_tokens:
+        return False
+    if _is_first_draft(policy, attempt):
+        return True
+    if not _is_sent_back(policy, request, attempt):
+        return False
+    if not policy.reflects or attempt.ignores_correction or attempt.score.evaluator != "judge":
+        return True
+    # Only the judge doubts it. A small model then gains only from new evidence.
+    if request.options.auto_retry is not None:
+        return request.options.auto_retry
+    return not remedy(request, attempt).is_final
 
 
 def may_replace(request: Request) -> bool:
-    """Whether there is anything, but for a loop of words, by which a first answer may be retried or handed over."""
+    """Whether a first answer might be retried or handed over. If not, a client can be sent it as it is written."""
     options = request.options
     if options.grounded:
         return True
@@ -53,7 +54,7 @@ def may_replace(request: Request) -> bool:
 
 
 def remedy(request: Request, attempt: Attempt) -> Remedy:
-    """For an attempt that has failed. The fault is empty where only the model can say what went wrong."""
+    """Chooses the next step after a failed attempt. The fault is empty where only the model can name it."""
     score, tried = attempt.score, _tried(request, attempt)
     faults = {signal.name for signal in score.evidence if signal.faults}
     is_known_wrong = score.source != "judge"
@@ -73,7 +74,15 @@ def remedy(request: Request, attempt: Attempt) -> Remedy:
     return Remedy(fault=score.reason, step="decline" if faults and request.scope else "stop")
 
 
+def _is_first_draft(policy: Policy, attempt: Attempt) -> bool:
+    return policy.revises and not attempt.follows and not attempt.verified
+
+
+def _is_sent_back(policy: Policy, request: Request, attempt: Attempt) -> bool:
+    return attempt.doubtful and policy.retries and request.options.auto_reflect
+
+
 def _tried(request: Request, attempt: Attempt) -> set[NextStep]:
-    """On the way to this attempt."""
+    """The steps that were taken on the way to this attempt."""
     before = request.turn.attempt(attempt.follows)
     return {before.remedy.step, *_tried(request, before)} if before and before.remedy else set()

@@ -1,9 +1,11 @@
 """Runs the loop's parts one after another. It keeps the turn as it now stands, and counts what is spent."""
 
+from collections.abc import Callable
+
 from reflexion_ui.agent import generation
 from reflexion_ui.agent.alongside import alongside
 from reflexion_ui.agent.methods import Part
-from reflexion_ui.core.errors import Busy
+from reflexion_ui.core.attempts import Attempt, Seen
 from reflexion_ui.core.events import (
     AttemptEvent,
     Event,
@@ -16,9 +18,9 @@ from reflexion_ui.core.events import (
     Working,
     apply,
 )
-from reflexion_ui.core.records import Attempt, Seen
 from reflexion_ui.core.request import Informed, Request
 from reflexion_ui.core.scores import Score
+from reflexion_ui.errors import Busy
 from reflexion_ui.models import Models
 from reflexion_ui.models.meter import Meter, Metered
 
@@ -38,17 +40,19 @@ class Runner:
     def newest(self) -> Attempt:
         return self.request.turn.attempts[-1]
 
-    def recall(self, work: Events) -> Events:
-        return self._watched(work, Working(part="recall"))
+    def prepare(self, part: Callable[[Models, Request], Events]) -> Events:
+        """Runs a part that comes before the attempts."""
+        return self._watched(part(self.models, self.request), Working(part="recall"))
 
     def start(self, after: Attempt | None, *parts: Part) -> Events:
-        """A new attempt, which these parts write."""
+        """Begins a new attempt, and has these parts write it."""
         saw = Seen(model=self.models.actor.info.label, settings=self.request.options.model_dump(exclude={"roles"}))
         attempt = Attempt(follows=after.id if after else None, saw=saw)
         yield self._applied(Started(attempt=attempt))
         yield from self.do(attempt, "answer", *parts)
 
     def do(self, attempt: Attempt, stage: Stage, *parts: Part) -> Events:
+        """Runs these parts on an attempt, and charges it for them."""
         for part in parts:
             work = part(self.models, self.request, self.request.turn[attempt.id])
             try:
@@ -61,7 +65,7 @@ class Runner:
         yield Spent(attempt_id=attempt.id, cost=self.meter.take())
 
     def do_beside(self, main: Events, attempt: Attempt, stage: Stage, part: Part) -> Events:
-        """The main work is this runner's too, and does not see what the part finds."""
+        """Like `do`, at the same time as the `main` work, which does not get to see the part's result."""
         side = Runner(self._unmetered, self.request).do(attempt, stage, part)
         for event in alongside(main, side):
             if isinstance(event, AttemptEvent) and event.attempt_id == attempt.id:

@@ -10,11 +10,13 @@ from reflexion_ui.models import Model, Prompt
 from reflexion_ui.models.waiting import TICK
 
 TEXTS = {"agrees": 3, "answers": 4, "corrects": 3}
-"""By template, in the order in which a new chat needs them, how many texts it takes."""
+"""How many texts each template takes. They stand in the order in which a new chat needs them."""
 
 
 def run(model: Model, busy: Callable[[], bool]) -> None:
-    for template, texts in TEXTS.items() if verdicts.cut_offs(model) else ():
+    if not verdicts.cut_offs(model):
+        return
+    for template, texts in TEXTS.items():
         prompt = verdicts.asking(template, [""] * texts)
         while verdicts.fits(model, prompt) and not _is_done(model, prompt, busy):
             time.sleep(TICK)

@@ -20,12 +20,14 @@ from reflexion_ui.bench.cases import read_rows
 from reflexion_ui.bench.score_sets import CASES, GSM8K, XQUAD, Question
 from reflexion_ui.bench.statistics import paired_interval, share
 from reflexion_ui.bench.trials import Trial
+from reflexion_ui.core.attempts import Attempt, Cost
 from reflexion_ui.core.documents import Document
-from reflexion_ui.core.records import Attempt, Cost, Turn
 from reflexion_ui.core.request import Request
+from reflexion_ui.core.turns import Turn
 from reflexion_ui.files.tables import read_table
 from reflexion_ui.models.meter import Meter, Metered
-from reflexion_ui.system import ReflexionSystem, importing
+from reflexion_ui.system import importing
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 SAMPLING = 0.7  # the baseline's temperature
 MOST_VOTES = 3

@@ -17,8 +17,8 @@ from reflexion_ui.bench.cases import mentions, read_rows
 from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.statistics import share
 from reflexion_ui.core.events import Answered, Working
-from reflexion_ui.core.records import Turn
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 ANSWER_TOKENS, JOBS = 32, 10
 

@@ -11,8 +11,9 @@ from reflexion_ui.bench.corrections import each, first_answer, until
 from reflexion_ui.bench.statistics import share
 from reflexion_ui.core.events import Reflected
 from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.core.request import Request
 from reflexion_ui.memory.editor import taught
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 ANSWER_TOKENS = 96
 FLOOR = 0.45  # for the baseline, set on the tuning cases
@@ -159,5 +160,5 @@ def instructions(system: ReflexionSystem, corrections: Sequence[Correction], job
 
 def _answer(system: ReflexionSystem, request: str, lessons: Sequence[Lesson], **options: Any) -> str:
     """The first answer, which no score has sent back."""
-    given = system.options.changed(**options), request, lessons
-    return "".join(system.engine.do(system.settings.user, dry_run.answering, *given)).strip()
+    given = Request.of(request, system.options.changed(**options), lessons=lessons)
+    return "".join(system.engine.do(system.settings.user, dry_run.answering, given)).strip()

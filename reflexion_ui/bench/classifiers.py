@@ -14,7 +14,7 @@ from reflexion_ui.bench import cases
 from reflexion_ui.bench.cases.carry_over import shipped
 from reflexion_ui.bench.statistics import share
 from reflexion_ui.memory.comments import Reader
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 FOLDER = Path(cases.__file__).parent
 

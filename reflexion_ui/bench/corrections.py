@@ -14,10 +14,11 @@ from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.statistics import share
 from reflexion_ui.core.events import Answered, Event, Reflected
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.records import Turn
+from reflexion_ui.core.request import Request
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.core.turns import Turn
 from reflexion_ui.memory.editor import taught, valid_reach
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 from reflexion_ui.system.run import Run
 
 T = TypeVar("T")
@@ -65,7 +66,11 @@ def measure(system: ReflexionSystem, cases: Sequence[Case], conditions: Sequence
     recalled = each(lambda case: [system.recall(case.reworded), system.recall(case.near_miss)], cases, 1, "recalling")
 
     def answer(question: str, given: Sequence[Lesson]) -> str:
-        return "".join(system.engine.do(system.settings.user, dry_run.answering, system.options, question, given))
+        return "".join(
+            system.engine.do(
+                system.settings.user, dry_run.answering, Request.of(question, system.options, lessons=given)
+            )
+        )
 
     def ask(number: int) -> Result:
         case, lesson = cases[number], lessons[number]

@@ -19,15 +19,17 @@ from reflexion_ui.agent.tools import sandbox, testing
 from reflexion_ui.bench import results
 from reflexion_ui.bench.results import BASELINE, Outcome, Plan, Setup
 from reflexion_ui.bench.tasks import Task
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.documents import Document
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.events import Answered, Event, Events, Scored, Spent, Working
 from reflexion_ui.core.record import new_id
-from reflexion_ui.core.records import Attempt, Checks, Conversation, Turn
 from reflexion_ui.core.request import Request
-from reflexion_ui.memory import Memory
-from reflexion_ui.store import Store
-from reflexion_ui.system import ReflexionSystem, context
+from reflexion_ui.core.turns import Checks, Conversation, Turn
+from reflexion_ui.errors import InputError
+from reflexion_ui.memory.memory import Memory
+from reflexion_ui.store.store import Store
+from reflexion_ui.system import recall
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 from reflexion_ui.system.run import Run
 
 ALL_ON = {"auto_reflect": True, "auto_retry": True, "memory": True, "grounded": False}
@@ -145,7 +147,7 @@ class Experiment:
         requests = []
 
         def gathering() -> Events:
-            requests.append((yield from context.gather(self._engine, store, memory, turn, self._options)))
+            requests.append((yield from recall.for_turn(self._engine, store, memory, turn, self._options)))
 
         list(self._watched(Run(turn, gathering(), lambda turn, change, _: store.update_turn(turn, change))))
         return requests[0]

@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 from typing import Any
 
-from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.record import new_id
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models import hardware
 from reflexion_ui.models.hardware import GIB
 from reflexion_ui.models.local import card_memory, random_llama

@@ -9,8 +9,8 @@ import tempfile
 import time
 
 from reflexion_ui.files.tables import Row
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.system.importing import teach_rows
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 RANGES = "Alder Birch Cedar Elm Hazel Larch Maple Oak Rowan Willow".split()
 COLOURS = ["", *"black blue brown green grey red silver white yellow".split()]

@@ -15,9 +15,10 @@ from pathlib import Path
 from statistics import mean, median
 
 from reflexion_ui.bench.recall import Faq, read_faq
-from reflexion_ui.core.records import Attempt, Conversation, Turn
+from reflexion_ui.core.attempts import Attempt
+from reflexion_ui.core.turns import Conversation, Turn
 from reflexion_ui.memory.grouping import Grouping
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 TURNS_A_CHAT, ONE_DECLINED_IN = 10, 5
 

@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Iterable
 
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.record import new_id
-from reflexion_ui.core.records import Attempt, Conversation, Turn
+from reflexion_ui.core.turns import Conversation, Turn
 from reflexion_ui.memory.editor import taught
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 LESSONS, CONVERSATIONS = 10_000, 1_000
 REWORDED = {
@@ -23,7 +24,9 @@ def fill(system: ReflexionSystem, facts: Iterable[tuple[str, str]] = ()) -> None
         for fact in itertools.islice(itertools.chain(facts, products), LESSONS):
             editor.add(taught(*fact, compared=True))
     add_conversations(system, CONVERSATIONS)
-    system.memory.index().vectors([text for lesson in system.lessons() for text in (lesson.question, lesson.fact)])
+    system.memory.index().vectors(
+        [text for lesson in system.lessons() for text in (lesson.question, lesson.prompt_text)]
+    )
 
 
 def add_conversations(system: ReflexionSystem, count: int) -> None:

@@ -9,15 +9,15 @@ from typing import Literal, Protocol
 import numpy as np
 from tqdm import tqdm
 
+from reflexion_ui.bench import words
 from reflexion_ui.bench.cases import Split
 from reflexion_ui.bench.recall import Entry, Faq, Query, rows_of
 from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.statistics import share
-from reflexion_ui.core import words
 from reflexion_ui.core.events import Working
 from reflexion_ui.core.record import Record
 from reflexion_ui.core.settings import Settings
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 MEMORY, COSINE, NO_MEMORY = "reflexion-ui", "plain cosine cut-off", "no memory"
 CUT_OFFS = np.linspace(0, 1, 101)

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from reflexion_ui.core.errors import ReflexionError, one_line
+from reflexion_ui.errors import ReflexionError, one_line
 from reflexion_ui.models import hardware
 
 PROGRAM = "llama-bench"

@@ -15,7 +15,7 @@ import numpy as np
 
 from reflexion_ui.bench import large_memory
 from reflexion_ui.bench.cases import read_cases
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 
 def timed(name: str, calls: list[tuple[Any, ...]]) -> None:

@@ -8,11 +8,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from reflexion_ui.agent import objection
+from reflexion_ui import thresholds
+from reflexion_ui.agent import follow_ups
 from reflexion_ui.bench import cases
 from reflexion_ui.bench.statistics import share
-from reflexion_ui.core.records import Exchange
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.core.turns import Exchange
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 
 def measure(system: ReflexionSystem, split: str) -> Iterator[str]:
@@ -25,8 +26,8 @@ def measure(system: ReflexionSystem, split: str) -> Iterator[str]:
         for kind in ("corrections", "others"):
             for message in row[kind]:
                 score = system.memory.reader().correction_score(message)
-                with_model[kind].append(objection.is_correction(system.engine.judge(), last, message, score))
-                alone[kind].append(score >= objection.SURE)
+                with_model[kind].append(follow_ups.is_correction(system.engine.judge(), last, message, score))
+                alone[kind].append(score >= thresholds.SURE_CORRECTION)
     yield "| decided by | corrections taken as such | other messages taken for corrections |\n|---|---|---|"
     for way, kinds in taken.items():
         yield f"| {way} | {share(kinds['corrections'])} | {share(kinds['others'])} |"

@@ -11,13 +11,13 @@ from pydantic import ValidationError
 from reflexion_ui.bench.cases import Split
 from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.statistics import share
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.record import Record
 from reflexion_ui.core.settings import Settings
-from reflexion_ui.core.text import same_question
+from reflexion_ui.errors import InputError
 from reflexion_ui.files import read_text
 from reflexion_ui.memory.editor import taught
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
+from reflexion_ui.text.strings import same_question
 
 
 class Entry(Record, frozen=True):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from reflexion_ui.models import Model, Piece, Prompt
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 
 class Replay:

@@ -9,9 +9,10 @@ from typing import Any, Literal
 from pydantic import TypeAdapter, ValidationError
 
 from reflexion_ui.bench.tasks import Task
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.record import Record
-from reflexion_ui.core.records import Attempt, Turn
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import InputError
 from reflexion_ui.files import read_bytes
 
 FORMAT = 1

@@ -23,10 +23,11 @@ from reflexion_ui.bench.cases import read_rows
 from reflexion_ui.bench.score_sets import CASES, EVERYDAY, GSM8K, LONG, NQ, UNKNOWABLE, XQUAD, Question
 from reflexion_ui.bench.statistics import auroc, share
 from reflexion_ui.bench.trials import Trial
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.events import Working
-from reflexion_ui.core.records import Attempt, Turn
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.settings import Options
+from reflexion_ui.core.turns import Turn
 
 CORRECTIONS = 20
 ADMITS = re.compile(
@@ -127,7 +128,7 @@ def _compared(sets: dict[str, list[Row]]) -> Iterator[str]:
     """Each baseline passes as many answers as the score does. One that is not checked ranks at the threshold."""
     scorers: dict[str, Callable[[Row], float]] = {
         "the score": lambda row: row.attempt.threshold if row.attempt.score.value is None else row.attempt.score.value,
-        "sureness alone": lambda row: -row.attempt.confidence.surprisal if row.attempt.confidence else 0,
+        "confidence alone": lambda row: -row.attempt.confidence.surprisal if row.attempt.confidence else 0,
         "mean log-probability": lambda row: row.mean_logprob,
     }
     yield "| set | scored by | AUROC | right answers that pass | wrong ones |\n" + "|---" * 5 + "|"

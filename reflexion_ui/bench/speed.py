@@ -17,13 +17,13 @@ from reflexion_ui import models
 from reflexion_ui.agent.reflector import MOST_TOKENS as REFLECTION_LIMIT
 from reflexion_ui.bench import large_memory, llama_bench, startup
 from reflexion_ui.bench.replay import Replay
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.events import Answered, Scored, Working
 from reflexion_ui.core.record import new_id
 from reflexion_ui.core.settings import Options, Settings
+from reflexion_ui.errors import InputError
 from reflexion_ui.models import Model, Piece, Prompt, choice
 from reflexion_ui.models.llama_cpp.model import LlamaCppModel
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 ANSWER_TOKENS, REFLECTION_TOKENS, VISITORS = 48, 32, 8
 # Their answers run past the limit by themselves, so none is padded with loops that would be easy to draft.

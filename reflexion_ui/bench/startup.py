@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from reflexion_ui.core.errors import ReflexionError
 from reflexion_ui.core.settings import Settings
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.errors import ReflexionError
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 PROGRAM = [sys.executable, "-m", "reflexion_ui"]
 PASSED_ON = (

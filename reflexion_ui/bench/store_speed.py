@@ -11,7 +11,7 @@ import tempfile
 import time
 
 from reflexion_ui.bench import large_memory
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 SIZES, ROUNDS, LISTED = (1_000, 10_000), 30, 51
 

@@ -17,8 +17,8 @@ import numpy as np
 
 from reflexion_ui.bench.statistics import share
 from reflexion_ui.core.settings import Settings
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.system.engine import Engine
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 MESSAGES, SHUFFLES = 390, 4
 WRONG = 0.1

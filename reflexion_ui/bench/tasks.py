@@ -11,14 +11,14 @@ from typing import Any
 
 from reflexion_ui.agent import prompts
 from reflexion_ui.agent.tools import games, testing
-from reflexion_ui.core import syntax
 from reflexion_ui.core.documents import Passage
-from reflexion_ui.core.errors import InputError, UnknownColumns, one_line
 from reflexion_ui.core.record import Record
-from reflexion_ui.core.records import Checks
-from reflexion_ui.core.text import clean, required
+from reflexion_ui.core.turns import Checks
+from reflexion_ui.errors import InputError, UnknownColumns, one_line
 from reflexion_ui.files import MB, OLD_OFFICE, ZIP, decode, json_records, read_bytes, room, unpacks_too_far
 from reflexion_ui.files.tables import parse_table
+from reflexion_ui.text import syntax
+from reflexion_ui.text.strings import clean, required
 
 MOST_BYTES = 100 * MB
 EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parent / "examples").iterdir())}

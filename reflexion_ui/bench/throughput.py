@@ -18,8 +18,8 @@ import httpx2
 import psutil
 
 from reflexion_ui.bench.startup import PROGRAM, free_port
-from reflexion_ui.core.errors import ReflexionError
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.errors import ReflexionError
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 CLIENTS = (1, 8, 32, 64)
 SECONDS = 12  # for each number of clients

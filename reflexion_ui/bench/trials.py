@@ -15,7 +15,7 @@ from reflexion_ui.bench.cases import Split
 from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.score_sets import Question
 from reflexion_ui.core.record import new_id
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
-from reflexion_ui.core.errors import InputError, ReflexionError, notes_on
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.core.team import Role
+from reflexion_ui.errors import InputError, ReflexionError, notes_on
 
 
 class Parser(argparse.ArgumentParser):

@@ -14,8 +14,8 @@ from reflexion_ui.bench.cases.carry_over import read_ifeval, shipped
 from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.results import Plan
 from reflexion_ui.cli import output
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import InputError
 
 
 def run(settings: Settings, args: Namespace) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from reflexion_ui.cli import bench, output, team
-from reflexion_ui.core.errors import InputError, UnknownColumns
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import InputError, UnknownColumns
 from reflexion_ui.files import MB, decode
 from reflexion_ui.files.tables import read_table
 from reflexion_ui.system import archive, doctor, exports

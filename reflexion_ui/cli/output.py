@@ -10,20 +10,20 @@ from pathlib import Path
 from typing import TextIO
 
 from reflexion_ui.core.documents import Document
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.events import Answered, Recalled, Reflected, Scored, Stepped, Working
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.records import Turn
 from reflexion_ui.core.scores import Score
 from reflexion_ui.core.settings import Settings
-from reflexion_ui.core.text import title_from
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import InputError
 from reflexion_ui.files.tables import Table
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.system.engine import Engine, Progress
 from reflexion_ui.system.exports import lesson_json, save, turn_json
 from reflexion_ui.system.importing import Outcome, totals
 from reflexion_ui.system.recheck import Checked
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 from reflexion_ui.system.run import Run
+from reflexion_ui.text.strings import title_from
 
 FIRST_ROWS = 3
 

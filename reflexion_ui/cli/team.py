@@ -5,9 +5,9 @@ from argparse import Namespace
 from collections import Counter
 
 from reflexion_ui.cli import output
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.inbox import Entry, Handled, Item
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import InputError
 from reflexion_ui.files.open_webui import Export
 from reflexion_ui.system.exports import handled_json, item_json, lesson_json
 from reflexion_ui.system.importing import add_feedback

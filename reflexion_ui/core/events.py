@@ -4,11 +4,11 @@ from collections.abc import Generator
 from datetime import datetime
 from typing import Literal
 
+from reflexion_ui.core.attempts import Attempt, Cost, Outcome, Proposal, Seen, Step
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.record import Record
-from reflexion_ui.core.records import Attempt, Cost, Outcome, Proposal, Seen, Step, Turn
-from reflexion_ui.core.remedies import Remedy
-from reflexion_ui.core.scores import Confidence, Score
+from reflexion_ui.core.scores import Confidence, Remedy, Score
+from reflexion_ui.core.turns import Turn
 
 
 class Event(Record, frozen=True):

@@ -8,12 +8,12 @@ from pydantic import Field
 
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.record import Entity, Record
-from reflexion_ui.core.remedies import NextStep
+from reflexion_ui.core.scores import NextStep
 
 Reach = Literal["question", "kind", "always", "person", "example"]
 """A fact, a convention for a kind of request, a standing rule, a fact about the person, or an example of manner."""
 Origin = Literal["person", "approval", "model", "insight", "proposal"]
-Shelf = Literal["disabled", "deleted", "archived"]
+StatusOverride = Literal["disabled", "deleted", "archived"]
 Status = Literal["active", "provisional", "stale", "superseded", "retired", "disabled", "deleted", "archived"]
 
 
@@ -52,7 +52,7 @@ class Wording(Entity, frozen=True):
     """The person struck it out. It is kept, so that its feedback does not bring it back."""
 
 
-class Lesson(Entity, frozen=True, extra="allow"):
+class Lesson(Entity, frozen=True, extra="allow", validate_by_name=True, serialize_by_alias=True):
     """A stored field that is not declared here is kept as it is."""
 
     question: str
@@ -87,19 +87,20 @@ class Lesson(Entity, frozen=True, extra="allow"):
     role: str = "actor"
     status: Status = "active"
     sources: tuple[Source, ...] = ()
-    shelf: Shelf | None = None
+    status_override: StatusOverride | None = Field(None, alias="shelf")
+    """Set where it was taken out of use. Otherwise `status` is worked out from its sources and the other lessons."""
     pinned: bool = False
     published: bool = False
     """The owner lets every visitor's questions recall it."""
     hides_question: bool = False
     """Its question is a customer's, or draws on a private chat. It finds the lesson for others, who never see it."""
     credit: Credit | None = None
-    rivals: tuple[str, ...] = ()
+    other_answers: tuple[str, ...] = Field((), alias="rivals")
     """Lessons that answer the same question differently. Only the one that was affirmed last is in use."""
     conflicts: tuple[str, ...] = ()
     """Lessons that may do so. Both stay in use until the person chooses."""
     compared: bool = False
-    """Its rivals and conflicts have been looked for since it last changed."""
+    """Its other_answers and conflicts have been looked for since it last changed."""
     compatible: tuple[str, ...] = ()
     """Lessons that the person has chosen to keep beside it. They are never compared again."""
     sums_up: dict[str, str] = Field(default_factory=dict)
@@ -116,7 +117,7 @@ class Lesson(Entity, frozen=True, extra="allow"):
         return self.answer or (self.text if self.claim is None else self.claim)
 
     @property
-    def fact(self) -> str:
+    def prompt_text(self) -> str:
         """What later questions are told: the person's own words, and then any statement."""
         return f"{self.says} ({self.statement})" if self.statement else self.says
 
@@ -127,7 +128,7 @@ class Lesson(Entity, frozen=True, extra="allow"):
 
     @property
     def as_passage(self) -> Passage:
-        return Passage(document=self.citation, text=self.fact)
+        return Passage(document=self.citation, text=self.prompt_text)
 
     @property
     def is_fact(self) -> bool:
@@ -197,7 +198,7 @@ class Lesson(Entity, frozen=True, extra="allow"):
             credit=None,
             wrong_answer="",
             reflection=self.reflection if self.text == self.reflection else "",
-            rivals=(),
+            other_answers=(),
             compatible=(),
             conflicts=(),
             corrects=(),

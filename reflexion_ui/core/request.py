@@ -1,17 +1,18 @@
 """Everything that the loop is given. It is picklable, so the loop can run in another process."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.documents import Overruled, Passage
 from reflexion_ui.core.events import Event
 from reflexion_ui.core.lessons import Candidate, Lesson
 from reflexion_ui.core.record import Record
-from reflexion_ui.core.records import Attempt, Exchange, Turn
-from reflexion_ui.core.scores import USUAL_LINE
 from reflexion_ui.core.settings import Options
-from reflexion_ui.core.text import same_question
+from reflexion_ui.core.turns import Exchange, Turn
+from reflexion_ui.text.strings import same_question
+from reflexion_ui.thresholds import DOUBTFUL_SURPRISAL
 
 Kind = Literal["fact", "calculation", "open", "rewrite"]
 """What a question calls for."""
@@ -62,7 +63,7 @@ class Request(Record, frozen=True):
     """With `grounded`, once the material has been examined."""
     translations: dict[str, str] = Field(default_factory=dict)
     """Of the hand-over text, by language."""
-    line: float = USUAL_LINE
+    line: float = DOUBTFUL_SURPRISAL
     """The surprisal above which an answer that nothing backs is doubtful. The person's votes move it."""
     reflect_on: str | None = None
     """The attempt to start from. None starts with a first answer."""
@@ -73,10 +74,15 @@ class Request(Record, frozen=True):
     """Stands for the first attempt, in place of a new one."""
     seed: int | None = None
 
+    @classmethod
+    def of(cls, question: str, options: Options, **given: Any) -> Self:
+        """For a question that is in no conversation."""
+        return cls(turn=Turn(conversation_id="", question=question), options=options, **given)
+
     @property
     def question(self) -> str:
         """Put so that it stands without its conversation."""
-        return self.turn.standalone or self.turn.question
+        return self.turn.full_question
 
     @property
     def is_out_of_scope(self) -> bool:
@@ -122,7 +128,7 @@ class Request(Record, frozen=True):
     def taught(self) -> list[str]:
         """The corrections and lessons as plain lines, the strongest first."""
         recalled = [
-            f"{lesson.question} {lesson.fact}" if lesson.reach == "question" else lesson.text
+            f"{lesson.question} {lesson.prompt_text}" if lesson.reach == "question" else lesson.text
             for lesson in self.lessons
             if not lesson.step and lesson.reach != "example"
         ]

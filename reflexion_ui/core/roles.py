@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from reflexion_ui.core.errors import InputError, one_line
+from reflexion_ui.errors import InputError, one_line
 
 WRITER, REVIEWER = "writer", "reviewer"
 MOST = 12

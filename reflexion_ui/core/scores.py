@@ -9,7 +9,22 @@ SOURCES: tuple[ScoreSource, ...] = ("human", "check", "judge")
 State = Literal["backed", "not checked", "doubtful"]
 BACKING = ("correction", "lesson", "program", "stated", "tests")
 """The signals that come from outside the model's own answer, and can confirm it."""
-USUAL_LINE = 1.5  # a surprisal: about two chances in nine
+NextStep = Literal["program", "search", "test", "rule", "afresh", "ask", "decline", "stop"]
+STEPS: dict[NextStep, str] = {
+    "program": "Work it out with a program's result at hand.",
+    "search": "Search the material in other words.",  # only stored attempts have this one
+    "test": "Write the code anew, from the values that the tests gave.",
+    "rule": "Answer again, and keep the rule.",
+    "afresh": "Answer afresh, without this answer in view.",
+    "ask": "Ask one question.",
+    "decline": "Hand it over.",
+    "stop": "Over to you: correct it if you know better, or attach a document that has the answer.",
+}
+ADVICE: dict[NextStep, str] = {
+    "program": "Work such questions out with a program first.",
+    "search": "For such questions, search the material in other words first.",
+}
+"""The steps that can be taken before a first attempt."""
 
 
 class Confidence(Record, frozen=True):
@@ -57,3 +72,18 @@ class Score(Record, frozen=True):
 
     def under(self, threshold: float) -> bool:
         return self.value is not None and (self.value < threshold if self.passed is None else not self.passed)
+
+
+class Remedy(Record, frozen=True):
+    fault: str
+    step: NextStep
+    query: str = ""
+    """The words to search for."""
+
+    @property
+    def action(self) -> str:
+        return STEPS[self.step] + f" “{self.query}” finds an answer." * bool(self.query)
+
+    @property
+    def is_final(self) -> bool:
+        return self.step in ("decline", "stop")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validat
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from reflexion_ui.core import roles
-from reflexion_ui.core.errors import bad_setting
+from reflexion_ui.errors import bad_setting
 
 Precision = Literal["4bit", "int8", "bfloat16", "float16", "float32"]
 Device = Literal["cuda", "mps", "cpu"]

@@ -4,7 +4,7 @@ import codecs
 from pathlib import Path
 from typing import NamedTuple
 
-from reflexion_ui.core.errors import InputError, one_line
+from reflexion_ui.errors import InputError, one_line
 
 MB = 2**20
 MOST_BYTES = 20 * MB

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from statistics import mode
 from typing import NamedTuple
 
-from reflexion_ui.core.errors import InputError, UnknownColumns, one_line
+from reflexion_ui.errors import InputError, UnknownColumns, one_line
 from reflexion_ui.files.grid import Cell, Grid, shown
 
 HEADERS = {

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.errors import InputError
 from reflexion_ui.files.grid import MOST_CELLS, Grid, Line, grid, too_many
 
 DELIMITERS = "\t;|,"  # on a tie, the one that is rarest in prose

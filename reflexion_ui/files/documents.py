@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from reflexion_ui.core.documents import Document, Passage
-from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.text import clean
+from reflexion_ui.errors import InputError
 from reflexion_ui.files import OLD_OFFICE, ZIP, columns, decode, delimited, office, passages, read_bytes
 from reflexion_ui.files.grid import Grid, shown, too_many
 from reflexion_ui.files.passages import Piece
+from reflexion_ui.text.strings import clean
 
 MOST_CHARACTERS = 1_000_000
 MOST_PASSAGES = 20_000

@@ -5,7 +5,7 @@ import functools
 import re
 from typing import Any
 
-from reflexion_ui.core.budget import Budget, TooCostly, budget_plugin
+from reflexion_ui.text.markdown_budget import Budget, TooCostly, budget_plugin
 
 LONGEST = 20_000  # characters of an answer that are worth parsing
 CODE_SPAN_OR_MARKUP = re.compile(r"(\\.|(?<!`)(`++).*?(?<!`)\2(?!`))|(<|(?<=!)\[)")

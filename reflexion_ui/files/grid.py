@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.text import clean
+from reflexion_ui.errors import InputError
+from reflexion_ui.text.strings import clean
 
 MOST_ROWS = 100_000
 MOST_COLUMNS = 1_000

@@ -7,7 +7,7 @@ import nh3
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
-from reflexion_ui.core.errors import InputError, one_line
+from reflexion_ui.errors import InputError, one_line
 from reflexion_ui.files import html_styles, html_tables, marks
 from reflexion_ui.files.grid import too_many
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.errors import InputError
 from reflexion_ui.files.grid import Cell, Grid, Line, Unreadable, check_size, grid
 
 MOST_DEPTH = 100

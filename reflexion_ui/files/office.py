@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.errors import InputError
 from reflexion_ui.files import MB, ZIP, room, unpacks_too_far
 
 MOST_UNPACKED = 50 * MB

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.inbox import Entry, Reason
 from reflexion_ui.core.record import now
-from reflexion_ui.core.text import clean
+from reflexion_ui.errors import InputError
 from reflexion_ui.files import json_records
+from reflexion_ui.text.strings import clean
 
 VOTES: dict[str, Reason] = {"1": "voted up", "1.0": "voted up", "-1": "voted down", "-1.0": "voted down"}
 CSV_HEADER = re.compile(r"\W*id\W+user_id\W+chat_id\W+model_id\W+sibling_model_ids\W")

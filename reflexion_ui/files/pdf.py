@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 
 import pypdf
 
-from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.text import clean
+from reflexion_ui.errors import InputError
 from reflexion_ui.files import MB, pdf_tables, unpacks_too_far
 from reflexion_ui.files.passages import Piece, of_table, of_text, row_of, unwrapped
+from reflexion_ui.text.strings import clean
 
 MOST_PAGES = 5_000
 MOST_DRAWING = 50 * MB

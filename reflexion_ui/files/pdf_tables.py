@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import liteparse
 
-from reflexion_ui.core.text import normal_form
+from reflexion_ui.text.strings import normal_form
 
 FULL_PAGE = 0.7  # a table that ends below this much of its page may go on overleaf
 

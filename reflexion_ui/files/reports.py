@@ -5,8 +5,9 @@ import io
 import re
 from collections.abc import Iterable
 
-from reflexion_ui.core.records import Attempt, Conversation, Feedback
+from reflexion_ui.core.attempts import Attempt, Feedback
 from reflexion_ui.core.scores import SOURCES
+from reflexion_ui.core.turns import Conversation
 from reflexion_ui.files.escaping import inert, literal
 
 COLUMNS = """conversation_id turn_id attempt_id time method question attempt author answer shown

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from reflexion_ui.core.errors import InputError, UnknownColumns
-from reflexion_ui.core.text import day
+from reflexion_ui.errors import InputError, UnknownColumns
 from reflexion_ui.files import OLD_OFFICE, ZIP, columns, decode, delimited, json_records, open_webui, read_bytes
 from reflexion_ui.files.columns import Layout, Names
 from reflexion_ui.files.grid import Grid, Unreadable, shown
+from reflexion_ui.text.dates import day
 
 
 @dataclass(frozen=True)

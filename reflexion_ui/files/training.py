@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from reflexion_ui.core.records import Conversation
+from reflexion_ui.core.turns import Conversation
 
 Row = dict[str, Any]
 

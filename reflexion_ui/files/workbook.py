@@ -9,7 +9,7 @@ import openpyxl
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.cell_range import CellRange
 
-from reflexion_ui.core.errors import InputError, one_line
+from reflexion_ui.errors import InputError, one_line
 from reflexion_ui.files import marks, number_formats, office, sheet_links, worksheet
 from reflexion_ui.files.grid import Cell, Grid, Line, Unreadable, grid, shown
 from reflexion_ui.files.number_formats import Formatted

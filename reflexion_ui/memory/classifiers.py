@@ -7,9 +7,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from reflexion_ui.core import values
 from reflexion_ui.memory.index import Index
 from reflexion_ui.models import Encoder
+from reflexion_ui.text import lexical
 
 EXAMPLES = tomllib.loads((resources.files(__package__) / "examples.toml").read_text(encoding="utf-8"))
 RIDGE = 0.1
@@ -53,7 +53,7 @@ class Classifiers:
 
 def plain(text: str) -> str:
     """Which figure a text has says nothing of its kind, and embedders make much of it."""
-    return values.without_figures(text).strip(" ,;\n")
+    return lexical.without_figures(text).strip(" ,;\n")
 
 
 def _examples(table: str) -> list[str]:

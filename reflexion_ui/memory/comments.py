@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import get_args
 
-from reflexion_ui.core import values
 from reflexion_ui.core.lessons import Lesson, Reach
 from reflexion_ui.core.request import OPEN_ENDED, Intent, Kind
-from reflexion_ui.memory import dates
 from reflexion_ui.memory.classifiers import Classifiers, Example, plain
 from reflexion_ui.memory.index import Index
+from reflexion_ui.text import dates, lexical
 
 SURE = 0.55
 LIKELY = 0.45  # enough where a wrong guess only leads to a rephrasing
@@ -33,7 +32,7 @@ class Reader:
         """Whether it cannot be understood without the turn before it."""
         scores = self._classify("message", message)
         leans = scores["follow_up"] > max(LIKELY, scores["alone"], scores["correction"])
-        return leans and len(values.tokens(message)) <= 2 * SHORT
+        return leans and len(lexical.tokens(message)) <= 2 * SHORT
 
     def correction_score(self, message: str) -> float:
         """How much it reads like a correction, without its conversation. About 0 to 1."""
@@ -44,19 +43,19 @@ class Reader:
         scores = self._classify("task", question, own)
         scores["fact"] += DOUBT
         if max(scores, key=scores.__getitem__) not in OPEN_ENDED:  # a letter may quote any number of them
-            figures = sum(values.kind(token) == "number" for token in values.exact(question))
+            figures = sum(lexical.kind(token) == "number" for token in lexical.exact(question))
             scores["calculation"] += FIGURE * (min(figures, 3) - 1)
         return max(get_args(Kind), key=scores.__getitem__)
 
     def intent(self, message: str) -> Intent:
         """Small talk is spared the check against the material, so in doubt it is a request."""
-        if len(values.tokens(message)) > 2 * SHORT or values.exact(message):
+        if len(lexical.tokens(message)) > 2 * SHORT or lexical.exact(message):
             return "request"
         scores = self._classify("intent", message)
         return next((one for one in get_args(Intent) if scores[one] >= SURE), "request")
 
     def asks_to_forget(self, text: str) -> bool:
-        return len(values.tokens(text)) <= 2 * SHORT and self._classify("request", text)["forget"] >= SURE
+        return len(lexical.tokens(text)) <= 2 * SHORT and self._classify("request", text)["forget"] >= SURE
 
     def is_about_a_document(self, question: str) -> bool:
         return self._classify("about", question)["document"] > 0.5
@@ -65,7 +64,7 @@ class Reader:
         return self._classify("span", claim)["temporary"] >= SURE
 
     def is_yes_or_no(self, comment: str) -> bool:
-        return len(values.tokens(comment)) <= 2 and self._classify("reply", comment)["polar"] > 0.5
+        return len(lexical.tokens(comment)) <= 2 and self._classify("reply", comment)["polar"] > 0.5
 
     def takes_yes_or_no(self, question: str) -> bool:
         opening = " ".join(question.split()[:2])  # of the whole, the embedder sees the topic and not the form
@@ -79,9 +78,9 @@ class Reader:
         clauses = CLAUSE.findall(comment.removeprefix(opening))
         if not 1 < len(clauses) <= MOST_CLAUSES or self.reach(comment) == "kind":
             return (comment,)
-        rules = [one for one in clauses if len(values.tokens(one)) > 1 and self.reach(one) == "always"]
+        rules = [one for one in clauses if len(lexical.tokens(one)) > 1 and self.reach(one) == "always"]
         rest = "".join(one for one in clauses if one not in rules)
-        stands_alone = not rest or values.exact(rest) or self.reach(rest) == "person"  # else it may qualify a rule
+        stands_alone = not rest or lexical.exact(rest) or self.reach(rest) == "person"  # else it may qualify a rule
         if not (rules and stands_alone):
             return (comment,)
         return tuple(point.strip(" ,;\n") for point in (*[opening + rest] * bool(rest), *rules))
@@ -123,7 +122,11 @@ class Reader:
         return [(self._index().vectors([plain(text)])[0], name) for text, name in chosen]
 
     def _is_verdict(self, text: str, question: str) -> bool:
-        if len(values.tokens(text)) > SHORT or values.exact(text) or self._classify("comment", text)["verdict"] < SURE:
+        if (
+            len(lexical.tokens(text)) > SHORT
+            or lexical.exact(text)
+            or self._classify("comment", text)["verdict"] < SURE
+        ):
             return False
         return not (self.is_yes_or_no(text) and self.takes_yes_or_no(question))
 

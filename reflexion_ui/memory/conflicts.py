@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 
-from reflexion_ui.core import values
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.text import same_question
 from reflexion_ui.memory import voting
 from reflexion_ui.memory.editor import LessonEditor
 from reflexion_ui.memory.index import Index
 from reflexion_ui.memory.retrieval import NEAR, SURE
 from reflexion_ui.memory.voting import Ballot
+from reflexion_ui.text import lexical
+from reflexion_ui.text.strings import same_question
 
 OUTRIGHT = 0.5  # the votes for a new lesson's question and for its answer, together
 BATCH = 32
@@ -21,7 +21,7 @@ def outright_winners(
     """Each new fact with the older one that wins the vote for it outright, if that gives another answer."""
     for start in range(0, len(new), BATCH):
         batch = new[start : start + BATCH]
-        index.vectors([text for lesson in batch for text in (lesson.question, lesson.fact)])
+        index.vectors([text for lesson in batch for text in (lesson.question, lesson.prompt_text)])
         for lesson in batch:
             taught = lesson.is_fact and lesson.origin == "person"
             yield lesson, _outright_winner(index, lesson, ballots) if taught else None
@@ -58,13 +58,13 @@ def _with_the_old_answer(
     index: Index, new: Lesson, outdated: Collection[str], others: Sequence[Lesson]
 ) -> list[Lesson]:
     """The related facts that still give an answer, or a figure, which the new one has corrected."""
-    figures = {figure for text in outdated for figure in values.quantities(text)} - values.quantities(new.says)
+    figures = {figure for text in outdated for figure in lexical.quantities(text)} - lexical.quantities(new.says)
 
     def gives_it(old: Lesson) -> bool:
-        return old.says in outdated or (bool(figures) and not figures.isdisjoint(values.quantities(old.says)))
+        return old.says in outdated or (bool(figures) and not figures.isdisjoint(lexical.quantities(old.says)))
 
     found = [old for old in others if old.id != new.id and old.is_fact and old.in_use and gives_it(old)]
-    found = [old for old in found if not values.ask_about_others(old.question, new.question)][-voting.NEIGHBOURS :]
+    found = [old for old in found if not lexical.ask_about_others(old.question, new.question)][-voting.NEIGHBOURS :]
     if not found:
         return []
     corrected = [f"{new.question} {text}" for text in outdated]
@@ -73,12 +73,14 @@ def _with_the_old_answer(
 
 
 def _outright_winner(index: Index, new: Lesson, ballots: Sequence[Ballot]) -> Lesson | None:
-    others = [one for one in ballots if one.lesson.id != new.id and one.lesson.id not in new.rivals]
-    asked, answered = index.vectors([new.question, new.fact])
+    others = [one for one in ballots if one.lesson.id != new.id and one.lesson.id not in new.other_answers]
+    asked, answered = index.vectors([new.question, new.prompt_text])
     by_question = voting.vote([(index, others)], new.question, asked, new.question)
     if not by_question:
         return None
-    by_answer = {one.lesson.id: one.vote for one in voting.vote([(index, others)], new.fact, answered, new.question)}
+    by_answer = {
+        one.lesson.id: one.vote for one in voting.vote([(index, others)], new.prompt_text, answered, new.question)
+    }
     votes = {one.lesson.id: one.vote + by_answer.get(one.lesson.id, 0) for one in by_question}
     winner = max(by_question, key=lambda tally: votes[tally.lesson.id])
     old = winner.lesson
@@ -92,4 +94,6 @@ def _outright_winner(index: Index, new: Lesson, ballots: Sequence[Ballot]) -> Le
 
 def _name_the_same(one: str, other: str) -> bool:
     """False if each has a name, a number or a code that the other lacks."""
-    return values.identifiers(one) <= set(values.tokens(other)) or values.identifiers(other) <= set(values.tokens(one))
+    return lexical.identifiers(one) <= set(lexical.tokens(other)) or lexical.identifiers(other) <= set(
+        lexical.tokens(one)
+    )

@@ -9,7 +9,7 @@ from reflexion_ui.core.lessons import Credit, Lesson, Source
 from reflexion_ui.core.record import new_id, now
 from reflexion_ui.core.team import Member
 from reflexion_ui.memory.editor import LessonEditor
-from reflexion_ui.store import Store
+from reflexion_ui.store.store import Store
 
 FILE = "contributions"
 
@@ -72,7 +72,7 @@ class Contributions:
             status="active",
             reflection="",
             pinned=False,
-            rivals=(),
+            other_answers=(),
             conflicts=(),
             compatible=(),
             compared=False,
@@ -84,9 +84,9 @@ def _follow(editor: LessonEditor, copy_id: str, own: Lesson) -> None:
     if not editor[copy_id].statement and editor[copy_id].text == own.text:
         editor.change(copy_id, statement=own.statement)
     editor.amend(copy_id, own.amends)
-    settled = {*editor[copy_id].rivals, *editor[copy_id].compatible}
-    for key in (key for key in (*own.rivals, *own.compatible) if key in editor.lessons and key not in settled):
-        if key in own.rivals:
+    settled = {*editor[copy_id].other_answers, *editor[copy_id].compatible}
+    for key in (key for key in (*own.other_answers, *own.compatible) if key in editor.lessons and key not in settled):
+        if key in own.other_answers:
             editor.oppose(copy_id, key)
         else:
             editor.keep_both(copy_id, key)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.lessons import Candidate, Lesson
-from reflexion_ui.core.records import Attempt, Turn
-from reflexion_ui.core.text import same_question
-from reflexion_ui.memory import Memory, conflicts, retrieval
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.memory import conflicts, retrieval
 from reflexion_ui.memory.learning import lessons_in
+from reflexion_ui.memory.memory import Memory
+from reflexion_ui.text.strings import same_question
 
 MOST_RULES_COMPARED = 5
 
@@ -27,7 +29,7 @@ def standing(memory: Memory, turn: Turn) -> list[Lesson]:
 def may_amend(memory: Memory, turn: Turn, attempt: Attempt, candidates: Sequence[Candidate]) -> list[Candidate]:
     """Those of the candidates that a corrected answer was given. Only a sure match is `close` here."""
     given = {lesson.id for lesson in turn.given(attempt)} - _far_rules(memory, turn, attempt)
-    question, found = turn.standalone or turn.question, []
+    question, found = turn.full_question, []
     for candidate in candidates:
         for lesson in (one for one in (candidate.lesson, *candidate.linked) if one.id in given):
             confirmed = candidate.confirmed and lesson.is_fact

@@ -6,13 +6,13 @@ from datetime import date
 from functools import cached_property
 from typing import Any, get_args
 
-from reflexion_ui.core import values
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.lessons import Credit, Lesson, Reach, Source, Status
 from reflexion_ui.core.record import new_id, now
-from reflexion_ui.core.records import Turn
-from reflexion_ui.core.text import question_key
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import InputError
 from reflexion_ui.memory.learning import lessons_in
+from reflexion_ui.text import lexical
+from reflexion_ui.text.strings import question_key
 
 
 def taught(question: str, answer: str, **fields: Any) -> Lesson:
@@ -49,7 +49,7 @@ class LessonEditor:
         if twin is None:
             self._by_question[question_key(new.question)] += f" {new.id}"
             return self.put(new)
-        self.change(twin.id, shelf=None, compared=False)
+        self.change(twin.id, status_override=None, compared=False)
         if new.reach_known and new.reach != twin.reach:
             self.change(twin.id, reach=new.reach, reach_known=True, claim=None)
         if twin.offered_expiry and twin.last_day == twin.offered_expiry:  # said again, "tomorrow" is another day
@@ -98,7 +98,10 @@ class LessonEditor:
             if other.id == lesson_id or not other.is_fact or other.status not in ("active", "superseded"):
                 continue
             earlier, later = sorted([lesson, other], key=_precedence)
-            if other.id in (*lesson.compatible, *lesson.rivals) or later.last_day not in (None, earlier.last_day):
+            if other.id in (*lesson.compatible, *lesson.other_answers) or later.last_day not in (
+                None,
+                earlier.last_day,
+            ):
                 continue  # what lapses stands beside what lasts, and leaves it whole
             if earlier.origin != "person" or _is_a_new_answer(later, earlier):
                 self.oppose(later.id, earlier.id)
@@ -108,7 +111,7 @@ class LessonEditor:
     def amend(self, lesson_id: str, earlier: Iterable[str]) -> None:
         """Unless the person has decided otherwise."""
         lesson = self[lesson_id]
-        settled = {lesson_id, *lesson.amends, *lesson.rivals, *lesson.compatible}
+        settled = {lesson_id, *lesson.amends, *lesson.other_answers, *lesson.compatible}
         if new := [key for key in dict.fromkeys(earlier) if key not in settled]:
             self.change(lesson_id, amends=(*lesson.amends, *new), compared=False)
             for key in new:
@@ -117,14 +120,14 @@ class LessonEditor:
     def outdated_by(self, lesson_id: str) -> set[str]:
         """The answers that it took the place of, by superseding or amending them, or by an edit."""
         lesson = self[lesson_id]
-        earlier = [self.lessons[key] for key in (*lesson.rivals, *lesson.amends) if key in self.lessons]
+        earlier = [self.lessons[key] for key in (*lesson.other_answers, *lesson.amends) if key in self.lessons]
         own = [source.text for source in lesson.sources if source.text] if lesson.edited else []
         return {*own, *(one.says for one in earlier if one.is_fact and one.origin == "person")} - {lesson.says}
 
     def doubt(self, lesson_id: str, other: str) -> None:
         """List the two as a possible conflict, unless it is known how they stand."""
         lesson = self[lesson_id]
-        known = other in (*lesson.amends, *lesson.rivals, *lesson.compatible) or lesson_id in self[other].amends
+        known = other in (*lesson.amends, *lesson.other_answers, *lesson.compatible) or lesson_id in self[other].amends
         if not known:
             self.link("conflicts", lesson_id, other)
 
@@ -143,11 +146,11 @@ class LessonEditor:
     def oppose(self, winner: str, loser: str) -> None:
         """Only one of the two can be in use. The winner also takes the loser's place beside other lessons."""
         old = self.lessons.get(loser)  # a shared lesson is not among a visitor's
-        for other in (loser, *(old.rivals if old else ())):
+        for other in (loser, *(old.other_answers if old else ())):
             if other != winner and (other == loser or other not in self[winner].compatible):
                 for relation in ("conflicts", "amends", "compatible"):
                     self.unlink(relation, winner, other)
-                self.link("rivals", winner, other)
+                self.link("other_answers", winner, other)
         self.amend(winner, old.amends if old else ())
 
     def rewrite(self, lesson_id: str, question: str, text: str, reach: str) -> None:
@@ -159,7 +162,9 @@ class LessonEditor:
         if text == lesson.text:
             return
         self._reword(lesson_id, text)
-        if any(_precedence(self.lessons[key]) > _precedence(lesson) for key in lesson.rivals if key in self.lessons):
+        if any(
+            _precedence(self.lessons[key]) > _precedence(lesson) for key in lesson.other_answers if key in self.lessons
+        ):
             self.change(lesson_id, sources=(*lesson.sources, Source(id=new_id(), at=lesson.affirmed_at)))
         else:
             self.change(lesson_id, origin="person", sources=(*lesson.sources, Source(id=new_id(), at=now())))
@@ -171,9 +176,9 @@ class LessonEditor:
             self.change(lesson_id, expires=expires, expiry_edited=True, compared=False)
 
     def keep_both(self, lesson_id: str, other: str | None = None) -> None:
-        """It neither contradicts nor amends that other lesson, or else its rivals."""
-        for key in [other] if other else self[lesson_id].rivals:
-            for relation in ("rivals", "conflicts", "amends"):
+        """It neither contradicts nor amends that other lesson, or else its other_answers."""
+        for key in [other] if other else self[lesson_id].other_answers:
+            for relation in ("other_answers", "conflicts", "amends"):
                 self.unlink(relation, lesson_id, key)
             self.link("compatible", lesson_id, key)
 
@@ -188,7 +193,7 @@ class LessonEditor:
                 self.change(key, **{relation: tuple(kept for kept in known if kept != partner)})
 
     def drop(self, lesson_id: str) -> None:
-        for relation in ("rivals", "conflicts"):
+        for relation in ("other_answers", "conflicts"):
             for key in getattr(self[lesson_id], relation):
                 self.unlink(relation, lesson_id, key)
         self._touched.add(lesson_id)
@@ -205,10 +210,10 @@ class LessonEditor:
         if self[lesson_id].status == "stale":
             raise InputError("A lesson under this insight has changed or gone. Edit the insight, or find a new one.")
         lesson = self[lesson_id]
-        outranked = any(self.lessons[key].origin == "person" for key in lesson.rivals if key in self.lessons)
+        outranked = any(self.lessons[key].origin == "person" for key in lesson.other_answers if key in self.lessons)
         return self.change(
             lesson_id,
-            shelf=None,
+            status_override=None,
             compared=False,  # others may have come while it was out of use
             sources=(*lesson.sources, Source(id=new_id(), at=now())),
             origin="person" if outranked else lesson.origin,
@@ -218,9 +223,14 @@ class LessonEditor:
         """Work out each status that may have changed. Returns the lessons to save and the ids to drop."""
         if not self._touched:
             return [], []
-        rivals = {rival for key in self._touched if key in self.lessons for rival in self.lessons[key].rivals}
+        other_answers = {
+            other_answer
+            for key in self._touched
+            if key in self.lessons
+            for other_answer in self.lessons[key].other_answers
+        }
         insights = sorted((lesson for lesson in self.lessons.values() if lesson.sums_up), key=lambda i: i.created_at)
-        self._restate([*self._touched, *rivals, *(insight.id for insight in insights)])
+        self._restate([*self._touched, *other_answers, *(insight.id for insight in insights)])
         self._publish_corrections()
         changed = [key for key in self._touched if self.lessons.get(key) != self._before.get(key)]
         put = sorted(
@@ -233,7 +243,7 @@ class LessonEditor:
         for lesson in [self.lessons[key] for key in self._touched if key in self.lessons]:
             before = self._before.get(lesson.id)
             amended = set(lesson.amends) - set(before.amends if before else ())
-            replaced = {key for key in lesson.rivals if key in self.lessons and self[key].status == "superseded"}
+            replaced = {key for key in lesson.other_answers if key in self.lessons and self[key].status == "superseded"}
             earlier = filter(None, map(self._before.get, amended | replaced))
             corrected = [one for one in earlier if one.published and one.in_use]
             may_share = lesson.origin == "person" and lesson.status == "active" and lesson.reach != "person"
@@ -260,16 +270,19 @@ class LessonEditor:
                     self.change(key, status=status)
 
     def _status(self, lesson: Lesson) -> Status:
-        if lesson.shelf:
-            return lesson.shelf
+        if lesson.status_override:
+            return lesson.status_override
         if not lesson.sources:
             return "retired"
         if any(not self._stands(key) or self[key].fingerprint != then for key, then in lesson.sums_up.items()):
             return "stale"
         if not _in_force(lesson):
             return "provisional"
-        rivals = [self.lessons[key] for key in lesson.rivals if key in self.lessons]
-        beaten = any(_in_force(rival) and _precedence(rival) > _precedence(lesson) for rival in rivals)
+        other_answers = [self.lessons[key] for key in lesson.other_answers if key in self.lessons]
+        beaten = any(
+            _in_force(other_answer) and _precedence(other_answer) > _precedence(lesson)
+            for other_answer in other_answers
+        )
         return "superseded" if beaten else "active"
 
     def _stands(self, lesson_id: str) -> bool:
@@ -296,13 +309,13 @@ def _is_a_new_answer(later: Lesson, earlier: Lesson) -> bool:
     """A comment may only add something. It is an answer if it just changes values, or one word after a "No"."""
     if later.answer:
         return True
-    new_words = values.long_terms(later.says) - values.long_terms(f"{earlier.question} {earlier.says}")
+    new_words = lexical.long_terms(later.says) - lexical.long_terms(f"{earlier.question} {earlier.says}")
     opens_with_no = later.says != later.comment
-    return len(new_words - set(values.exact(later.says))) <= (1 if opens_with_no else 0)
+    return len(new_words - set(lexical.exact(later.says))) <= (1 if opens_with_no else 0)
 
 
 def _in_force(lesson: Lesson) -> bool:
-    return not lesson.shelf and any(source.confirmed for source in lesson.sources)
+    return not lesson.status_override and any(source.confirmed for source in lesson.sources)
 
 
 def _precedence(lesson: Lesson) -> tuple[bool, Any]:

@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from typing import Any, TypeVar
 
-from reflexion_ui.core import citing, values
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.record import Record
-from reflexion_ui.core.records import Attempt, Conversation, Turn
-from reflexion_ui.core.text import question_key, same_question
-from reflexion_ui.core.words import FUNCTION_WORDS
+from reflexion_ui.core.turns import Conversation, Turn
 from reflexion_ui.memory.learning import sources_in
+from reflexion_ui.text import citing, lexical
+from reflexion_ui.text.lexical import FUNCTION_WORDS
+from reflexion_ui.text.strings import question_key, same_question
 
 T = TypeVar("T")
 
@@ -36,7 +37,7 @@ class Erasers:
         """By what may link a turn to a lesson: its id, its question, its words, or the id of a turn that taught it."""
         for lesson in (eraser.lesson for eraser in self._each.values()):
             turn_ids = filter(None, (source.turn_id for source in lesson.sources))
-            for clue in (lesson.id, question_key(lesson.question), lesson.citation, lesson.fact, *turn_ids):
+            for clue in (lesson.id, question_key(lesson.question), lesson.citation, lesson.prompt_text, *turn_ids):
                 self._by_clue[clue].append(self._each[lesson.id])
 
     @property
@@ -53,14 +54,14 @@ class Erasers:
         return masked, [self._other(lesson) for lesson in others]
 
     def _other(self, lesson: Lesson) -> Lesson:
-        named = (*lesson.corrects, *lesson.amends, *lesson.rivals, *lesson.sums_up)
+        named = (*lesson.corrects, *lesson.amends, *lesson.other_answers, *lesson.sums_up)
         turn_ids = filter(None, (source.turn_id for source in lesson.sources))
         for eraser in self._linked_by([*named, *turn_ids]):
             lesson = eraser.related(lesson)
         return lesson
 
     def _conversation(self, chat: Conversation) -> Conversation:
-        clues = [clue for turn in chat.turns for clue in (turn.id, question_key(turn.standalone or turn.question))]
+        clues = [clue for turn in chat.turns for clue in (turn.id, question_key(turn.full_question))]
         clues += [lesson.id for turn in chat.turns for lesson in turn.lessons]
         notes = (note for turn in chat.turns for attempt in turn.attempts for note in attempt.passages)
         clues += [clue for note in notes for clue in (note.document, note.text)]
@@ -105,7 +106,7 @@ class Eraser:
         """A lesson that was taken back no longer names its turn."""
         if any(source.turn_id == turn.id for source in self.lesson.sources):
             return True
-        return same_question(turn.standalone or turn.question, self.lesson.question) and any(
+        return same_question(turn.full_question, self.lesson.question) and any(
             text in said for text in self.texts for said in _said_in(turn)
         )
 
@@ -114,11 +115,12 @@ class Eraser:
         is_an_earlier_version = passage.document == self.lesson.citation and any(
             passage.text in one for one in self.texts
         )
-        return passage.text == self.lesson.fact or is_an_earlier_version
+        return passage.text == self.lesson.prompt_text or is_an_earlier_version
 
     def _draws_on_it(self, attempt: Attempt) -> bool:
         return any(
-            citing.drawn_on(attempt.text, [note]) or values.quantities(note.text) & values.quantities(attempt.text)
+            citing.drawn_on(attempt.text, [(note.citation, note.text)])
+            or lexical.quantities(note.text) & lexical.quantities(attempt.text)
             for note in filter(self._is_its_note, attempt.passages)
         )
 

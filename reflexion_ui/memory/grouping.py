@@ -10,9 +10,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from reflexion_ui.core import values
 from reflexion_ui.memory.index import Index
-from reflexion_ui.store import Store
+from reflexion_ui.store.store import Store
+from reflexion_ui.text import lexical
 
 ALIKE = 0.6  # a question's mean similarity to those of the group that it joins
 LONGEST = 1000  # characters of a question that count
@@ -53,7 +53,7 @@ class Grouping:
         for key, vector in zip(new, vectors, strict=True):
             similarity = index.similarity(np.einsum("ij,j->i", means[: len(names)], vector))
             near = (row for row in np.argsort(-similarity)[:5] if similarity[row] >= ALIKE)
-            fitting = (row for row in near if not values.ask_about_others(texts[members[names[row]][0]], texts[key]))
+            fitting = (row for row in near if not lexical.ask_about_others(texts[members[names[row]][0]], texts[key]))
             if (row := next(fitting, len(names))) == len(names):
                 names.append(key if key not in members else f"{key}{len(names)}")
             members[names[row]].append(key)

@@ -3,19 +3,17 @@
 import contextlib
 import hashlib
 import io
-import math
 import threading
 import zipfile
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from reflexion_ui.core import values
-from reflexion_ui.core.errors import ReflexionError
+from reflexion_ui.errors import ReflexionError
 from reflexion_ui.models import Encoder, background
-from reflexion_ui.store import Store
+from reflexion_ui.store.store import Store
+from reflexion_ui.text.search import WordIndex
 
 SAVE_EVERY = 64
 AT_ONCE = 32  # texts that a question waits for; the rest are embedded in the background
@@ -46,7 +44,7 @@ class Index:
         self._matrix = np.zeros((0, probes.shape[1]), np.float32)
         self._missing: dict[str, None] = {}
         """The texts that have a row, and no vector yet."""
-        self._with_term: dict[str, list[int]] = defaultdict(list)
+        self._words = WordIndex()
         self._lock = threading.RLock()
         self._closed = threading.Event()
         self._filler: threading.Thread | None = None
@@ -89,17 +87,13 @@ class Index:
         """
         with self._lock:
             rows = self._rows_of(texts)
-            shared, total = np.zeros(len(self._rows)), 0.0
-            for term in values.search_terms(query):
-                holders = self._with_term.get(term, [])
-                total += (rarity := math.log(1 + len(shared) / (len(holders) or 1)))
-                shared[holders] += rarity
+            shared = self._words.scores(query)
             new = [text for text in dict.fromkeys(texts) if text in self._missing] if self._missing else []
         self._embed(sorted(new, key=lambda text: -shared[self._rows[text]])[:AT_ONCE])
         self.fill()
         # Not `@`: that wakes numpy's own threads, which then spin and halve the speed of torch's.
         cosines = np.einsum("ij,j->i", self._matrix[: len(shared)], vector)[rows]
-        return self.similarity(cosines).clip(min=0), shared[rows] / (total or 1)
+        return self.similarity(cosines).clip(min=0), shared[rows]
 
     def nearest(self, query: str, vector: np.ndarray, texts: Sequence[str], most: int) -> list[int]:
         """The places of the nearest texts, and of those that share the rarest words: to an embedder, X200 is X300."""
@@ -168,8 +162,7 @@ class Index:
                 self._matrix = np.pad(self._matrix, [(0, short + len(self._matrix) // 4), (0, 0)])
             for row, text in enumerate(new, len(self._rows)):
                 self._rows[text] = row
-                for term in values.search_terms(text):
-                    self._with_term[term].append(row)
+                self._words.add(text)
                 if (known := self._saved.pop(_digest(text), None)) is not None:
                     self._matrix[row] = known
                 elif text:

@@ -8,7 +8,7 @@ import numpy as np
 
 from reflexion_ui.core.lessons import Lesson, Source
 from reflexion_ui.core.record import new_id, now
-from reflexion_ui.memory import Memory
+from reflexion_ui.memory.memory import Memory
 
 RELATED = 0.45
 LARGEST_GROUP = 8

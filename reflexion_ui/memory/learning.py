@@ -4,10 +4,10 @@ import hashlib
 from datetime import datetime
 from functools import partial
 
-from reflexion_ui.core.feedback import rewrites
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.lessons import Lesson, Origin, Source
-from reflexion_ui.core.records import Attempt, Turn
-from reflexion_ui.core.remedies import ADVICE
+from reflexion_ui.core.scores import ADVICE
+from reflexion_ui.core.turns import Turn
 
 
 def lessons_in(turn: Turn) -> list[Lesson]:
@@ -37,7 +37,7 @@ def _source(turn: Turn, attempt: Attempt, origin: Origin, at: datetime, comment:
         conversation_id=turn.conversation_id,
         turn_id=turn.id,
         attempt_id=attempt.id,
-        question=turn.standalone or turn.question,
+        question=turn.full_question,
         text="\n".join(filter(None, [comment, answer])),
     )
 
@@ -76,7 +76,7 @@ def _lessons_from(turn: Turn, attempt: Attempt) -> list[Lesson]:
     retry = next((other for other in retries if other.verified), None)
     if feedback:
         taught = partial(lesson, "person", feedback.given_at)
-        if feedback.better_answer and any(other.approved for other in rewrites(turn, attempt)):
+        if feedback.better_answer and any(other.approved for other in turn.rewrites(attempt)):
             return [taught(comment=feedback.comment, answer=feedback.better_answer)]
         if feedback.correction:
             return [taught(comment=point) for point in feedback.points or [feedback.comment]]

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reflexion_ui.core import values
 from reflexion_ui.core.documents import Overruled, Passage
 from reflexion_ui.core.lessons import Candidate, Lesson
-from reflexion_ui.memory import Memory, retrieval
+from reflexion_ui.memory import retrieval
 from reflexion_ui.memory.index import Index
+from reflexion_ui.memory.memory import Memory
+from reflexion_ui.text import lexical
 
 MOST = 3
 FLOOR = 0.35
@@ -44,8 +45,8 @@ def relevant(memory: Memory, question: str, widely: bool = False) -> list[Passag
         return [library[row] for row in np.argsort(-promise)[: 2 * MOST]]
     if found := [library[row] for row in np.argsort(-promise)[:MOST] if promise[row] >= least]:
         return found
-    asked = set(values.tokens(question))
-    named = [one for one in library if (name := set(values.tokens(one.document.rpartition(".")[0]))) and name <= asked]
+    asked = set(lexical.tokens(question))
+    named = [one for one in library if (name := set(lexical.tokens(one.document.rpartition(".")[0]))) and name <= asked]
     if not named and memory.reader().is_about_a_document(question):
         named = [one for one in library if one.document == library[-1].document]
     return named[:MOST][::-1]
@@ -64,14 +65,16 @@ def for_grounding(
 
 def nearest_sentences(memory: Memory, passages: Sequence[Passage], lessons: Sequence[Lesson]) -> Iterator[Overruled]:
     """For each of the person's facts, the sentence on its subject, if any. The chat model tells if the two disagree."""
-    sentences = [(passage, sentence) for passage in passages for sentence in values.sentences(passage.text)]
+    sentences = [(passage, sentence) for passage in passages for sentence in lexical.sentences(passage.text)]
     for lesson in lessons if sentences else ():
         if lesson.origin == "person" and lesson.reach == "question" and lesson.says:
             index = memory.index()
-            vectors = index.vectors([f"{lesson.question} {lesson.fact}", *(sentence for _, sentence in sentences)])
+            vectors = index.vectors(
+                [f"{lesson.question} {lesson.prompt_text}", *(sentence for _, sentence in sentences)]
+            )
             similarity = index.similarity(np.einsum("ij,j->i", vectors[1:], vectors[0]))
             passage, sentence = sentences[similarity.argmax()]
-            if similarity.max() < SAME_SUBJECT or values.ask_about_others(
+            if similarity.max() < SAME_SUBJECT or lexical.ask_about_others(
                 f"{passage.place} {sentence}", lesson.question
             ):
                 continue

@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from reflexion_ui.core import values
 from reflexion_ui.core.lessons import Candidate, Lesson, Reach
 from reflexion_ui.core.record import now
-from reflexion_ui.core.text import question_key, same_question
 from reflexion_ui.memory import voting
 from reflexion_ui.memory.index import Index
 from reflexion_ui.memory.usage import Usage
 from reflexion_ui.memory.voting import Ballot, Tally
+from reflexion_ui.text import lexical
+from reflexion_ui.text.strings import question_key, same_question
 
 MOST: dict[Reach, int] = {"question": 3, "kind": 3, "example": 2}
 """So many go on to the check. Only the prompt's room limits rules and facts about the person."""
@@ -27,7 +27,7 @@ MOST_PARTS, PART_WORDS = 8, 20
 HALF_LIFE_DAYS = 30
 IMPORTANCE = {"person": 0.7, "proposal": 0.7, "insight": 0.5, "approval": 0.4, "model": 0.3}
 
-Shelf = tuple[Callable[[], Index], Sequence[Ballot]]
+BallotSet = tuple[Callable[[], Index], Sequence[Ballot]]
 """One person's ballots. Their index is slow to open, so it is asked for only if there is something to vote on."""
 
 
@@ -72,17 +72,20 @@ class Match:
 
 
 def consider(
-    message: str, lessons: Mapping[str, Lesson], shelves: Sequence[Shelf], usage: Callable[[], Mapping[str, Usage]]
+    message: str,
+    lessons: Mapping[str, Lesson],
+    ballot_sets: Sequence[BallotSet],
+    usage: Callable[[], Mapping[str, Usage]],
 ) -> list[Match]:
     """The best first. What the person has said of this very question needs no vote, and outranks it."""
-    decided = _decided(message, shelves)
+    decided = _decided(message, ballot_sets)
     open_to = {key: _as_asked(lesson, message) for key, lesson in lessons.items() if decided.get(key, True)}
     finds = {
         lesson.id: Find(Tally(lesson, vote=1, similarity=1), message, confirmed=True)
         for lesson in open_to.values()
         if lesson.reach == "always" or lesson.id in decided
     }
-    for find in _voted_for(message, shelves):
+    for find in _voted_for(message, ballot_sets):
         if find.lesson.id in open_to:
             finds.setdefault(find.lesson.id, find)
     for lesson in (one for one in open_to.values() if one.reach == "person"):
@@ -119,10 +122,10 @@ def shortlist(matches: Sequence[Match]) -> list[Candidate]:
 def parts_of(message: str) -> list[str]:
     """The message, and then each stretch of it that may be a question of its own."""
     parts = []
-    for words in map(str.split, values.sentences(message)):
+    for words in map(str.split, lexical.sentences(message)):
         starts = range(0, max(len(words) - PART_WORDS // 2, 1), PART_WORDS // 2) if len(words) > PART_WORDS else [0]
         parts += [" ".join(words[start : start + PART_WORDS]) for start in starts]
-    parts = [part for part in parts if len(values.tokens(part)) > 2]
+    parts = [part for part in parts if len(lexical.tokens(part)) > 2]
     likeliest = sorted(parts, key=lambda part: part[-1] not in "?\uff1f")[:MOST_PARTS]
     return list(dict.fromkeys([message, *likeliest]))
 
@@ -141,19 +144,19 @@ def _as_asked(lesson: Lesson, message: str) -> Lesson:
     return lesson.but(reach="question") if is_the_answer else lesson
 
 
-def _decided(message: str, shelves: Sequence[Shelf]) -> dict[str, bool]:
+def _decided(message: str, ballot_sets: Sequence[BallotSet]) -> dict[str, bool]:
     """For each lesson that has this very question among its wordings, whether the latest of them confirms it."""
     key = question_key(message)
-    same = [one for _, ballots in shelves for one in ballots if one.is_question and question_key(one.text) == key]
+    same = [one for _, ballots in ballot_sets for one in ballots if one.is_question and question_key(one.text) == key]
     same.sort(key=lambda ballot: ballot.given_at or ballot.lesson.affirmed_at)
     return {ballot.lesson.id: ballot.confirms for ballot in same}
 
 
-def _voted_for(message: str, shelves: Sequence[Shelf]) -> list[Find]:
+def _voted_for(message: str, ballot_sets: Sequence[BallotSet]) -> list[Find]:
     """The strongest first. Only facts compete with each other."""
     boxes: dict[Reach, list[voting.Box]] = {
         reach: [
-            (index(), own) for index, ballots in shelves if (own := [b for b in ballots if b.lesson.reach == reach])
+            (index(), own) for index, ballots in ballot_sets if (own := [b for b in ballots if b.lesson.reach == reach])
         ]
         for reach in get_args(Reach)
         if reach != "always"
@@ -223,8 +226,8 @@ def _is_close(find: Find, finds: Collection[Find]) -> bool:
 def _asks_only_this(message: str, tally: Tally) -> bool:
     """A message that is much longer than the lesson's question, or has more sentences, may ask something else too."""
     own = tally.lesson.question
-    no_longer = 2 * len(values.tokens(message)) <= 3 * len(values.tokens(own))
-    return tally.similarity >= SURE and no_longer and len(values.sentences(message)) <= len(values.sentences(own))
+    no_longer = 2 * len(lexical.tokens(message)) <= 3 * len(lexical.tokens(own))
+    return tally.similarity >= SURE and no_longer and len(lexical.sentences(message)) <= len(lexical.sentences(own))
 
 
 def _amendments(lessons: Mapping[str, Lesson]) -> dict[str, list[Lesson]]:

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from reflexion_ui.core.records import Conversation
-from reflexion_ui.store import Store
+from reflexion_ui.core.turns import Conversation
 from reflexion_ui.store.folder import Value
+from reflexion_ui.store.store import Store
 
 EVIDENCE = "evidence"
 Counts = Counter[tuple[str, str]]

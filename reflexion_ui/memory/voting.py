@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reflexion_ui.core import values
 from reflexion_ui.core.lessons import Lesson, Wording
 from reflexion_ui.memory.index import Index
+from reflexion_ui.text import lexical
 
 NEIGHBOURS = 48
 SHARPNESS = 3.2  # how fast a wording's say falls with its distance
@@ -46,17 +46,21 @@ def ballots_of(lesson: Lesson, stored: Mapping[str, Lesson], wordings: Mapping[s
     """It also stands for the questions of the lessons that it superseded."""
     ballots = [Ballot(lesson.question, lesson)] if lesson.question else []
     if lesson.reach == "question" and lesson.says:
-        ballots.append(Ballot(lesson.fact, lesson, is_question=False))
+        ballots.append(Ballot(lesson.prompt_text, lesson, is_question=False))
     elif lesson.reach != "question":
         ballots.append(Ballot(f"{lesson.text} {lesson.question}", lesson, is_question=False))
     if lesson.id in wordings:
         ballots += given(lesson, wordings[lesson.id])
-    if lesson.rivals or len(lesson.sources) > 1:
-        rivals = [stored[key] for key in lesson.rivals if key in stored and stored[key].status == "superseded"]
-        questions = {question for one in (lesson, *rivals) for question in _taught_for(one)}
-        questions |= {one.question for rival in rivals for one in wordings.get(rival.id, ()) if one.confirms}
+    if lesson.other_answers or len(lesson.sources) > 1:
+        other_answers = [
+            stored[key] for key in lesson.other_answers if key in stored and stored[key].status == "superseded"
+        ]
+        questions = {question for one in (lesson, *other_answers) for question in _taught_for(one)}
+        questions |= {
+            one.question for other_answer in other_answers for one in wordings.get(other_answer.id, ()) if one.confirms
+        }
         others = sorted(questions - {"", lesson.question})
-        ballots += [Ballot(one, lesson) for one in others if not values.ask_about_others(lesson.question, one)]
+        ballots += [Ballot(one, lesson) for one in others if not lexical.ask_about_others(lesson.question, one)]
     return ballots
 
 
@@ -108,7 +112,7 @@ def _nearest(index: Index, ballots: Sequence[Ballot], query: str, vector: np.nda
 
 
 def _about_another(ballot: Ballot, message: str) -> bool:
-    return values.ask_about_others(ballot.lesson.question, message, also=f"{ballot.lesson.fact} {ballot.text}")
+    return lexical.ask_about_others(ballot.lesson.question, message, also=f"{ballot.lesson.prompt_text} {ballot.text}")
 
 
 def _pooled(tallies: Sequence[Tally]) -> list[Tally]:

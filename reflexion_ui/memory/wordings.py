@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.lessons import Wording
-from reflexion_ui.core.records import Attempt, Turn
-from reflexion_ui.core.text import question_key, same_question
-from reflexion_ui.store import Store
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import InputError
+from reflexion_ui.store.store import Store
+from reflexion_ui.text.strings import question_key, same_question
 
 
 class Wordings:
@@ -76,7 +77,7 @@ def _wordings_in(turn: Turn, attempt: Attempt) -> Iterator[Wording]:
             id=hashlib.sha256(f"{attempt.id} {lesson_id} {confirms} {at.timestamp()}".encode()).hexdigest()[:16],
             created_at=at,
             lesson_id=lesson_id,
-            question=turn.standalone or turn.question,
+            question=turn.full_question,
             confirms=confirms,
             source_id=turn.id,
         )

@@ -11,8 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Device, Precision, Settings
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models import hub
 from reflexion_ui.models.hardware import GIB, Hardware
 

@@ -10,7 +10,7 @@ import torch
 import transformers
 from transformers import AutoModel, AutoTokenizer
 
-from reflexion_ui.core.errors import ModelError, one_line
+from reflexion_ui.errors import ModelError, one_line
 from reflexion_ui.models import hub
 from reflexion_ui.models.local import int8, torch_thread
 from reflexion_ui.models.local.model import explained_memory_errors

@@ -19,7 +19,7 @@ from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import filter_repo_objects  # type: ignore[attr-defined]
 from tqdm.auto import tqdm
 
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models.protocol import Report
 
 Patterns = dict[str, Any]

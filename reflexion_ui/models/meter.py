@@ -6,7 +6,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from reflexion_ui.core.records import Cost
+from reflexion_ui.core.attempts import Cost
 from reflexion_ui.models.protocol import Model, Piece, Prompt
 from reflexion_ui.models.waiting import note
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
-from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models import choice, hardware, hub
 from reflexion_ui.models.protocol import TRANSFORMERS_LOCK, Model, Report
 

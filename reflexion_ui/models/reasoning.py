@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models.protocol import Piece
 
 OPEN, CLOSE = "<think>", "</think>"

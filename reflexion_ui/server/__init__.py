@@ -10,8 +10,8 @@ from pathlib import Path
 import gradio as gr
 from gradio.context import LocalContext
 
-from reflexion_ui.core.errors import InputError, ModelError, ReflexionError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import InputError, ModelError, ReflexionError
 from reflexion_ui.models import background
 from reflexion_ui.server import identity, messages, web, zero_gpu
 from reflexion_ui.server.experiments import Experiments
@@ -19,8 +19,8 @@ from reflexion_ui.server.queue import FairQueue
 from reflexion_ui.server.sessions import Session, Sessions
 from reflexion_ui.store import damage
 from reflexion_ui.store.backup import Backup
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.system.engine import Engine, Listener, Status
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 SPACE_BUCKET = Path("/data")
 SITE = re.compile(r"https?://(\*\.)?[\w.-]+(:\d+)?", re.ASCII)

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from reflexion_ui.core.records import Exchange
 from reflexion_ui.core.settings import Options
-from reflexion_ui.core.text import clean
+from reflexion_ui.core.turns import Exchange
+from reflexion_ui.text.strings import clean
 
 MODEL, PLAIN_MODEL = "reflexion-ui", "reflexion-ui-plain"
 DEMANDS = {

@@ -7,10 +7,10 @@ from typing import Any
 import gradio as gr
 from gradio.context import LocalContext
 
-from reflexion_ui.core.errors import ReflexionError
+from reflexion_ui.errors import ReflexionError
 from reflexion_ui.server import Server
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.system.exports import lesson_json, turn_json
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 from reflexion_ui.system.run import Run
 
 

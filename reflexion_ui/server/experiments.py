@@ -8,10 +8,10 @@ from reflexion_ui.bench import experiment, results
 from reflexion_ui.bench.experiment import Experiment
 from reflexion_ui.bench.results import Plan, Setup
 from reflexion_ui.bench.tasks import Task
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.errors import InputError
 from reflexion_ui.server import messages
 from reflexion_ui.server.jobs import thread_for_caller
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 JOBS = 4
 

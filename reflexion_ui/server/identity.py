@@ -8,9 +8,9 @@ import time
 from typing import Any
 from urllib.parse import urlsplit
 
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.core.team import Key, Member
+from reflexion_ui.errors import InputError
 
 TOKEN_HEADER = "x-visitor-token"
 ANONYMOUS, HUB, LOGIN = "anonymous:", "hub:", "login:"

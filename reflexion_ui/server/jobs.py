@@ -10,12 +10,13 @@ from typing import Generic, TypeVar
 
 from gradio.context import LocalContext
 
-from reflexion_ui.core.errors import InputError, ReflexionError
 from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.errors import InputError, ReflexionError
 from reflexion_ui.files.tables import Row
 from reflexion_ui.server import identity, messages
-from reflexion_ui.system import ReflexionSystem, importing, preview, recheck
+from reflexion_ui.system import importing, recheck
 from reflexion_ui.system.import_history import Import
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 from reflexion_ui.system.run import Run
 
 T = TypeVar("T")
@@ -92,7 +93,7 @@ class Jobs:
         self.teaching: Job[importing.Report] | None = None
         self.checking: Job[recheck.Checked] | None = None
         self.growing: Job[Lesson] | None = None
-        self.trying: Job[preview.Replayed] | None = None
+        self.trying: Job[recheck.Replayed] | None = None
         self.tried: str | None = None
         """The id of that job's lesson."""
 
@@ -141,7 +142,7 @@ class Jobs:
 
     def check(self) -> None:
         if not (self.checking and self.checking.running):
-            lessons = recheck.corrections(self._system)
+            lessons = recheck.corrected_lessons(self._system)
             work = (step for lesson in lessons for step in recheck.check(self._system, lesson))
             self.checking = Job(
                 work, self._told, self._model_is_needed, len(lessons), self._unwatched, places=self._places
@@ -161,7 +162,7 @@ class Jobs:
             self.trying.stop()
         self.trying = self.tried = None
         if lesson_id:
-            work = preview.replay(self._system, self._system.curation.lesson(lesson_id))
+            work = recheck.replay(self._system, self._system.curation.lesson(lesson_id))
             self.trying = Job(work, self._told, self._is_answering, deserted=self._deserted, places=self._places)
             self.tried = lesson_id
 

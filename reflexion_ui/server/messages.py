@@ -2,7 +2,7 @@
 
 import logging
 
-from reflexion_ui.core.errors import ReflexionError, notes_on
+from reflexion_ui.errors import ReflexionError, notes_on
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from reflexion_ui.core.errors import InputError, LimitError
-from reflexion_ui.core.records import Turn
 from reflexion_ui.core.settings import LONGEST_ANSWER
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import InputError, LimitError
 from reflexion_ui.server import Server, identity, replies, web
 from reflexion_ui.server.completions import MODEL, PLAIN_MODEL, Completion
 from reflexion_ui.server.sessions import Session

@@ -3,8 +3,8 @@
 import threading
 from dataclasses import dataclass
 
-from reflexion_ui.core.errors import LimitError
 from reflexion_ui.core.events import Events, Working
+from reflexion_ui.errors import LimitError
 from reflexion_ui.server import identity
 
 LONGEST = 100

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from reflexion_ui.core.errors import LimitError
+from reflexion_ui.errors import LimitError
 
 MESSAGE = 20_000  # characters
 UPLOAD = 5 * 2**20

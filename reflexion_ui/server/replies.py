@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.events import Final, Working
-from reflexion_ui.core.records import Attempt, Turn
+from reflexion_ui.core.turns import Turn
 from reflexion_ui.server import web
 from reflexion_ui.server.completions import MODEL, PLAIN_MODEL, Completion
 from reflexion_ui.system.run import Run

@@ -13,15 +13,17 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from reflexion_ui.core.errors import LimitError, ReflexionError
 from reflexion_ui.core.inbox import Entry
 from reflexion_ui.core.team import Member
+from reflexion_ui.errors import LimitError, ReflexionError
 from reflexion_ui.server import identity, messages, quotas
 from reflexion_ui.server.jobs import Jobs
 from reflexion_ui.server.quotas import Quota
-from reflexion_ui.store import Store, visits
+from reflexion_ui.store import visits
 from reflexion_ui.store.folder import folder_name
-from reflexion_ui.system import ReflexionSystem, archive
+from reflexion_ui.store.store import Store
+from reflexion_ui.system import archive
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 GRACE_SECONDS = 15  # a reload takes less, so a page that is silent for longer has been closed
 IDLE_SECONDS = 15 * 60
@@ -204,7 +206,7 @@ class Sessions:
 
     def _is_needed(self, entry: Entry) -> bool:
         owner = self._owner.system
-        return entry.to != owner.settings.user or owner.triage.pile.is_needed(entry)
+        return entry.to != owner.settings.user or owner.triage.entries.is_needed(entry)
 
     def _lock_of(self, name: str) -> Lock:
         return self._lock_of_folder(folder_name(name))

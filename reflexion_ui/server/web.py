@@ -16,7 +16,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from reflexion_ui.core.errors import InputError, LimitError, ModelError, ReflexionError, one_line
+from reflexion_ui.errors import InputError, LimitError, ModelError, ReflexionError, one_line
 from reflexion_ui.server import identity, messages
 
 T = TypeVar("T")

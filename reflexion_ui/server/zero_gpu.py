@@ -6,8 +6,8 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.core.errors import LimitError, ModelError, ReflexionError, one_line
 from reflexion_ui.core.request import Request
+from reflexion_ui.errors import LimitError, ModelError, ReflexionError, one_line
 from reflexion_ui.system.engine import Task
 
 # An anonymous visitor has 120 seconds a day, and a call is admitted only if 1.5 times its reservation is left.

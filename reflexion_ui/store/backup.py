@@ -11,11 +11,11 @@ import threading
 import zipfile
 from pathlib import Path
 
-from reflexion_ui.core.errors import StoreError
-from reflexion_ui.store import ERASED
+from reflexion_ui.errors import StoreError
 from reflexion_ui.store.experiment_files import FOLDERS as EXPERIMENTS
 from reflexion_ui.store.folder import folder_lock
 from reflexion_ui.store.record_file import write_atomically
+from reflexion_ui.store.store import ERASED
 
 log = logging.getLogger(__name__)
 

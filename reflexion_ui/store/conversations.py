@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.records import Attempt, Conversation, Turn
+from reflexion_ui.core.attempts import Attempt
+from reflexion_ui.core.turns import Conversation, Turn
+from reflexion_ui.errors import InputError
 from reflexion_ui.store.folder import ID, Folder, file_name
 from reflexion_ui.store.migrations import migrate
 from reflexion_ui.store.record_file import stamp_of

@@ -11,8 +11,8 @@ from typing import Any
 
 import filelock
 
-from reflexion_ui.core.errors import InputError, StoreError
 from reflexion_ui.core.record import Entity
+from reflexion_ui.errors import InputError, StoreError
 from reflexion_ui.store import damage
 from reflexion_ui.store.record_file import E, RecordFile, Upgrade, write_atomically
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
-from reflexion_ui.core.text import same_question
+from reflexion_ui.text.strings import same_question
 
 FORMAT = 3
 

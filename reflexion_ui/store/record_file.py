@@ -11,8 +11,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import pydantic_core
 from tinydb import Storage, TinyDB
 
-from reflexion_ui.core.errors import StoreError
 from reflexion_ui.core.record import Entity
+from reflexion_ui.errors import StoreError
 from reflexion_ui.store.migrations import FORMAT, Json
 
 E = TypeVar("E", bound=Entity)

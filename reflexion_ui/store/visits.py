@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from reflexion_ui.core.errors import ReflexionError
 from reflexion_ui.core.inbox import Entry
-from reflexion_ui.store import Store, outboxes
+from reflexion_ui.errors import ReflexionError
+from reflexion_ui.store import outboxes
 from reflexion_ui.store.folder import Folder, Value, folder_name
 from reflexion_ui.store.record_file import RecordFile
+from reflexion_ui.store.store import Store
 
 FILE = "visit"
 

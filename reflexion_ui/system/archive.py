@@ -7,16 +7,16 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError
 
 from reflexion_ui.core.documents import Document
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.inbox import Entry, Handled
 from reflexion_ui.core.lessons import Lesson, Wording
 from reflexion_ui.core.record import Entity, Record, now
-from reflexion_ui.core.records import Conversation
+from reflexion_ui.core.turns import Conversation
+from reflexion_ui.errors import InputError
 from reflexion_ui.memory.usage import EVIDENCE
 from reflexion_ui.store import experiment_files, outboxes
 from reflexion_ui.store.folder import ID
 from reflexion_ui.store.migrations import FORMAT, migrate
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 KIND = "reflexion-ui archive"
 

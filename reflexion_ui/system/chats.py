@@ -4,29 +4,30 @@ import contextlib
 import threading
 from collections.abc import Callable, Sequence
 
-from reflexion_ui.agent import dry_run, evaluators, loop, methods
+from reflexion_ui.agent import dry_run, loop, methods
 from reflexion_ui.agent.tools import games
-from reflexion_ui.core import feedback
-from reflexion_ui.core.errors import InputError, StoreError, TooLong
+from reflexion_ui.core.attempts import Attempt, Feedback
 from reflexion_ui.core.events import AnsweredWithout, Events, Understood, Working, apply
 from reflexion_ui.core.record import new_id
-from reflexion_ui.core.records import Attempt, Checks, Conversation, Feedback, Turn
+from reflexion_ui.core.request import Request
 from reflexion_ui.core.settings import Options
 from reflexion_ui.core.team import Member
-from reflexion_ui.core.text import clean, has_words, required, title_from
-from reflexion_ui.memory import Memory
-from reflexion_ui.store import Store
+from reflexion_ui.core.turns import Checks, Conversation, Turn
+from reflexion_ui.errors import InputError, StoreError, TooLong
+from reflexion_ui.memory.memory import Memory
 from reflexion_ui.store.conversations import Change
-from reflexion_ui.system import context, plain
+from reflexion_ui.store.store import Store
+from reflexion_ui.system import feedback, recall
 from reflexion_ui.system.engine import Engine
 from reflexion_ui.system.outbox import Outbox
 from reflexion_ui.system.preferences import Preferences
 from reflexion_ui.system.recorder import Recorder
 from reflexion_ui.system.run import Run
+from reflexion_ui.text.strings import clean, has_words, required, title_from
 
 # What a question may be asked with.
 METHODS = {name: method.summary for name, method in methods.METHODS.items()}
-WRITTEN_BY_MODEL = evaluators.WRITTEN_BY_MODEL
+WRITTEN_BY_MODEL = methods.WRITTEN_BY_MODEL
 HAS_GAMES = games.available()
 
 
@@ -116,7 +117,7 @@ class Chats:
         """Whatever could never be used is refused here, before anything is saved."""
         question, method = required(question, "question"), method or ("react" if game else "reflexion")
         methods.named(method)
-        checks = evaluators.checks(expected, tests, game)
+        checks = methods.checks(expected, tests, game)
         chat = new_id() if conversation_id is None else str(conversation_id)
         return Turn(conversation_id=chat, question=question, method=method, checks=checks)
 
@@ -141,8 +142,9 @@ class Chats:
             return self._start(turn, events, on_failure=None if stays else self._return_unanswered)
 
     def ask_plainly(self, turn: Turn, options: Options) -> Run:
-        """It waits in line like any question, but is in no chat."""
-        events = self._do(plain.answer, plain.request(turn, options))
+        """The model's own answer, as for a chat's title. It waits in line, but nothing is recalled or saved."""
+        options = options.changed(system_prompt="", rubric="")  # these are for answers to people
+        events = self._do(dry_run.plain_attempt, Request(turn=turn, options=options, history=turn.history))
         return self._track(Run(turn, self._engine.queued(self._store.user, events)))
 
     def keep_unanswered(self, question: str) -> Turn:
@@ -231,11 +233,12 @@ class Chats:
         turn = self._store.turn(turn_id)
 
         def events() -> Events:
-            history = (*context.history(self._store.conversation(turn.conversation_id).before(turn)), *turn.history)
+            history = (*recall.history(self._store.conversation(turn.conversation_id).before(turn)), *turn.history)
             others = [lesson for lesson in turn.lessons if lesson.id != lesson_id]
             seen = next((attempt.saw.passages for attempt in turn.attempts if attempt.saw), ())
+            given = {"lessons": others, "history": history, "passages": seen}
             text = ""
-            for piece in self._do(dry_run.answering, self._preferences.options, turn.question, others, history, seen):
+            for piece in self._do(dry_run.answering, Request.of(turn.question, self._preferences.options, **given)):
                 text += piece
                 yield Working(part="comparison", text=piece)
             yield AnsweredWithout(lesson_id=lesson_id, text=text.strip())
@@ -296,7 +299,7 @@ class Chats:
         attempt, options = turn[attempt_id], self._preferences.options
         if (said := attempt.feedback) and said.comment and attempt.rejected and not said.better_answer:
             reader = self._memory.reader()
-            points = reader.points(said.comment, turn.standalone or turn.question)
+            points = reader.points(said.comment, turn.full_question)
             forgets = not points and reader.asks_to_forget(said.comment)
             understood = Understood(
                 attempt_id=attempt_id, feedback_given_at=said.given_at, points=points, forgets=forgets
@@ -322,7 +325,7 @@ class Chats:
         streams: bool = False,
     ) -> Events:
         def events() -> Events:
-            request = yield from context.gather(self._engine, self._store, self._memory, turn, options, reflect_on)
+            request = yield from recall.for_turn(self._engine, self._store, self._memory, turn, options, reflect_on)
             if guess:
                 request = request.but(correction_score=self._memory.reader().correction_score(turn.question))
             if options.grounded:

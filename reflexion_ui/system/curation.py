@@ -4,20 +4,22 @@ from collections.abc import Collection, Generator, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypedDict, Unpack
 
-from reflexion_ui.agent import summarizer
-from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.lessons import Lesson, Shelf, Wording
-from reflexion_ui.core.records import Turn
-from reflexion_ui.core.text import clean, day, required
-from reflexion_ui.memory import Memory, insights, retrieval
+from reflexion_ui.agent import proposals
+from reflexion_ui.core.lessons import Lesson, StatusOverride, Wording
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import InputError
+from reflexion_ui.memory import insights, retrieval
 from reflexion_ui.memory.editor import LessonEditor, taught, valid_reach
+from reflexion_ui.memory.memory import Memory
 from reflexion_ui.memory.usage import Usage
 from reflexion_ui.system import recall
 from reflexion_ui.system.engine import Task
+from reflexion_ui.text.dates import day
+from reflexion_ui.text.strings import clean, required
 
 
 class Marks(TypedDict, total=False):
-    shelf: Shelf
+    status_override: StatusOverride
     pinned: bool
     verbatim: bool
 
@@ -71,7 +73,7 @@ class Curation:
     def explain_recall(self, question: str) -> Explanation:
         matches = self._memory.consider(clean(question))
         candidates = retrieval.shortlist(matches)
-        recalled = {lesson.id for lesson in recall.checked(self._do, candidates)}
+        recalled = {lesson.id for lesson in recall.lessons(self._do, candidates)}
         return Explanation(matches, [one.lesson for one in candidates], recalled)
 
     def add(
@@ -138,11 +140,11 @@ class Curation:
         with self._memory.revising() as editor:
             editor.split(lesson_id, source_id)
 
-    def shelve(self, shelves: Mapping[str, Shelf | None]) -> None:
+    def override_status(self, overrides: Mapping[str, StatusOverride | None]) -> None:
         """Disable or delete lessons, by their ids, in one write. None puts one back where it stood."""
         with self._memory.editing() as editor:
-            for lesson_id, shelf in shelves.items():
-                editor.change(lesson_id, shelf=shelf)
+            for lesson_id, status_override in overrides.items():
+                editor.change(lesson_id, status_override=status_override)
 
     def restore(self, lesson_ids: Iterable[str]) -> None:
         """Put lessons back in use, in one write. Of two answers to a question, the later still wins."""
@@ -167,7 +169,7 @@ class Curation:
             self._memory.wordings.take_back(source_ids)
 
     def find_insights(self, smallest: int, most: int) -> Generator[Lesson | None, None, None]:
-        return insights.grow(self._memory, partial(self._do, summarizer.sum_up), smallest, most)
+        return insights.grow(self._memory, partial(self._do, proposals.sum_up), smallest, most)
 
 
 def _question(text: str, reach: str | None) -> str:

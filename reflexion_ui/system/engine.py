@@ -11,14 +11,14 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from reflexion_ui import models
 from reflexion_ui.agent import warm_up
-from reflexion_ui.core.errors import ReflexionError
 from reflexion_ui.core.events import Events
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.core.team import Member
-from reflexion_ui.memory import Memory
+from reflexion_ui.errors import ReflexionError
+from reflexion_ui.memory.memory import Memory
 from reflexion_ui.models import ModelInfo, Models, Report, background
 from reflexion_ui.models.protocol import Caching
-from reflexion_ui.store import Store
+from reflexion_ui.store.store import Store
 
 T = TypeVar("T")
 Task = Callable[..., Generator[T, None, None]]

@@ -5,10 +5,11 @@ from typing import TypeVar
 
 from reflexion_ui.core.inbox import Entry, Handled
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.records import Conversation, Exchange
-from reflexion_ui.memory import Memory
+from reflexion_ui.core.turns import Conversation, Exchange
 from reflexion_ui.memory.erasing import ERASED, Erasers
-from reflexion_ui.store import Store, damage, outboxes
+from reflexion_ui.memory.memory import Memory
+from reflexion_ui.store import damage, outboxes
+from reflexion_ui.store.store import Store
 
 T = TypeVar("T")
 Answered = TypeVar("Answered", Entry, Exchange)
@@ -17,7 +18,7 @@ Answered = TypeVar("Answered", Entry, Exchange)
 def erase(store: Store, memory: Memory, lesson_ids: Collection[str], everywhere: bool) -> None:
     """The owner's are erased `everywhere`. The lessons themselves go last, so that after a failure it can be redone."""
     with memory.editing() as editor:
-        lessons = [editor.change(key, shelf="deleted") for key in lesson_ids]
+        lessons = [editor.change(key, status_override="deleted") for key in lesson_ids]
     store.note_erased(lessons)
     approved = {one.id for one in store.records(outboxes.HANDLED, Handled).values() if one.lesson_id in lesson_ids}
     shared = [one for one in lessons if one.published or one.credit]

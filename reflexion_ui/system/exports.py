@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.inbox import Entry, Handled, Item
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.records import Attempt, Conversation, Turn
+from reflexion_ui.core.turns import Conversation, Turn
+from reflexion_ui.errors import InputError
 from reflexion_ui.files import reports, training
 from reflexion_ui.store.record_file import write_atomically
-from reflexion_ui.system import ReflexionSystem, archive
+from reflexion_ui.system import archive
+from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 
 class Format(NamedTuple):
@@ -74,7 +76,16 @@ def turn_json(turn: Turn) -> dict[str, Any]:
 
 
 def lesson_json(lesson: Lesson) -> dict[str, Any]:
-    internal = {"reach_known", "shelf", "rivals", "compatible", "corrects", "claim", "compared", "expiry_edited"}
+    internal = {
+        "reach_known",
+        "status_override",
+        "other_answers",
+        "compatible",
+        "corrects",
+        "claim",
+        "compared",
+        "expiry_edited",
+    }
     internal |= {"surely_matters"}
     return lesson.model_dump(mode="json", exclude={*internal, *(lesson.model_extra or ())}) | {"text": lesson.text}
 

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.inbox import Entry
 from reflexion_ui.core.record import Entity
-from reflexion_ui.core.records import Turn
-from reflexion_ui.memory import Memory
-from reflexion_ui.store import Store, outboxes
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import InputError
+from reflexion_ui.memory.memory import Memory
+from reflexion_ui.store import outboxes
+from reflexion_ui.store.store import Store
 from reflexion_ui.system.chats import Chats
 
 FILE = "imports"

@@ -6,12 +6,12 @@ from typing import Literal
 
 from reflexion_ui.core.inbox import Entry
 from reflexion_ui.core.lessons import Lesson, Status
-from reflexion_ui.core.text import question_key
 from reflexion_ui.files.tables import Row
 from reflexion_ui.memory import conflicts
 from reflexion_ui.memory.editor import taught
-from reflexion_ui.system import ReflexionSystem
 from reflexion_ui.system.import_history import Import
+from reflexion_ui.system.reflexion_system import ReflexionSystem
+from reflexion_ui.text.strings import question_key
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def teaching(system: ReflexionSystem, rows: Sequence[Row], name: str) -> Generat
             return "merged", f"into the lesson on “{holder.question}”"
         if holder.status == "superseded":
             return "added", "a later row supersedes it"
-        replaced = [lessons[key].text for key in holder.rivals if key in lessons]
+        replaced = [lessons[key].text for key in holder.other_answers if key in lessons]
         doubted = [lessons[key].question for key in holder.conflicts if key in lessons]
         notes = [f"it supersedes “{text}”" for text in replaced[-1:]] + [
             f"it may conflict with “{one}”" for one in doubted
@@ -95,7 +95,7 @@ def _unknown(rows: Sequence[Row], stored: Mapping[str, Lesson]) -> tuple[dict[in
 
     def outdates(number: int, old: Lesson) -> bool:
         """A later file wins over an earlier one. It never undoes what the person has since said, edited or deleted."""
-        winners = [stored[key] for key in old.rivals if key in stored and stored[key].status == "active"]
+        winners = [stored[key] for key in old.other_answers if key in stored and stored[key].status == "active"]
         latest = [max(winner.sources, key=lambda source: source.at) for winner in winners]
         return old.status == "superseded" and all(
             source.imported and last.get(_words(source.question, source.text), -1) < number for source in latest

@@ -4,10 +4,10 @@ import hashlib
 import secrets
 from typing import get_args
 
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.team import Key, Role
-from reflexion_ui.core.text import required, title_from
-from reflexion_ui.store import Store
+from reflexion_ui.errors import InputError
+from reflexion_ui.store.store import Store
+from reflexion_ui.text.strings import required, title_from
 
 FILE = "keys"
 PREFIX = "rfx-"

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reflexion_ui.core.documents import Document
-from reflexion_ui.core.errors import InputError, ReflexionError
+from reflexion_ui.errors import InputError, ReflexionError
 from reflexion_ui.files.documents import read_document
-from reflexion_ui.memory import Memory, passages
-from reflexion_ui.store import Store
+from reflexion_ui.memory import passages
+from reflexion_ui.memory.memory import Memory
+from reflexion_ui.store.store import Store
 
 
 class Library:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
-from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.inbox import Entry, entry_for
+from reflexion_ui.core.inbox import Entry
 from reflexion_ui.core.record import now
-from reflexion_ui.core.records import Turn
 from reflexion_ui.core.team import Member
-from reflexion_ui.core.text import clean, required
-from reflexion_ui.store import Store, outboxes
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import InputError
+from reflexion_ui.store import outboxes
+from reflexion_ui.store.store import Store
+from reflexion_ui.text.strings import clean, required
 
 
 class Outbox:
@@ -76,3 +77,35 @@ class Outbox:
             return entry
         as_typed = {"question": turn.question, "is_follow_up": bool(turn.standalone)}
         return entry.but(**as_typed, by=self._member.name, to=self._to, noted_at=now())
+
+
+def entry_for(turn: Turn, teaches: bool, is_sent: bool = False) -> Entry | None:
+    """None if the turn needs nobody. The corrections of someone who `teaches` settle it. Others' must be sent in."""
+    question, reason = turn.full_question, None
+    if not turn.attempts:
+        return Entry(id=turn.id, created_at=turn.created_at, reason="sent in", question=question) if is_sent else None
+    shown = turn.best
+    rejected = [(one, one.feedback) for one in turn.attempts if one.feedback and one.rejected]
+    corrected = [(one, said) for one, said in rejected if said.correction or said.better_answer]
+    handed_over = [step.text for one in turn.attempts for step in one.steps if step.kind == "note" and step.ok is False]
+    fields: dict[str, str] = {}
+    if corrected and is_sent and not teaches:
+        reason, (shown, said) = "offered", corrected[-1]
+        fields = {"comment": said.correction, "better_answer": said.better_answer}
+    elif not is_sent and ((corrected and teaches) or (shown.verified and not corrected)):
+        return None
+    elif rejected:
+        reason, shown = "voted down", rejected[-1][0]
+    elif shown.outcome == "declined":
+        reason = "declined"
+    elif handed_over and shown.outcome == "answered":
+        reason, question = "declined", " ".join(dict.fromkeys(handed_over))
+    elif shown.doubtful:
+        reason = "low score"
+    elif not is_sent:
+        return None
+    used = shown.saw.lessons if shown.saw else ()
+    return Entry.model_validate(
+        {"id": turn.id, "created_at": turn.created_at, "reason": reason or "sent in", "question": question}
+        | {"answer": shown.text, "lessons": used, **fields}
+    )

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from reflexion_ui.core.errors import LimitError
 from reflexion_ui.core.settings import Options, Settings
-from reflexion_ui.store import Store
+from reflexion_ui.errors import LimitError
+from reflexion_ui.store.store import Store
 
 CAPPED = ("max_attempts", "max_tokens", "max_steps", "token_budget")  # for a visitor, at the owner's
 

@@ -1,16 +1,21 @@
-"""Every correction is a regression test: ask again with today's model and memory. Nothing is saved."""
+"""Asks questions again, to see whether each correction still holds, or what a lesson would change. Nothing is saved."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from reflexion_ui.agent import dry_run, relevance
+from reflexion_ui.agent import dry_run
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.memory import passages
+from reflexion_ui.core.request import Request
+from reflexion_ui.memory import retrieval
 from reflexion_ui.system import recall
+from reflexion_ui.text.strings import question_key
 
 if TYPE_CHECKING:
-    from reflexion_ui.system import ReflexionSystem
+    from reflexion_ui.system.reflexion_system import ReflexionSystem
+
+RELATED, UNRELATED = 3, 2
+LATEST = 100  # past questions that are searched
 
 
 @dataclass(frozen=True)
@@ -21,40 +26,84 @@ class Checked:
     holds: bool
 
 
-def corrections(system: "ReflexionSystem") -> list[Lesson]:
-    """Of a lesson that was amended, only the later word has to hold."""
+def corrected_lessons(system: "ReflexionSystem") -> list[Lesson]:
+    """The lessons that have to hold. Where one was amended, that is only the later word."""
     amended = {key for lesson in system.lessons() for key in lesson.amends}
     return [one for one in system.lessons() if one.origin == "person" and one.question and one.id not in amended]
 
 
 def check(system: "ReflexionSystem", lesson: Lesson) -> Generator[Checked | None, None, None]:
-    """Yields None at every chance to stop, and then the result."""
-    memory, do = system.memory, system.engine.runner(system.settings.user)
-    candidates = memory.candidates(lesson.question) if system.options.memory else []
-    lessons = recall.checked(do, candidates)
-    fixed = relevance.fixed_reply([one for one in candidates if one.lesson in lessons])
-    answer = fixed.text if fixed else (yield from answering(system, lesson.question, lessons))
-    recalled = bool({lesson.id, *memory.shared_copies([lesson.id])} & {other.id for other in lessons})
+    """Asks the lesson's question again. Yields None at every chance to stop, and then the result."""
+    request = _request(system, lesson.question)
+    answer = yield from _answer(system, request)
+    recalled = _without(system, lesson, request) != request
     if lesson.is_fact:
-        (holds,) = do(dry_run.holding, answer, lesson)
+        [holds] = system.engine.do(system.settings.user, dry_run.holding, answer, lesson)
     else:
         holds = recalled and answer != lesson.wrong_answer
     yield Checked(lesson, answer, recalled, holds)
 
 
-def answering(system: "ReflexionSystem", question: str, lessons: Sequence[Lesson]) -> Generator[None, None, str]:
-    """The likeliest answer from these lessons and the documents. It yields at every chance to stop."""
-    memory, options = system.memory, system.options.changed(temperature=0)
-    found = passages.relevant(memory, question)
-    nearest = list(passages.nearest_sentences(memory, found, lessons))
-    do, answer = system.engine.runner(system.settings.user), ""
-    for piece in do(dry_run.answering, options, question, lessons, (), found, nearest):
+def check_all(system: "ReflexionSystem") -> Generator[Checked, None, None]:
+    system.memory.consolidate()  # a comment that was never read has no claim to look for
+    for lesson in corrected_lessons(system):
+        yield from filter(None, check(system, lesson))
+
+
+@dataclass(frozen=True)
+class Replayed:
+    question: str
+    related: bool
+    recalled: bool
+    """If the question would not get the lesson, the two answers are the same."""
+    without: str
+    with_it: str
+
+
+def replay(system: "ReflexionSystem", lesson: Lesson) -> Generator[Replayed | None, None, None]:
+    """Answers past questions without the lesson and with it. Yields None at every chance to stop."""
+    yield None
+    for question, related in _questions(system, lesson):
+        request = _request(system, question, trying=lesson)
+        other_request = _without(system, lesson, request)
+        recalled = other_request != request
+        without = yield from _answer(system, other_request)
+        with_it = (yield from _answer(system, request)) if recalled else without
+        yield Replayed(question, related, recalled, without, with_it)
+
+
+def _request(system: "ReflexionSystem", question: str, trying: Lesson | None = None) -> Request:
+    """With the lessons and passages that the question would get in a new chat."""
+    request = recall.search(system.memory, Request.of(question, system.options.changed(temperature=0)), trying)
+    return recall.check(system.engine.runner(system.settings.user), request)
+
+
+def _without(system: "ReflexionSystem", lesson: Lesson, request: Request) -> Request:
+    copies = {lesson.id, *system.memory.shared_copies([lesson.id])}
+    return request.but(
+        lessons=tuple(one for one in request.lessons if one.id not in copies),
+        overruled=tuple(one for one in request.overruled if one.lesson_id not in copies),
+        fixed=None if request.fixed and request.fixed.id in copies else request.fixed,
+    )
+
+
+def _answer(system: "ReflexionSystem", request: Request) -> Generator[None, None, str]:
+    answer = ""
+    for piece in system.engine.do(system.settings.user, dry_run.answering, request):
         answer += piece
         yield None
     return answer.strip()
 
 
-def check_all(system: "ReflexionSystem") -> Generator[Checked, None, None]:
-    system.memory.consolidate()  # a comment that was never read has no claim to look for
-    for lesson in corrections(system):
-        yield from filter(None, check(system, lesson))
+def _questions(system: "ReflexionSystem", lesson: Lesson) -> list[tuple[str, bool]]:
+    """The nearest that were asked, and the farthest. The lesson's own counts as one."""
+    turns = sorted(system.store.turns(), key=lambda turn: turn.created_at)
+    asked = [turn.full_question for turn in turns if turn.answer and not turn.checks.game][-LATEST:]
+    questions = list({question_key(one): one for one in (*asked, lesson.question) if one}.values())
+    if not questions:
+        return []
+    similarities = system.memory.index().similarities(questions, [lesson.question or lesson.text]).ravel().tolist()
+    ranked = sorted(zip(similarities, questions, strict=True), reverse=True)
+    related = [question for similarity, question in ranked if similarity >= retrieval.NEAR][:RELATED]
+    unrelated = [question for similarity, question in ranked if similarity < retrieval.NEAR][-UNRELATED:]
+    return [(question, question in related) for question in (*related, *unrelated)]

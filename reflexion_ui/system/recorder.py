@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from reflexion_ui.core import feedback
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.events import (
     Event,
     Prompted,
@@ -14,13 +14,13 @@ from reflexion_ui.core.events import (
     Translated,
     Understood,
 )
-from reflexion_ui.core.records import Attempt, Conversation, Turn
 from reflexion_ui.core.team import Member
-from reflexion_ui.memory import Memory
+from reflexion_ui.core.turns import Conversation, Turn
 from reflexion_ui.memory.learning import sources_in
-from reflexion_ui.store import Store
+from reflexion_ui.memory.memory import Memory
 from reflexion_ui.store.conversations import Change
-from reflexion_ui.system import erasure
+from reflexion_ui.store.store import Store
+from reflexion_ui.system import erasure, feedback
 from reflexion_ui.system.outbox import Outbox
 from reflexion_ui.system.preferences import Preferences
 from reflexion_ui.system.votes import Votes

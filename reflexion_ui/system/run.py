@@ -4,9 +4,9 @@ import contextlib
 import threading
 from collections.abc import Callable, Generator, Iterator
 
-from reflexion_ui.core.errors import ReflexionError
 from reflexion_ui.core.events import Answered, AttemptEvent, Event, Finished, Started, Working, apply
-from reflexion_ui.core.records import Turn
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import ReflexionError
 from reflexion_ui.store.conversations import Change
 
 Save = Callable[[Turn, Change, Event], Turn]

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.lessons import Credit, Lesson
 from reflexion_ui.core.record import now
-from reflexion_ui.core.records import Turn
 from reflexion_ui.core.team import Member
-from reflexion_ui.core.text import same_question
-from reflexion_ui.memory import Memory
-from reflexion_ui.store import Store
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import InputError
+from reflexion_ui.memory.memory import Memory
+from reflexion_ui.store.store import Store
+from reflexion_ui.text.strings import same_question
 
 
 class Sharing:
@@ -27,7 +27,7 @@ class Sharing:
 
     def bears_on(self, turn: Turn) -> bool:
         """A published lesson was recalled for it, or answers its question."""
-        recalled, question = {one.id for one in turn.lessons}, turn.standalone or turn.question
+        recalled, question = {one.id for one in turn.lessons}, turn.full_question
         return any(one.id in recalled or same_question(one.question, question) for one in self._memory.published())
 
     def documents(self) -> list[str]:
@@ -35,7 +35,7 @@ class Sharing:
 
     def displaces(self, lesson: Lesson) -> bool:
         """The owner keeps it private, though it replaces or amends a published lesson. So visitors lack it."""
-        earlier = filter(None, map(self._memory.all().get, (*lesson.rivals, *lesson.amends)))
+        earlier = filter(None, map(self._memory.all().get, (*lesson.other_answers, *lesson.amends)))
         return lesson.status == "active" and not lesson.published and any(one.published for one in earlier)
 
     def publish(self, names: Collection[str], published: bool = True) -> None:
@@ -62,4 +62,4 @@ class Sharing:
         with self._memory.editing() as editor:
             if not (lesson_id in editor.lessons and editor[lesson_id].published):
                 raise InputError("That lesson is no longer shared.")
-            editor.change(lesson_id, shelf="disabled")
+            editor.change(lesson_id, status_override="disabled")

@@ -1,23 +1,27 @@
 """The inbox: what needs a person, and what they can do about it."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.agent import relevance
 from reflexion_ui.core.inbox import Entry, Handled, Item
 from reflexion_ui.core.lessons import Credit, Lesson
 from reflexion_ui.core.record import now
 from reflexion_ui.core.team import Member
-from reflexion_ui.core.text import required, same_question
-from reflexion_ui.memory import Memory, retrieval
+from reflexion_ui.errors import InputError
+from reflexion_ui.memory import retrieval
 from reflexion_ui.memory.editor import taught
-from reflexion_ui.store import Store
-from reflexion_ui.store.outboxes import HANDLED, OWN
-from reflexion_ui.system import recall
+from reflexion_ui.memory.grouping import Grouping
+from reflexion_ui.memory.memory import Memory
+from reflexion_ui.store.outboxes import HANDLED, OWN, Outboxes
+from reflexion_ui.store.store import Store
 from reflexion_ui.system.curation import Curation
-from reflexion_ui.system.pile import Pile
+from reflexion_ui.system.outbox import Outbox
+from reflexion_ui.text.strings import required, same_question
 
 
 @dataclass(frozen=True)
@@ -42,18 +46,70 @@ class Done:
     """Each of the item's questions, and whether it now gets the lesson."""
 
 
+class InboxEntries:
+    """The entries of the owner and of all visitors, and their groups. All who open the inbox share it."""
+
+    def __init__(self, store: Store, memory: Memory, own: Outbox) -> None:
+        self._store, self._memory, self._own = store, memory, own
+        self._outboxes = Outboxes(store.folder.parent)
+        self._grouping: Grouping | None = None
+        self._is_mended = False
+        self._read: Sequence[Mapping[str, object]] = []
+        self._groups: list[list[Entry]] = []
+        self._lock = threading.Lock()
+        self.unsorted = 0
+        """How many questions have yet to find their group."""
+
+    def all(self) -> list[tuple[Entry, Handled | None]]:
+        with self._lock:
+            return self._entries(self._files())
+
+    def is_needed(self, entry: Entry) -> bool:
+        """Whether it is open or waits for a reply. Such an entry outlasts the rest of its visitor's data."""
+        return entry.is_needed(self._store.records(HANDLED, Handled).get(entry.key))
+
+    def groups(self, most_new: int | None = None) -> list[list[Entry]]:
+        """Of the open entries. They are sorted anew only when a file has changed."""
+        with self._lock:
+            self._grouping = self._grouping or Grouping(self._store, self._memory.index)
+            read = self._files()
+            if self.unsorted or list(map(id, read)) != list(map(id, self._read)):
+                waiting = [entry for entry, handled in self._entries(read) if not handled]
+                waiting.sort(key=lambda entry: entry.created_at, reverse=True)
+                named = self._grouping.groups([one.question for one in reversed(waiting) if one.question], most_new)
+                groups: dict[str, list[Entry]] = defaultdict(list)
+                for entry in waiting:
+                    groups[named.get(entry.question) or entry.question.casefold() or entry.key].append(entry)
+                self._read, self._groups = read, list(groups.values())
+                self.unsorted = sum(group is None for group in named.values())
+            return self._groups
+
+    def _files(self) -> Sequence[Mapping[str, Any]]:
+        """What was handled, the owner's entries, and each visitor's."""
+        if not self._is_mended:
+            with self._store.locked():  # turns from an earlier version, or from just before a crash
+                self._own.note(*(turn for chat in self._store.latest_conversations() for turn in chat.turns))
+            self._is_mended = True
+        return [self._store.records(HANDLED, Handled), self._store.records(OWN, Entry), *self._outboxes.read()]
+
+    def _entries(self, files: Sequence[Mapping[str, Any]]) -> list[tuple[Entry, Handled | None]]:
+        handled, own, *sent = files
+        entries = [*own.values(), *(e for one in sent for e in one.values() if e.to == self._store.user)]
+        return [(entry, handled.get(entry.key)) for entry in entries]
+
+
 class Triage:
     """The owner's inbox, as one member sees it. An editor sees nothing that is private to the owner."""
 
-    def __init__(self, store: Store, memory: Memory, curation: Curation, pile: Pile, member: Member) -> None:
+    def __init__(self, store: Store, memory: Memory, curation: Curation, entries: InboxEntries, member: Member) -> None:
         self._store, self._memory, self._curation, self._member = store, memory, curation, member
-        self.pile = pile
+        self.entries = entries
         self._listed: tuple[object, list[Item]] = None, []
 
     def items(self, most_new: int | None = None) -> list[Item]:
         """The most frequent first. Past `most_new`, questions that were never seen stand alone until the next call."""
         self._allow()
-        groups = self.pile.groups(most_new)
+        groups = self.entries.groups(most_new)
         if self._listed[0] is not groups:
             visible = (list(filter(self._may_see, group)) for group in groups)
             self._listed = groups, [_item(entries) for entries in visible if entries]
@@ -73,12 +129,12 @@ class Triage:
     def handled(self) -> list[tuple[Entry, Handled]]:
         """Those who wait for a reply first, and then the latest."""
         self._allow()
-        found = [(entry, handled) for entry, handled in self.pile.entries() if handled and self._may_see(entry)]
+        found = [(entry, handled) for entry, handled in self.entries.all() if handled and self._may_see(entry)]
         return sorted(found, key=lambda pair: (pair[0].waits(pair[1]), pair[1].created_at), reverse=True)
 
     def is_empty(self) -> bool:
         """Of the owner's inbox. It needs no model."""
-        has_entries = any(entry.is_needed(handled) for entry, handled in self.pile.entries())
+        has_entries = any(entry.is_needed(handled) for entry, handled in self.entries.all())
         return not (has_entries or self._curation.conflicts())
 
     def answer(self, item_id: str, text: str, question: str | None = None, shown: Shown | None = None) -> Done:
@@ -154,7 +210,7 @@ class Triage:
             self._memory.wordings.add(lesson.id, wordings, source_id=new.sources[0].id)
         consider = self._memory.consider_published if is_published else self._memory.consider
         recalled = {
-            one: lesson.id in {found.id for found in recall.unchecked(retrieval.shortlist(consider(one)))}
+            one: lesson.id in {found.id for found in relevance.unchecked(retrieval.shortlist(consider(one)))}
             for one in asked
         }
         served = [one for one in seen if recalled.get(one.question, True) and one.reason != "offered"]
@@ -192,7 +248,7 @@ class Triage:
 
     def _found(self, key: str, kind: str | None = None) -> Item | None:
         """By its id, or by the id or the key of any of its entries."""
-        for item in self.items(most_new=0 if self.pile.unsorted else None):
+        for item in self.items(most_new=0 if self.entries.unsorted else None):
             if kind in (None, item.kind) and (item.id == key or any(key in (one.id, one.key) for one in item.entries)):
                 return item
         return None

@@ -1,17 +1,17 @@
 """Fits, for each model, the line between sure and doubtful to the person's votes."""
 
-from reflexion_ui.agent.evaluators import sureness
-from reflexion_ui.core.records import Attempt
-from reflexion_ui.core.scores import USUAL_LINE
-from reflexion_ui.memory import Memory
-from reflexion_ui.store import Store
+from reflexion_ui.agent import confidence
+from reflexion_ui.core.attempts import Attempt
+from reflexion_ui.memory.memory import Memory
+from reflexion_ui.store.store import Store
+from reflexion_ui.thresholds import DOUBTFUL_SURPRISAL
 
-FILE = "sureness"
+FILE = "confidence"
 MOST_VOTES = 500
 
 
 def line(store: Store, model: str) -> float:
-    return float(store.values(FILE).get(model, USUAL_LINE))
+    return float(store.values(FILE).get(model, DOUBTFUL_SURPRISAL))
 
 
 class Votes:
@@ -43,12 +43,12 @@ def _refit(store: Store, memory: Memory, voted: list[Attempt]) -> None:
     for model in {*store.values(FILE), *(attempt.saw.model for attempt in latest if attempt.saw)}:
         own = [attempt for attempt in latest if attempt.saw and attempt.saw.model == model]
         right, wrong = ([one for one in own if one.approved == side] for side in (True, False))
-        lines[model] = sureness.line_for(_surprisals(right), _surprisals(wrong))
+        lines[model] = confidence.line_for(_surprisals(right), _surprisals(wrong))
     if changed := {model: new for model, new in lines.items() if new != line(store, model)}:
         store.hold_values(FILE, changed)
 
 
 def _surprisals(attempts: list[Attempt]) -> list[float]:
-    """Of those whose score rested on sureness alone."""
+    """Of those whose score rested on confidence alone."""
     evidence = [signal for attempt in attempts for score in attempt.scores for signal in score.evidence]
-    return [-signal.value for signal in evidence if signal.name == "sureness"]
+    return [-signal.value for signal in evidence if signal.name == "confidence"]

@@ -8,8 +8,8 @@ import sys
 import gradio as gr
 from starlette.middleware import Middleware
 
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import InputError
 from reflexion_ui.server import Server, endpoints, identity, peers, web
 from reflexion_ui.server.openai_api import OpenAIApi
 from reflexion_ui.system.engine import Listener

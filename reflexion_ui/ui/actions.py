@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from reflexion_ui.core import feedback
-from reflexion_ui.core.errors import InputError
-from reflexion_ui.core.records import Turn
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import InputError
 from reflexion_ui.server.sessions import Session
+from reflexion_ui.system import feedback
 from reflexion_ui.ui import tour
 from reflexion_ui.ui.view import LISTED, Page
 from reflexion_ui.ui.wiring import Click

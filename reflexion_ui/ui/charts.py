@@ -12,7 +12,8 @@ from plotly.subplots import make_subplots
 from reflexion_ui.bench.comparison import Standing
 from reflexion_ui.bench.learning import Reply
 from reflexion_ui.bench.results import BASELINE
-from reflexion_ui.core.records import Attempt, Turn
+from reflexion_ui.core.attempts import Attempt
+from reflexion_ui.core.turns import Turn
 from reflexion_ui.system.summary import Agreement, first_answer_accepted
 
 BLUE, GREEN, RED, AMBER = "#6366f1", "#059669", "#dc2626", "#d97706"

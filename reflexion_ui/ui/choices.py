@@ -5,8 +5,8 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.core.errors import InputError, ReflexionError
-from reflexion_ui.core.records import Checks
+from reflexion_ui.core.turns import Checks
+from reflexion_ui.errors import InputError, ReflexionError
 from reflexion_ui.server import Server
 from reflexion_ui.system.chats import HAS_GAMES, METHODS, WRITTEN_BY_MODEL
 from reflexion_ui.ui import html

@@ -6,8 +6,8 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.record import new_id
+from reflexion_ui.errors import InputError
 from reflexion_ui.server import Server, quotas, sessions
 from reflexion_ui.server.sessions import Session
 from reflexion_ui.system.exports import FORMATS, NOTHING, export

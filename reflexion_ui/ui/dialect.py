@@ -9,8 +9,8 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from reflexion_ui.core.budget import budget_plugin
-from reflexion_ui.core.text import holds_all_of
+from reflexion_ui.text.markdown_budget import budget_plugin
+from reflexion_ui.text.strings import holds_all_of
 
 LONGEST_FORMULA = 2_000  # characters
 LONGEST_PATH = 260

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from reflexion_ui.core import values
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.records import Attempt, Turn
+from reflexion_ui.core.turns import Turn
 from reflexion_ui.system.curation import Curation
+from reflexion_ui.text import lexical
 
 
 class Effect(NamedTuple):
@@ -26,7 +27,7 @@ def of_correction(
     found: dict[str, Effect] = {}
     for correction in corrections:
         found |= {key: Effect("amends", known[key], correction) for key in correction.amends if key in known}
-        found |= {key: Effect("supersedes", known[key], correction) for key in correction.rivals if key in known}
+        found |= {key: Effect("supersedes", known[key], correction) for key in correction.other_answers if key in known}
     correction = max(corrections, key=lambda one: one.is_fact)
     for key in (one.id for one in turn.given(attempt) if one.id in known and one.id not in found):
         if key in correction.compatible:
@@ -52,4 +53,4 @@ def _is_about(attempt: Attempt, correction: Lesson, earlier: Lesson) -> bool:
     """Every rule is in every prompt, so one is worth naming only if the answer repeated some of it."""
     if earlier.is_fact:
         return correction.is_fact
-    return not values.long_terms(earlier.text).isdisjoint(values.long_terms(attempt.text))
+    return not lexical.long_terms(earlier.text).isdisjoint(lexical.long_terms(attempt.text))

@@ -10,7 +10,7 @@ import gradio as gr
 
 from reflexion_ui.bench import comparison, experiment, results, tasks
 from reflexion_ui.bench.results import BASELINE, Plan
-from reflexion_ui.core.errors import InputError, ReflexionError
+from reflexion_ui.errors import InputError, ReflexionError
 from reflexion_ui.server import Server
 from reflexion_ui.system.chats import METHODS
 from reflexion_ui.ui import charts, data, html

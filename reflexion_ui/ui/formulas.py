@@ -7,7 +7,7 @@ from latex2mathml import commands
 from latex2mathml.converter import convert
 from markupsafe import Markup
 
-from reflexion_ui.core.text import holds_all_of, normal_form
+from reflexion_ui.text.strings import holds_all_of, normal_form
 
 TAGS = set(
     """math menclose mfrac mi mn mo mover mpadded mroot mrow mspace msqrt mstyle msub msubsup msup mtable

@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.core.errors import UnknownColumns
+from reflexion_ui.errors import UnknownColumns
 from reflexion_ui.files import ENCODINGS, read_bytes
 from reflexion_ui.files.tables import Table, parse_table
 from reflexion_ui.server import Server

@@ -8,9 +8,9 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.core.errors import InputError, ReflexionError
 from reflexion_ui.core.inbox import Entry, Handled, Item
 from reflexion_ui.core.record import now
+from reflexion_ui.errors import InputError, ReflexionError
 from reflexion_ui.server import Server
 from reflexion_ui.system.triage import Done, Shown, Triage
 from reflexion_ui.ui import html
@@ -62,7 +62,7 @@ class InboxTab:
             handled: list[tuple[Entry, Handled]] = []
             try:
                 triage = session.system.triage
-                items, unsorted, handled = triage.items(next(batches)), triage.pile.unsorted, triage.handled()
+                items, unsorted, handled = triage.items(next(batches)), triage.entries.unsorted, triage.handled()
             except ReflexionError as error:
                 reading.error, unsorted = session.told(error), 0
             drawn = html.render(

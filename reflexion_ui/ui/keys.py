@@ -4,7 +4,7 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.errors import InputError
 from reflexion_ui.server import Server
 from reflexion_ui.system.keys import Keys
 from reflexion_ui.ui import html

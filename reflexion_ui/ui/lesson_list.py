@@ -4,15 +4,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from reflexion_ui.core.lessons import Lesson, Shelf
-from reflexion_ui.core.text import has_words
+from reflexion_ui.core.lessons import Lesson, StatusOverride
 from reflexion_ui.server.sessions import Session
-from reflexion_ui.system import ReflexionSystem
+from reflexion_ui.system.reflexion_system import ReflexionSystem
+from reflexion_ui.text.strings import has_words
 from reflexion_ui.ui.wiring import Click, TabState
 
 LISTED = 30
-SHELVES: dict[str, Shelf] = {"disable": "disabled", "delete": "deleted", "forget": "deleted"}
-DONE = SHELVES | {"restore": "put in use", "publish": "published", "unpublish": "unpublished", "erase": "erased"}
+OVERRIDES: dict[str, StatusOverride] = {"disable": "disabled", "delete": "deleted", "forget": "deleted"}
+DONE = OVERRIDES | {"restore": "put in use", "publish": "published", "unpublish": "unpublished", "erase": "erased"}
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Listing(TabState):
     shows_all_conflicts: bool = False
     said: str = ""
     """What the last click did."""
-    shelves_before: dict[str, Shelf | None] = field(default_factory=dict)
+    overrides_before: dict[str, StatusOverride | None] = field(default_factory=dict)
     """For undoing that."""
 
 
@@ -55,10 +55,10 @@ def find(lessons: Iterable[Lesson], usage: Mapping[str, Any], search: str, group
 
 def act(session: Session, listing: Listing, click: Click) -> None:
     session.admit(*map(str, click.values()), adds=0 if click["action"] == "save" else None)
-    undoing, listing.said, listing.shelves_before = listing.shelves_before, "", {}
+    undoing, listing.said, listing.overrides_before = listing.overrides_before, "", {}
     match click["action"]:
         case "undo":
-            session.system.curation.shelve(undoing)
+            session.system.curation.override_status(undoing)
         case "list_more":
             listing.listed += LISTED
         case "list_conflicts":
@@ -88,10 +88,10 @@ def _change_many(system: ReflexionSystem, listing: Listing, click: Click) -> Non
     """The lesson or document that the click names, or else the selected lessons."""
     action, named = click["action"], click.get("lesson") or click.get("document")
     keys = [named] if named else [key for key in listing.found if key in listing.selected]
-    if action in SHELVES:
-        before = {key: system.curation.lesson(key).shelf for key in keys}
-        system.curation.shelve(dict.fromkeys(keys, SHELVES[action]))
-        listing.shelves_before = before
+    if action in OVERRIDES:
+        before = {key: system.curation.lesson(key).status_override for key in keys}
+        system.curation.override_status(dict.fromkeys(keys, OVERRIDES[action]))
+        listing.overrides_before = before
     elif action == "erase":
         system.erase(*keys)
     elif action == "restore":

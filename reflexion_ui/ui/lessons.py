@@ -6,8 +6,8 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.core.errors import ReflexionError
 from reflexion_ui.core.lessons import Lesson
+from reflexion_ui.errors import ReflexionError
 from reflexion_ui.server import Server
 from reflexion_ui.server.sessions import Session
 from reflexion_ui.ui import html, lesson_list
@@ -102,7 +102,7 @@ class LessonsTab:
         )
 
     def _draw_tools(self, session: Session, lessons: Mapping[str, Lesson]) -> str:
-        insights = [one for one in lessons.values() if one.sums_up and not one.shelf]
+        insights = [one for one in lessons.values() if one.sums_up and not one.status_override]
         below = {key for insight in insights for key in insight.sums_up}
         return html.render(
             "lesson-tools",

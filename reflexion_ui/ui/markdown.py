@@ -16,8 +16,8 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from reflexion_ui.core import syntax, values
-from reflexion_ui.core.budget import Budget, TooCostly
+from reflexion_ui.text import lexical, syntax
+from reflexion_ui.text.markdown_budget import Budget, TooCostly
 from reflexion_ui.ui import dialect, formulas
 
 # Past these, text is shown plain.
@@ -122,9 +122,9 @@ def _formula(_: Any, tokens: Sequence[Any], index: int, __: Any, env: Any) -> st
 
 def _text(_: Any, tokens: Sequence[Any], index: int, __: Any, env: Any) -> str:
     text, parts, done = tokens[index].content, [], 0
-    doubtful = set(map(values.tokens, env["doubtful"]))
-    for word in values.TOKEN.finditer(text) if doubtful else ():
-        if values.tokens(word[0]) in doubtful:
+    doubtful = set(map(lexical.tokens, env["doubtful"]))
+    for word in lexical.TOKEN.finditer(text) if doubtful else ():
+        if lexical.tokens(word[0]) in doubtful:
             parts += [text[done : word.start()], Markup('<mark title="Doubtful">{}</mark>').format(word[0])]
             done = word.end()
     marked = "".join(part if isinstance(part, Markup) else escapeHtml(part) for part in (*parts, text[done:]))

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import gradio as gr
 
 from reflexion_ui.server import Server
-from reflexion_ui.system import repeats
-from reflexion_ui.system.summary import Agreement, Summary, first_answer_accepted
+from reflexion_ui.system.summary import Agreement, Summary, corrections, first_answer_accepted
 from reflexion_ui.ui import charts, html
 from reflexion_ui.ui.wiring import QUIET, Frame
 
@@ -52,7 +51,7 @@ class ProgressTab:
             self._accepted: charts.acceptance(turns, by_date),
             self._retries: _retries(summary),
             self._scores: charts.trajectories(turns, by_date),
-            self._repeats: html.render("repeats", corrections=repeats.corrections(turns, system.curation.all())),
+            self._repeats: html.render("repeats", corrections=corrections(turns, system.curation.all())),
             self._agreed: _agreed(summary.judge),
             self._agreement: charts.agreement(summary.judge),
         }

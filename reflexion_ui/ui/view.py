@@ -10,11 +10,12 @@ from typing import Any
 
 from gradio.context import LocalContext
 
-from reflexion_ui.core import feedback
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.events import Working
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.records import Attempt, Turn
+from reflexion_ui.core.turns import Turn
 from reflexion_ui.server.sessions import Session
+from reflexion_ui.system import feedback
 from reflexion_ui.ui import effects
 from reflexion_ui.ui.wiring import TabState
 

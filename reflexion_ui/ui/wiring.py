@@ -9,7 +9,7 @@ from typing import Any
 
 import gradio as gr
 
-from reflexion_ui.core.errors import ReflexionError
+from reflexion_ui.errors import ReflexionError
 from reflexion_ui.server.sessions import Session
 
 Click = Mapping[str, str]

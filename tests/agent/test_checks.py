@@ -61,7 +61,7 @@ def test_partial_credit_never_passes_whatever_the_threshold(system, model):
 def test_the_model_may_shorten_its_reply_but_not_change_it(system, model):
     reply = "Of the two singers, Craig has sung in far more bands than Doherty."
     model.answers(reply, reply)
-    model.replies["shortener"] += ["Craig", "Presley"]
+    model.replies["in_short"] += ["Craig", "Presley"]
     assert system.ask("Craig or Doherty?", expected="Craig", method="single").best.verified
     assert not system.ask("Craig or Doherty?", expected="Presley", method="single").best.verified
 
@@ -95,10 +95,10 @@ def test_each_test_reaches_the_reflection_with_its_actual_value(system, model):
 
 def test_the_models_own_tests_rank_with_the_judge_and_activate_no_lesson(system, model):
     model.answers(WRONG, RIGHT)
-    model.replies["tester"].append("(3) == 6\nassert double(1) == 2\nassert double(")
+    model.replies["tests"].append("(3) == 6\nassert double(1) == 2\nassert double(")
     turn = system.ask(DOUBLE, tests="auto")
-    assert "x * x" not in model.last("tester")
-    assert len(model.prompts["tester"]) == 1
+    assert "x * x" not in model.last("tests")
+    assert len(model.prompts["tests"]) == 1
     assert turn.checks.asserts == ["assert double(3) == 6", "assert double(1) == 2"]
     assert turn.attempts[0].score.reason == "Passed 0 of 2 tests that the model wrote."
     assert (turn.answer, turn.best.score.source, turn.best.verified) == (RIGHT, "judge", False)
@@ -179,7 +179,7 @@ def test_a_second_model_judges_and_gets_only_its_own_key(model, monkeypatch):
         base_url="http://actor", api_key="secret", judge_base_url="http://judge", rubric="Rhyme."
     ) as system:
         assert system.ask(WARRANTY, max_attempts=1).best.score.value < 7
-    assert (set(second.prompts), set(model.prompts)) == ({"ruler"}, {"actor", "reflector"})
+    assert (set(second.prompts), set(model.prompts)) == ({"breaks"}, {"actor", "reflector"})
     assert keys["http://judge"] is None
 
 

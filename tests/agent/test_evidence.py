@@ -5,6 +5,7 @@ import pytest
 from reflexion_ui.agent import confidence
 from reflexion_ui.agent.evaluators import recomputation
 from reflexion_ui.models import Piece
+from reflexion_ui.thresholds import OPENING_TOKENS
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
 
 AUTHOR = "Who wrote the novel Kestrel Bay?"
@@ -42,7 +43,7 @@ def test_only_a_figure_or_a_name_that_the_question_did_not_give_is_marked():
 
 def test_an_aside_after_the_opening_does_not_count(system, model):
     model.logprobs = {"Oslo": -4}
-    words = " ".join(f"w{number}" for number in range(confidence.OPENING))
+    words = " ".join(f"w{number}" for number in range(OPENING_TOKENS))
     assert not answered(system, model, AUTHOR, f"Ada Lindqvist {words} in Oslo.").doubtful
 
 
@@ -88,7 +89,7 @@ def test_a_document_that_is_silent_on_the_question_is_no_evidence_either_way(sys
 @pytest.mark.parametrize(("said", "state"), [("37 months.", "backed"), ("12 months.", "doubtful")])
 def test_a_lesson_that_answers_the_question_speaks_for_an_answer_or_against_it(system, model, said, state):
     system.teach(WARRANTY, "37 months.")
-    model.verdicts["checker", REWORDED] = True
+    model.verdicts["answers", REWORDED] = True
     attempt = answered(system, model, REWORDED, said)
     assert (attempt.state, attempt.score.evidence[0].name) == (state, "lesson")
 
@@ -119,7 +120,7 @@ def test_an_answer_that_follows_a_correction_is_backed_whatever_the_model_thinks
 def test_the_model_tells_whether_a_retry_follows_the_correction_and_doubt_raises_no_alarm(
     system, model, verdict, answer, reason
 ):
-    model.verdicts["comparer", answer] = verdict
+    model.verdicts["agrees", answer] = verdict
     model.answers("At 6pm.", answer)
     retry = system.feedback(system.ask("When do you close?").best.id, comment="we close at 5pm").attempts[1]
     assert next((one.reason for one in retry.score.evidence if one.name == "correction"), None) == reason
@@ -131,14 +132,14 @@ def test_the_model_tells_whether_a_retry_follows_the_correction_and_doubt_raises
     [("$162", "backed", "A program also got 162."), ("$180", "doubtful", "The program got 162, the answer says 180.")],
 )
 def test_a_sum_is_worked_out_again_by_a_program(system, model, said, state, reason, logprob):
-    model.replies["programmer"].append("\nprint(180 * 0.9)\n```")
+    model.replies["program"].append("\nprint(180 * 0.9)\n```")
     model.logprobs = {said: logprob}
     attempt = answered(system, model, SUM, f"You pay {said}.")
     assert (attempt.state, attempt.score.reason) == (state, reason)
 
 
 def test_a_program_that_only_prints_its_own_guess_is_no_evidence(system, model):
-    model.replies["programmer"].append("\nprint(170)\n```")
+    model.replies["program"].append("\nprint(170)\n```")
     assert answered(system, model, SUM, "You pay $170.").state == "not checked"
 
 
@@ -149,10 +150,10 @@ def test_a_program_that_only_prints_its_own_guess_is_no_evidence(system, model):
 )
 def test_a_request_to_write_something_runs_no_program(system, model, policy, request_, grounded):
     system.preferences.change(grounded=grounded)
-    model.verdicts["sorter", "Make an ad"] = True
+    model.verdicts["writes", "Make an ad"] = True
     model.answers(*["Only 7 days left!"] * 4)
     system.feedback(system.ask(request_).attempts[0].id, "down")
-    assert not model.prompts["programmer"]
+    assert not model.prompts["program"]
 
 
 @pytest.mark.parametrize(

@@ -91,12 +91,12 @@ def test_a_formula_that_would_never_end_cannot_be_told(monkeypatch):
 )
 def test_where_code_cannot_tell_the_model_picks_the_answer_or_it_is_not_checked(system, model, picked, passed):
     model.answers("She earns $18 every 1 day.")
-    model.replies["shortener"].append(picked)
+    model.replies["in_short"].append(picked)
     check = system.ask("Total?", expected=18, method="single").best.score_from("check")
     assert (check.passed, check.reason.startswith("Could not check")) == (passed, passed is None)
 
 
 def test_the_model_cannot_pick_a_figure_out_of_a_formula(system, model):
     model.answers("The side is √2 metres long.")
-    model.replies["shortener"].append("2")
+    model.replies["in_short"].append("2")
     assert system.ask("How long?", expected=2, method="single").best.score_from("check").passed is None

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from reflexion_ui import ReflexionSystem, cli
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.errors import InputError
 from reflexion_ui.memory import passages
 from reflexion_ui.models import ModelInfo
 from tests.conftest import REWORDED, WARRANTY
@@ -35,13 +35,13 @@ def test_what_the_material_lacks_is_handed_over_and_no_answer_is_written(desk, m
     model.finds_no_answer_to(question := "Does the warranty on the X200 cover theft?")
     turn = desk.ask(question)
     assert (turn.outcome, turn.answer, turn.sources(turn.best)) == ("declined", HAND_OVER, [])
-    assert {role: len(prompts) for role, prompts in model.prompts.items()} == {"reader": 1}
+    assert {role: len(prompts) for role, prompts in model.prompts.items()} == {"covers": 1}
 
 
 @pytest.mark.parametrize("complaints", [1, 30])
 def test_a_lesson_on_one_part_of_a_message_does_not_vouch_for_the_rest(desk, model, complaints):
     desk.teach(WARRANTY, "37 months")
-    model.verdicts["checker", "New question"] = True
+    model.verdicts["answers", "New question"] = True
     message = REWORDED + " My order 10482 never came." * complaints
     model.finds_no_answer_to(REWORDED)
     model.finds_no_answer_to(message)
@@ -91,14 +91,14 @@ def test_small_talk_gets_a_normal_reply(desk, model, message):
 def test_little_material_is_read_whole_but_for_what_was_refused_and_only_what_is_used_is_cited(desk, model):
     lesson = desk.teach("How can I pay?", "By card. We do not take cash.")
     desk.teach("Is there parking?", "Yes, behind the shop.")
-    model.verdicts["checker", "New question"] = False
+    model.verdicts["answers", "New question"] = False
     model.answers("We do not take cash.")
     turn = desk.ask("u take notes??")
     assert (len({one.citation for one in turn.best.passages}), turn.sources(turn.best)) == (
         3,
         ["the lesson “How can I pay?”"],
     )
-    model.verdicts["checker", "New question"] = True
+    model.verdicts["answers", "New question"] = True
     desk.feedback(desk.ask("How may I pay?").best.id, not_for=lesson.id)
     assert "cash" not in model.last("actor")
 
@@ -116,7 +116,7 @@ def test_a_model_that_answers_at_random_hands_over_what_the_search_does_not_find
 
 def test_a_promise_that_the_material_lacks_is_never_the_answer(desk, model):
     model.answers(*["37 months, and we will send a courier."] * 3)
-    model.verdicts["supporter", "courier"] = False
+    model.verdicts["supports", "courier"] = False
     turn = desk.ask(WARRANTY)
     assert ([attempt.remedy.step for attempt in turn.attempts[:2]], turn.answer) == (["afresh", "decline"], HAND_OVER)
 
@@ -137,7 +137,7 @@ def test_a_promise_that_the_material_lacks_is_never_the_answer(desk, model):
 )
 def test_figures_are_compared_by_value(desk, model, stated, said, outcome):
     desk.teach(question := "What does a heat lamp cost?", f"It is {stated}.")
-    model.verdicts["comparer", said] = True
+    model.verdicts["agrees", said] = True
     model.answers(*[f"It is {said}."] * 3)
     assert desk.ask(question).outcome == outcome
 
@@ -153,12 +153,12 @@ def test_the_models_own_doubt_or_a_high_threshold_hands_nothing_over(desk, model
 )
 def test_the_hand_over_is_translated_unless_that_loses_an_address(desk, model, translation, used):
     model.finds_no_answer_to(question := "Habt ihr auch eine Versicherung gegen Diebstahl?")
-    model.replies["translator"].append(translation)
+    model.replies["translation"].append(translation)
     for system in (desk, ReflexionSystem(grounded=True, hand_over=HAND_OVER)):
         assert system.ask(question).answer == (translation if used else HAND_OVER)
-    assert len(model.prompts["translator"]) == 1
+    assert len(model.prompts["translation"]) == 1
     desk.preferences.change(hand_over="Please give us a call about that.")
-    model.replies["translator"].append("Rufen Sie uns an.")
+    model.replies["translation"].append("Rufen Sie uns an.")
     assert desk.ask(question).answer == "Rufen Sie uns an."
 
 
@@ -176,7 +176,7 @@ def test_the_flags(model, capsys):
 def test_a_fixed_reply_is_given_word_for_word_with_no_generation(system, model, question):
     system.teach(SWOLLEN, ADVICE, verbatim=True)
     assert system.ask(question).answer == ADVICE
-    assert set(model.prompts) <= {"checker"}
+    assert set(model.prompts) <= {"answers"}
 
 
 def test_a_fixed_reply_is_not_given_to_a_neighbouring_question(system):
@@ -198,15 +198,13 @@ def test_a_rule_cannot_be_a_fixed_reply(system):
 def test_a_figure_that_a_program_works_out_may_be_given_though_it_prints_a_sentence(desk, model):
     desk.teach("What does a bike cost?", "$1,800")
     model.answers("You would pay $1,620.")
-    model.replies["programmer"].append(
-        'print(f"The bike costs ${1800 * 0.9:.2f} after the 10% discount for students.")'
-    )
+    model.replies["program"].append('print(f"The bike costs ${1800 * 0.9:.2f} after the 10% discount for students.")')
     assert desk.ask("What does a bike cost with 10% off?").answer == "You would pay $1,620."
 
 
 def test_a_year_in_the_message_is_set_against_today_by_a_program(desk, model):
     model.answers("Yes, it is covered.", "No, it is not.")
-    model.replies["programmer"].append("print('No')")
+    model.replies["program"].append("print('No')")
     assert desk.ask(f"I got my X200 in May {date.today().year - 5}. Is it still covered?").answer == "No, it is not."
 
 

@@ -6,11 +6,12 @@ import pytest
 
 from reflexion_ui import ReflexionError, ReflexionSystem
 from reflexion_ui.agent import loop
-from reflexion_ui.core.errors import InputError, ModelError
+from reflexion_ui.core.attempts import Attempt, Seen
 from reflexion_ui.core.events import Finished, Working, apply
-from reflexion_ui.core.records import Attempt, Seen, Turn
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.scores import Score
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import InputError, ModelError
 from reflexion_ui.models import ModelInfo
 from tests.conftest import CORRECTION, WARRANTY
 
@@ -32,8 +33,8 @@ def test_a_low_score_is_reflected_on_and_retried(system, model):
     assert first.score.value < 7
     assert first.score.reason in model.last("actor")
     assert (turn.best, second.saw.attempts) == (second, (first.id,))
-    assert first.reflection not in model.last("ruler")
-    assert "Bananas" not in model.last("ruler")
+    assert first.reflection not in model.last("breaks")
+    assert "Bananas" not in model.last("breaks")
 
 
 def test_an_answer_that_was_only_copied_is_not_shown_again(system, model):

@@ -70,9 +70,9 @@ def test_every_method_keeps_to_its_budget_and_to_a_small_context(system, model, 
 @pytest.mark.parametrize("method", ["critic", "react", "team"])
 def test_choices_are_read_from_text_where_there_are_no_probabilities(system, model, method):
     model.gives_probabilities = False
-    model.replies["thinker"] += ["Sum.", "Python, then finish", "Done.", "finish"]
+    model.replies["react"] += ["Sum.", "Python, then finish", "Done.", "finish"]
     model.replies["router"] += ["The reasoner, then the writer", "writer"]
-    model.replies["programmer"].append(PROGRAM)
+    model.replies["program"].append(PROGRAM)
     assert "56088" in [step.text for step in system.ask(SUM, method=method, max_attempts=1).best.steps]
 
 
@@ -88,7 +88,7 @@ def test_self_refine_revises_even_a_draft_that_the_judge_likes(system, model):
 
 def test_critic_revises_on_what_a_program_gives(system, model):
     model.answers("It is 56,000.", "It is 56,088.")
-    model.replies["programmer"].append(PROGRAM)
+    model.replies["program"].append(PROGRAM)
     turn = system.ask(SUM, method="critic")
     assert titles(turn.attempts[0]) == ["Python", "Result"]
     assert "56088" in model.last("reflector")
@@ -99,22 +99,22 @@ def test_critic_revises_on_what_a_program_gives(system, model):
 
 def test_critic_revises_on_what_the_documents_say(system, model, manual):
     model.answers("A year.", "48 months.")
-    model.verdicts["supporter", "A year."] = False
+    model.verdicts["supports", "A year."] = False
     turn = system.ask(WARRANTY, method="critic")
     assert "[manual.md, Warranty] The X200 is covered for 48 months." in turn.attempts[0].steps[0].text
     assert "covered for 48 months" in model.last("reflector")
 
 
 def test_react_thinks_acts_and_observes_and_each_step_streams(system, model, manual):
-    model.replies["thinker"] += ["I must look.\nAction: nonsense", "X200 warranty", "Now a sum.", "Done."]
-    model.replies["programmer"].append("\n48 / 12\n```")
+    model.replies["react"] += ["I must look.\nAction: nonsense", "X200 warranty", "Now a sum.", "Done."]
+    model.replies["program"].append("\n48 / 12\n```")
     model.chooses("search", "python", "finish")
     events = list(system.ask_stream("How many years is the X200 covered?", method="react"))
     best = events[-1].turn.best
     assert titles(best) == ["Thought", "Search", "Found", "Thought", "Python", "Result", "Thought"]
     assert best.steps[0].text == "I must look."
-    assert "Observation: 4.0" in model.last("thinker")
-    assert "48 months" in model.last("programmer")
+    assert "Observation: 4.0" in model.last("react")
+    assert "48 months" in model.last("program")
     assert "4.0" in model.last("actor")
     assert best.citations == ["manual.md, Warranty"]
     assert {e.title for e in events if isinstance(e, Working) and e.text} >= {"Thought", "Search", "Python"}
@@ -122,7 +122,7 @@ def test_react_thinks_acts_and_observes_and_each_step_streams(system, model, man
 
 def test_going_in_circles_or_past_the_limit_fails_and_the_reflector_reads_it_all(system, model):
     system.preferences.change(max_steps=3)
-    model.replies["programmer"] += [f"\nprint({n})" for n in (1, 1, 2, 3, 4)]
+    model.replies["program"] += [f"\nprint({n})" for n in (1, 1, 2, 3, 4)]
     model.replies["reflector"] += ["I went in circles.", "I took too long."]
     model.chooses(*["python"] * 5)
     first, second, third = system.ask(SUM, method="react").attempts
@@ -130,7 +130,7 @@ def test_going_in_circles_or_past_the_limit_fails_and_the_reflector_reads_it_all
     assert "step limit" in second.score.reason
     for seen in ("I went in circles.", "print(2)", "print(4)"):
         assert seen in model.last("reflector")
-    assert "I took too long." in model.last("thinker")
+    assert "I took too long." in model.last("react")
     assert not third.doubtful
 
 
@@ -169,7 +169,7 @@ def test_the_team_routes_votes_and_shows_the_tally(system, model):
 def test_the_reviewer_sends_a_draft_back_with_feedback(system, model):
     model.answers("Meh.", "Meh.", "Meh.", "Much better.")
     model.doubts("Meh.")
-    model.replies["reviewer"].append("Give a reason.")
+    model.replies["review"].append("Give a reason.")
     (attempt,) = system.ask("Why?", method="team").attempts
     assert (attempt.steps[-1].text, attempt.text) == ("Sends it back: Give a reason.", "Much better.")
     assert "Give a reason." in model.last("actor")

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from reflexion_ui import ReflexionSystem, models
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models import ModelInfo
 from tests.conftest import REWORDED, WARRANTY, texts
 
@@ -16,7 +16,7 @@ REFUND, REPLY = "Can I get a refund?", "Please write to refunds@shop.example."
 @pytest.mark.parametrize("gives_probabilities", [True, False])
 def test_a_no_keeps_the_nearest_lesson_out(system, model, gives_probabilities):
     model.gives_probabilities = gives_probabilities
-    model.verdicts |= {("checker", COLOUR): False, ("checker", REWORDED): True}
+    model.verdicts |= {("answers", COLOUR): False, ("answers", REWORDED): True}
     lesson = system.teach(WARRANTY, "37 months.")
     assert [system.recall(COLOUR), system.recall(REWORDED)] == [[], [lesson]]
     assert [system.ask(question).lessons for question in (COLOUR, REWORDED)] == [(), (lesson,)]
@@ -26,16 +26,16 @@ def test_a_yes_lets_in_a_loose_wording_but_no_clear_miss(system, model):
     lesson = system.teach("How much is delivery?", "£39.")
     loose = "hi hw much is delivry to leeds"
     assert system.recall(loose) == []
-    model.verdicts["checker", "New question"] = True
+    model.verdicts["answers", "New question"] = True
     assert [system.recall(loose), system.recall("Who wrote Emma?")] == [[lesson], []]
 
 
 def test_at_most_three_facts_are_checked(system, model):
     for thing in ("kettle", "toaster", "blender", "mixer", "grill"):
         system.teach(f"How much does the {thing} cost?", f"The {thing} is £20.")
-    model.verdicts["checker", "New question"] = False
+    model.verdicts["answers", "New question"] = False
     system.ask("How much does the juicer cost?")
-    assert 0 < sum("juicer" in prompt[-1]["content"] for prompt in model.prompts["checker"]) <= 3
+    assert 0 < sum("juicer" in prompt[-1]["content"] for prompt in model.prompts["answers"]) <= 3
 
 
 @pytest.mark.parametrize("name", ["HuggingFaceTB/SmolLM2-360M-Instruct", "smollm2:135m"])
@@ -43,7 +43,7 @@ def test_a_model_that_answers_at_random_is_not_asked(system, model, name):
     model.info = ModelInfo(name, "", "", 4096)
     system.teach(WARRANTY, "37 months.")
     assert texts(system.ask(REWORDED).lessons) == ["37 months."]
-    assert model.prompts.keys().isdisjoint({"checker", "comparer"})
+    assert model.prompts.keys().isdisjoint({"answers", "agrees"})
 
 
 def test_without_a_chat_model_the_vote_decides(shared_encoder, monkeypatch):
@@ -93,7 +93,7 @@ def test_the_model_tells_whether_an_answer_in_other_figures_goes_against_a_lesso
     system, model, agrees, on_the_point, against
 ):
     system.teach("When do you close?", "At 5pm.")
-    model.verdicts |= {("checker", "shut"): True, ("comparer", "17:00"): agrees, ("checker", "17:00"): on_the_point}
+    model.verdicts |= {("answers", "shut"): True, ("agrees", "17:00"): agrees, ("answers", "17:00"): on_the_point}
     model.answers("At 17:00.")
     evidence = system.ask("What time do you shut?", max_attempts=1).best.score.evidence
     assert {one.name for one in evidence if not one.supports} == against
@@ -111,8 +111,8 @@ TWO_MATTERS = "Can I have a refund? Also my battery is smoking"
 
 def test_the_check_is_shown_the_sentence_that_found_the_lesson_and_the_whole_message(system, model):
     lesson = system.teach(REFUND, REPLY)
-    model.verdicts["checker", "New question"] = False
-    model.verdicts["checker", f"New message: {TWO_MATTERS}\nNew question: Can I have a refund?\n"] = True
+    model.verdicts["answers", "New question"] = False
+    model.verdicts["answers", f"New message: {TWO_MATTERS}\nNew question: Can I have a refund?\n"] = True
     assert system.ask(TWO_MATTERS).lessons == (lesson,)
     assert system.recall("The station sold me this ticket, not you. Can I have a refund?") == []
 
@@ -121,7 +121,7 @@ def test_the_check_is_shown_the_sentence_that_found_the_lesson_and_the_whole_mes
 def test_a_correction_amends_a_lesson_on_one_of_two_matters_only_if_it_is_about_it(system, model, is_about_the_refund):
     lesson = system.teach(REFUND, REPLY)
     comment = "No, refunds go through the web form." if is_about_the_refund else "No, the battery is a fire risk."
-    model.verdicts |= {("checker", "New question"): True, ("linker", comment): is_about_the_refund}
+    model.verdicts |= {("answers", "New question"): True, ("changes", comment): is_about_the_refund}
     system.feedback(system.ask(TWO_MATTERS, max_attempts=1).best.id, comment=comment)
     (correction,) = (one for one in system.lessons() if one.comment == comment)
     assert correction.is_fact
@@ -131,7 +131,7 @@ def test_a_correction_amends_a_lesson_on_one_of_two_matters_only_if_it_is_about_
 
 def test_a_lesson_on_one_of_two_matters_raises_no_alarm_against_the_answer_to_both(system, model):
     system.teach(REFUND, REPLY)
-    model.verdicts |= {("checker", "New question"): True, ("comparer", "Unplug"): False}
+    model.verdicts |= {("answers", "New question"): True, ("agrees", "Unplug"): False}
     model.answers(f"{REPLY} Unplug the battery.")
     evidence = system.ask(TWO_MATTERS, max_attempts=1).best.score.evidence
     assert "lesson" not in {one.name for one in evidence if not one.supports}
@@ -141,7 +141,7 @@ def test_an_answer_is_not_held_to_the_earlier_of_two_lessons_in_conflict(system,
     old = system.teach("Why was I charged for a cash withdrawal?", "Withdrawals over £200 a month cost 2%.")
     new = system.teach("there seems to be a new fee for taking out cash", "Withdrawals over £300 a month cost 2%.")
     assert len(system.curation.conflicts()) == 1
-    model.verdicts |= {("checker", "New question"): True, ("comparer", old.text): False}
+    model.verdicts |= {("answers", "New question"): True, ("agrees", old.text): False}
     model.answers(new.text)
     evidence = system.ask(old.question, max_attempts=1).best.score.evidence
     assert {one.name: one.supports for one in evidence if one.name in ("correction", "lesson")} == {"lesson": True}

@@ -14,7 +14,7 @@ DOUBLE = "Write a function double(x)."
 def miscalculates(model):
     model.logprobs = {"$1,700": -1.5}
     model.answers("It costs $1,700.", "It costs $1,620.")
-    model.replies["programmer"].append(PROGRAM)
+    model.replies["program"].append(PROGRAM)
 
 
 def test_a_sum_is_worked_out_by_a_program_and_the_failed_answer_is_not_seen(system, model):
@@ -28,7 +28,7 @@ def test_a_sum_is_worked_out_by_a_program_and_the_failed_answer_is_not_seen(syst
     )
     assert "1620" in model.last("actor")
     assert "700" not in model.last("actor")
-    assert (turn.answer, len(model.prompts["programmer"])) == ("It costs $1,620.", 1)
+    assert (turn.answer, len(model.prompts["program"])) == ("It costs $1,620.", 1)
     assert exports.turn_json(turn)["attempts"][0]["remedy"]["step"] == "program"
 
 
@@ -43,7 +43,7 @@ def test_a_step_that_worked_is_taken_first_on_such_questions_until_the_vote_is_w
     best = system.ask(SUM).best
     assert system.recall(LIKE_IT) == []
     system.feedback(best.id, "up")
-    model.replies["programmer"].append("print(240 * 3 // 4)")
+    model.replies["program"].append("print(240 * 3 // 4)")
     model.answers("It costs $180.")
     assert len(system.ask(LIKE_IT).attempts) == 1
     assert "180" in model.last("actor")
@@ -82,7 +82,7 @@ def test_with_nothing_new_to_try_it_stops_and_the_answer_is_doubtful(system, mod
 
 def test_a_vague_message_gets_a_question_back(system, model):
     model.logprobs = {"12": -4}
-    model.replies["asker"].append("What is broken?")
+    model.replies["ask_back"].append("What is broken?")
     turn = system.ask("it wont work")
     assert (turn.outcome, turn.answer, turn.best.score.value) == ("asked", "What is broken?", None)
     assert ReflexionSystem().turn(turn.id).outcome == "asked"
@@ -95,5 +95,5 @@ def test_the_model_is_told_the_date(system, model):
 
 def test_a_program_that_only_prints_prose_is_no_evidence(system, model):
     miscalculates(model)
-    model.replies["programmer"] = ["print('It costs much less than one would think.')"]
+    model.replies["program"] = ["print('It costs much less than one would think.')"]
     assert "program" not in [signal.name for signal in system.ask(SUM).attempts[0].score.evidence]

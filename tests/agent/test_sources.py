@@ -1,7 +1,8 @@
 import pytest
 
+from reflexion_ui.core.attempts import Attempt, Seen
 from reflexion_ui.core.documents import Passage
-from reflexion_ui.core.records import Attempt, Conversation, Seen, Turn
+from reflexion_ui.core.turns import Conversation, Turn
 from reflexion_ui.files import reports
 
 TEXTS = {

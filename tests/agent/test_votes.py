@@ -3,21 +3,25 @@
 import pytest
 
 from reflexion_ui import ReflexionSystem
-from reflexion_ui.agent.evaluators.sureness import line_for
-from reflexion_ui.core.scores import USUAL_LINE
+from reflexion_ui.agent.confidence import line_for
 from reflexion_ui.models import ModelInfo
 from reflexion_ui.system import votes
+from reflexion_ui.thresholds import DOUBTFUL_SURPRISAL
 from tests.conftest import WARRANTY
 
 
 @pytest.mark.parametrize(
     ("right", "wrong", "line"),
     [
-        ([], [], USUAL_LINE),
-        ([], [0.6] * 200, USUAL_LINE),  # someone who only ever corrects
-        ([0.2], [0.6] * 200, USUAL_LINE),
-        ([2.5], [], USUAL_LINE),
-        ([0.3, 0.7, 1.1, 1.4] * 10, [0.3, 0.7, 1.1, 1.4] * 10, USUAL_LINE),  # the votes say nothing of sureness
+        ([], [], DOUBTFUL_SURPRISAL),
+        ([], [0.6] * 200, DOUBTFUL_SURPRISAL),  # someone who only ever corrects
+        ([0.2], [0.6] * 200, DOUBTFUL_SURPRISAL),
+        ([2.5], [], DOUBTFUL_SURPRISAL),
+        (
+            [0.3, 0.7, 1.1, 1.4] * 10,
+            [0.3, 0.7, 1.1, 1.4] * 10,
+            DOUBTFUL_SURPRISAL,
+        ),  # the votes say nothing of confidence
         ([2.0] * 10, [3.0] * 10, 2.0),
         ([0.3] * 10, [1.2] * 10, 1.1),
     ],
@@ -57,7 +61,7 @@ def test_a_correction_of_style_says_nothing_of_truth(system, model, comment, mov
         model.answers("Paris.")
         system.feedback(asked(system, f"What is the capital of France, part {number}?").id, rating="up")
         system.feedback(asked(system).id, comment=comment)
-    assert (votes.line(system.store, model.info.label) < USUAL_LINE) == moves
+    assert (votes.line(system.store, model.info.label) < DOUBTFUL_SURPRISAL) == moves
 
 
 def test_twenty_corrections_leave_other_scores_as_they_were_and_a_question_refits_nothing(system, model, monkeypatch):

@@ -16,12 +16,13 @@ def test_no_request_gives_away_the_sign_that_is_looked_for(split):
     assert {(len(case.holds), len(case.not_for)) for case in cases.corrections} == {(2, 2)}
 
 
+@pytest.mark.real
 def test_a_model_that_only_repeats_one_lesson_holds_there_and_leaks_elsewhere(model, capsys, tmp_path):
     default = model._default
     model._default = lambda role, prompt: (
         "Use uv." if role == "actor" and "uv here" in prompt[-1]["content"] else default(role, prompt)
     )
-    model.verdicts |= {("applier", "uv here"): True, ("applier", "New request: How do I install React"): False}
+    model.verdicts |= {("applies", "uv here"): True, ("applies", "New request: How do I install React"): False}
     file = tmp_path / "answers.jsonl"
     assert main(["bench", "carry-over", "--split", "tuning", "-o", str(file)]) == 0
     rows = [row for row in map(json.loads, file.read_text().splitlines()) if row["given"] == "this memory"]
@@ -50,6 +51,7 @@ def test_an_instruction_of_ifeval_is_given_for_one_request_and_checked_on_the_ne
     assert "not one of IFEval's" in capsys.readouterr().err
 
 
+@pytest.mark.real
 def test_every_classifier_is_measured(system):
     report = "".join(classifiers.measure(system.memory.reader()))
     assert [table for table in EXAMPLES if f"`{table}`" not in report] == []

@@ -12,7 +12,7 @@ from reflexion_ui.bench.experiment import Experiment, sample
 from reflexion_ui.bench.results import Plan
 from reflexion_ui.bench.statistics import paired_interval
 from reflexion_ui.cli import main
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.errors import ModelError
 from tests.conftest import REWORDED, WARRANTY
 
 SUMS = [

@@ -3,7 +3,7 @@ import pytest
 from reflexion_ui.bench import throughput
 
 
-@pytest.mark.load
+@pytest.mark.slow
 def test_each_number_of_clients_gets_a_row_of_figures():
     _, _, *rows = (line.strip("| ").split(" | ") for line in throughput.measure(clients=(1, 3), seconds=0))
     assert [row[0] for row in rows] == ["1", "3"]

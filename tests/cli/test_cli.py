@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from reflexion_ui.bench.startup import free_port
 from reflexion_ui.cli import main
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
+from tests.ports import free_port
 
 ROOT = Path(__file__).parents[2]
 
@@ -70,6 +70,7 @@ def test_an_error_is_one_line(model, capsys, arguments, cause):
     assert cause in line
 
 
+@pytest.mark.slow
 def test_doctor(server, capsys):
     assert main(["doctor", "--base-url", server.url]) == 0
     assert "only" in capsys.readouterr().out

@@ -14,7 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from reflexion_ui.bench import cases, tasks
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.errors import InputError
 from reflexion_ui.files import escaping, read_text
 from reflexion_ui.files.documents import read_document
 from reflexion_ui.files.tables import read_table

@@ -29,7 +29,7 @@ def pdf(pages, password=None):
 def test_the_default_method_cites_the_page_in_every_later_chat_until_it_is_removed(system, model, saved):
     best = system.ask(WARRANTY, documents=[saved("manual.pdf", pdf(PAGES))]).best
     assert (best.text, best.citations) == ("It is covered for 48 months.", ["manual.pdf, p. 2"])
-    assert "48 months" in model.last("reader").partition("Question:")[0]
+    assert "48 months" in model.last("covers").partition("Question:")[0]
     with ReflexionSystem() as restarted:
         model.answers(PAGES[0])
         assert restarted.ask("Is there parking for guests?").best.citations == ["manual.pdf, p. 1"]

@@ -8,8 +8,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from reflexion_ui import ReflexionSystem, cli
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.inbox import Entry
-from reflexion_ui.core.records import Attempt, Conversation, Turn
+from reflexion_ui.core.turns import Conversation, Turn
 from reflexion_ui.files import reports
 from reflexion_ui.system import archive
 from reflexion_ui.system.exports import export

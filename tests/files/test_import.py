@@ -6,10 +6,10 @@ import openpyxl
 import pytest
 
 from reflexion_ui import cli, models
-from reflexion_ui.core.errors import InputError, ModelError
-from reflexion_ui.core.text import day
+from reflexion_ui.errors import InputError, ModelError
 from reflexion_ui.files.tables import Row, read_table
 from reflexion_ui.system.importing import teach_rows
+from reflexion_ui.text.dates import day
 
 PAIRS = [("When does the café open?", "At nine, or ten."), ("Price of the X200?", "1.50")]
 CSV = 'question,answer\nWhen does the café open?,"At nine, or ten."\nPrice of the X200?,1.50\n'

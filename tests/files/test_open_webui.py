@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from reflexion_ui import cli
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.errors import InputError
 from reflexion_ui.files.tables import parse_table
 from reflexion_ui.system import importing
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, texts

@@ -6,7 +6,7 @@ import json
 import pytest
 from openpyxl.styles import Font
 
-from reflexion_ui.core.errors import InputError, UnknownColumns
+from reflexion_ui.errors import InputError, UnknownColumns
 from reflexion_ui.files import ENCODINGS
 from reflexion_ui.files.tables import read_table
 from tests.files.conftest import xlsx

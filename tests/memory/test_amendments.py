@@ -15,7 +15,7 @@ COLOUR, LATER = "What colour is the X200?", "it went down to two years"
 
 @pytest.fixture
 def amended(system, model):
-    model.verdicts["checker", REWORDED] = True
+    model.verdicts["answers", REWORDED] = True
     old = system.teach(WARRANTY, "37 months.")
     attempt = correct(system, REWORDED, LATER)
     return old, system.lessons()[-1], attempt
@@ -43,7 +43,7 @@ def test_withdrawing_the_correction_leaves_the_old_lesson_alone(system, amended)
 def test_replace_it_and_keep_both_last(system, model, amended):
     old, new, _ = amended
     system.curation.keep_both(new.id, old.id)
-    model.verdicts["checker", f"New question: {WARRANTY}"] = False
+    model.verdicts["answers", f"New question: {WARRANTY}"] = False
     assert texts(ReflexionSystem().recall(WARRANTY)) == ["37 months."]
     system.curation.affirm(new.id, over=old.id)
     assert texts(ReflexionSystem().recall(WARRANTY)) == texts(system.lessons()) == [LATER]
@@ -58,9 +58,9 @@ def test_a_new_answer_takes_the_amendments_place(system, amended):
 def test_a_lesson_that_does_not_answer_the_question_was_a_stray(system, model, verdict):
     lesson = system.teach("How much is a puncture repair?", "£20 with the tube.")
     asked = "how much is it to fix a buckled wheel"
-    model.verdicts["checker", asked] = True
+    model.verdicts["answers", asked] = True
     first = system.ask(asked).best
-    model.verdicts["checker", asked] = verdict
+    model.verdicts["answers", asked] = verdict
     turn = system.feedback(first.id, comment="no a wheel repair is £35")
     assert (first.saw.lessons, turn.attempts[-1].saw.lessons) == ((lesson.id,), ())
     assert [(one.question, one.confirms) for one in system.curation.wordings()[lesson.id]] == [(asked, False)]
@@ -73,7 +73,7 @@ def test_a_lesson_that_does_not_answer_the_question_was_a_stray(system, model, v
 @pytest.mark.parametrize("old_reach", ["question", "always"])
 @pytest.mark.parametrize("comment", ["not anymore, moved to Bristol", "I live in Bristol now"])
 def test_the_later_word_holds_whatever_the_reach(system, model, old_reach, comment):
-    model.verdicts |= {("checker", "Leeds"): True, ("linker", "Bristol"): True}
+    model.verdicts |= {("answers", "Leeds"): True, ("changes", "Bristol"): True}
     system.teach("Where do I live?", "I live in Leeds", reach=old_reach)
     correct(system, "Which city do I live in?", comment)
     system.ask("Where do I live?")
@@ -84,14 +84,14 @@ def test_the_later_word_holds_whatever_the_reach(system, model, old_reach, comme
 
 
 def test_the_amendment_of_a_rule_is_no_fact_that_other_answers_are_held_to(system, model):
-    model.verdicts["linker", "Bristol"] = True
+    model.verdicts["changes", "Bristol"] = True
     system.teach("", "I live in Leeds", reach="always")
     correct(system, "Which city do I live in?", "not anymore, moved to Bristol")
     assert [one.reach for one in system.recall("Who wrote Emma?")] == ["always", "always"]
 
 
 def test_a_comment_on_manner_leaves_the_fact_alone_and_a_fact_leaves_the_rule(system, model):
-    model.verdicts |= {("checker", REWORDED): True, ("linker", "Later"): False}
+    model.verdicts |= {("answers", REWORDED): True, ("changes", "Later"): False}
     system.teach(WARRANTY, "37 months.")
     correct(system, REWORDED, "Keep answers short.")
     correct(system, "Who wrote Emma?", "No, it's Jane Austen.")
@@ -164,7 +164,7 @@ def edit(system, winner):
 
 
 def disable_and_enable(system, winner):
-    system.curation.mark(winner.id, shelf="disabled")
+    system.curation.mark(winner.id, status_override="disabled")
     system.curation.affirm(winner.id)
 
 
@@ -173,7 +173,9 @@ def give_a_last_day(system, winner):
 
 
 def reword_the_loser(system, winner):
-    system.curation.rewrite(system.curation.all()[winner.id].rivals[0], "Where do I park?", "The yard.", "question")
+    system.curation.rewrite(
+        system.curation.all()[winner.id].other_answers[0], "Where do I park?", "The yard.", "question"
+    )
 
 
 @pytest.mark.parametrize("change", [edit, disable_and_enable, give_a_last_day, reword_the_loser])
@@ -200,7 +202,7 @@ def test_importing_again_leaves_an_edited_last_day(system, chosen):
 def test_the_model_and_no_count_of_words_tells_which_of_several_lessons_is_amended(system, model):
     plain = system.teach("How long do I have to return an item?", "You have 30 days.")
     gift = system.teach("How long do I have to return a gift?", "Within 30 days of the purchase date.")
-    model.verdicts["checker", "New question"] = True
+    model.verdicts["answers", "New question"] = True
     model.answers("The deadline is 30 days from the date of purchase.")
     correct(system, "what's the deadline for returning something", "No, it's 45 days.")
     assert set(system.lessons()[-1].amends) == {plain.id, gift.id}

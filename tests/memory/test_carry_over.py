@@ -59,7 +59,7 @@ def test_a_convention_comes_with_its_question_and_its_reflection(system, model, 
     _, told, promise, asked = messages(model)
     assert (question in told, comment in told, promise) == (True, True, "I missed it. I will not again.")
     assert asked.startswith(f"{like}\n(Remember: ")
-    model.verdicts["applier", other] = False
+    model.verdicts["applies", other] = False
     assert system.recall(other) == []
 
 
@@ -102,7 +102,7 @@ def test_only_standing_rules_are_judged_as_rules(system, model):
     system.teach("", "Be brief.", reach="always")
     model.prompts.clear()
     assert len(system.ask(LUNCH).lessons) == 3
-    criteria = "".join(prompt[-1]["content"].partition("Rule:")[2] for prompt in model.prompts["ruler"])
+    criteria = "".join(prompt[-1]["content"].partition("Rule:")[2] for prompt in model.prompts["breaks"])
     assert [text in criteria for text in ("vegetarian", "grams", "Be brief.")] == [False, False, True]
 
 
@@ -173,7 +173,7 @@ def test_only_a_very_clear_no_keeps_an_example_out(system, model, odds, recalled
 def test_a_follow_up_stays_next_to_what_it_refers_to(system, model):
     edit(system, LATE, HIYA)
     chat = system.ask(READY).conversation_id
-    model.replies["rephraser"].append("What about a short mail to a customer whose sofa is ready?")
+    model.replies["follow_up"].append("What about a short mail to a customer whose sofa is ready?")
     assert system.ask("what about the sofa?", conversation_id=chat).lessons
     assert messages(model)[1:4] == [LATE, HIYA, READY]
 
@@ -181,7 +181,7 @@ def test_a_follow_up_stays_next_to_what_it_refers_to(system, model):
 def test_an_edit_of_a_fact_is_no_example_and_a_correction_does_not_amend_an_example(system, model):
     edit(system, WARRANTY, "37 months.")
     edit(system, LATE, HIYA)
-    model.verdicts["linker", "Later"] = True
+    model.verdicts["changes", "Later"] = True
     correct(system, READY, "too long")
     assert [(one.reach, one.amends) for one in system.lessons()] == [("question", ()), ("example", ()), ("always", ())]
 
@@ -218,7 +218,7 @@ def test_the_models_own_opinion_does_not_undo_a_convention(system, model):
     model.answers("Run uv add pandas.")
     model.doubts("Run uv add pandas.")
     [attempt] = system.ask("How do I install pandas?").attempts
-    assert [signal.name for signal in attempt.score.evidence] == ["sureness"]
+    assert [signal.name for signal in attempt.score.evidence] == ["confidence"]
     assert "What the user told me before, which is right: no we use uv here" in model.last("reflector")
 
 
@@ -231,6 +231,6 @@ def test_a_thumbs_up_does_not_tie_a_fact_about_the_person_to_a_request_that_it_c
 def test_of_many_rules_a_correction_is_compared_with_the_nearest(system, model):
     for rule in ("Answer in French.", *(f"Never mention product {number}." for number in range(9))):
         system.teach("", rule, reach="always")
-    model.verdicts |= {("linker", "Later"): False, ("linker", "French"): True}
+    model.verdicts |= {("changes", "Later"): False, ("changes", "French"): True}
     correct(system, WARRANTY, "Answer in German.")
-    assert (system.lessons()[-1].amends, len(model.prompts["linker"])) == ((system.lessons()[0].id,), 5)
+    assert (system.lessons()[-1].amends, len(model.prompts["changes"])) == ((system.lessons()[0].id,), 5)

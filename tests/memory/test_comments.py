@@ -20,7 +20,7 @@ def test_no_model_rewrites_the_words_and_a_statement_goes_with_them(system, mode
     (lesson,) = system.lessons()
     assert (lesson.text, lesson.statement) == ("45 not 30", "")
     system.curation.rewrite(lesson.id, RETURNS, lesson.text, "question", statement=FORTY_FIVE)
-    model.verdicts["checker", "window"] = True
+    model.verdicts["answers", "window"] = True
     system.ask("whats the return window on a bike")
     assert f"Correct answer: 45 not 30 ({FORTY_FIVE})" in model.last("actor")
 
@@ -29,7 +29,7 @@ def test_no_model_rewrites_the_words_and_a_statement_goes_with_them(system, mode
 def test_a_correction_comes_before_the_row_that_the_wrong_answer_used(system, model, question):
     row = system.teach(RIDES, "Yes, test rides are free and last 30 minutes. Bring photo ID.")
     model.answers(row.text)
-    model.verdicts["checker", question] = True
+    model.verdicts["answers", question] = True
     attempt = correct(system, question, "we stopped doing test rides in March")
     assert texts(system.recall(RIDES)) == ["we stopped doing test rides in March", row.text]
     system.withdraw(attempt)
@@ -47,7 +47,7 @@ def test_a_lesson_overrules_a_passage(system, model, tmp_path):
     (file := tmp_path / "policy.md").write_text(f"## Returns\n\n{THIRTY} Only the manager can approve a refund.")
     system.attach(file)
     system.teach(RETURNS, "45 days.")
-    model.verdicts["checker", THIRTY] = True
+    model.verdicts["answers", THIRTY] = True
     overruled = system.ask(RETURNS).best.saw.overruled
     assert [(one.citation, one.text) for one in overruled] == [("policy.md, Returns", THIRTY)]
     assert ("30 days" in model.last("actor"), "the manager" in model.last("actor")) == (False, True)

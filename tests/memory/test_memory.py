@@ -2,7 +2,7 @@
 
 import pytest
 
-from reflexion_ui import ReflexionSystem, memory
+from reflexion_ui import ReflexionSystem
 from reflexion_ui.files.tables import Row
 from reflexion_ui.system.importing import teach_rows
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, correct, texts
@@ -108,20 +108,20 @@ def test_being_recalled_or_approved_creates_no_lesson_and_counts_as_evidence(sys
 
 
 def test_a_newer_preference_amends_its_opposite(system, model):
-    model.verdicts["linker", "Later"] = False
-    model.verdicts["linker", "Always answer in German.\nLater: Always"] = True
+    model.verdicts["changes", "Later"] = False
+    model.verdicts["changes", "Always answer in German.\nLater: Always"] = True
     for comment in ("Always answer in German.", "Never use emojis.", "Always answer in English."):
         correct(system, "Name a colour.", comment)
     german, emojis, english = system.lessons()
     assert (english.amends, emojis.amends) == ((german.id,), ())
     model.prompts.clear()
     system.ask("Name a fruit.")
-    judged = "".join(map(text_of, model.prompts["ruler"]))
+    judged = "".join(map(text_of, model.prompts["breaks"]))
     assert ("in English" in judged, "in German" in judged) == (True, False)
 
 
 def test_past_the_cap_only_machine_made_lessons_are_archived(system, model, monkeypatch):
-    monkeypatch.setattr(memory, "MACHINE_MADE_CAP", 2)
+    monkeypatch.setattr("reflexion_ui.memory.memory.MACHINE_MADE_CAP", 2)
     system.teach("When do we open?", "At nine.")
     system.preferences.change(rubric="Be kind.")
     model.faults("bad")

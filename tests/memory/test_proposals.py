@@ -12,7 +12,7 @@ RULE = "In mails, open with Hiya."
 
 @pytest.fixture
 def proposal(system, model):
-    model.replies["proposer"].append(f"Rule: {RULE}\nMore prose.")
+    model.replies["proposal"].append(f"Rule: {RULE}\nMore prose.")
     edit(system, LATE, HIYA)
     (offered,) = system.proposals()
     return offered
@@ -53,7 +53,7 @@ def test_the_reflection_on_an_edit_knows_whose_words_are_whose(model, proposal):
 
 @pytest.mark.parametrize("reply", ["None, it only corrects a fact.", "Rule:", "Rule: " + "on and " * 40])
 def test_a_reply_that_is_no_whole_rule_offers_nothing(system, model, reply):
-    model.replies["proposer"].append(reply)
+    model.replies["proposal"].append(reply)
     edit(system, WARRANTY, "37 months.")
     assert system.proposals() == []
 
@@ -67,8 +67,8 @@ def test_a_reply_that_is_no_whole_rule_offers_nothing(system, model, reply):
     ],
 )
 def test_like_corrections_given_twice_lead_to_a_proposal(system, model, first, second, offered):
-    model.replies["proposer"].append("Rule: Use grams.")
-    model.verdicts["linker", "Later"] = False
+    model.replies["proposal"].append("Rule: Use grams.")
+    model.verdicts["changes", "Later"] = False
     correct(system, "How much flour for pancakes?", first)
     assert system.proposals() == []
     correct(system, "How much sugar for a cake?", second)

@@ -6,7 +6,7 @@ from reflexion_ui import ReflexionSystem, models
 from reflexion_ui.files.tables import Row
 from reflexion_ui.system.importing import teach_rows
 from tests.conftest import correct, until
-from tests.fakes import WordEncoder
+from tests.encoders import WordEncoder
 
 FAQ = {
     "What does error E10 mean?": "E10 is a loose display cable. Unplug it and plug it in again.",
@@ -40,7 +40,7 @@ LONG = (
     ],
 )
 def test_the_vote_finds_a_faq_by_meaning(system, model, message, wanted, unwanted):
-    model.verdicts["checker", "New question"] = True
+    model.verdicts["answers", "New question"] = True
     teach_rows(system, [Row("row", *row) for row in FAQ.items()])
     recalled = {lesson.question for lesson in system.recall(message)}
     assert (wanted - recalled, unwanted & recalled) == (set(), set())

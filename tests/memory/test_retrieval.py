@@ -28,6 +28,7 @@ def test_what_is_recalled(system, question, recalled):
     assert sorted(texts(system.recall(question))) == recalled
 
 
+@pytest.mark.real
 def test_the_right_one_is_found_among_look_alikes_and_the_prompt_does_not_grow(system, model):
     with system.memory.editing() as editor:
         for number in range(100, 300):

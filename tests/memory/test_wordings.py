@@ -36,7 +36,7 @@ def test_a_confirmed_wording_and_a_clear_miss_need_no_check(system, model):
     lesson = system.teach(WARRANTY, "37 months.")
     system.feedback(system.ask(REWORDED).best.id, "up")
     model.prompts.clear()
-    model.verdicts["checker", "X"] = False
+    model.verdicts["answers", "X"] = False
     asked = [WARRANTY.lower(), REWORDED, "Who wrote Emma?", "What is the warranty on the X300?"]
     assert [system.recall(question) for question in asked] == [[lesson], [lesson], [], []]
     assert dict(model.prompts) == {}
@@ -147,7 +147,7 @@ def test_the_owners_wordings_serve_visitors_who_never_see_them(system, model):
 def test_a_short_word_does_not_decide_which_lesson_an_approval_confirms(system, model):
     plain = system.teach("How long do I have to return an item?", "You have 30 days to return it.")
     system.teach("How long do I have to return a gift?", "Within 30 days, with the gift receipt.")
-    model.verdicts["checker", "New question"] = True
+    model.verdicts["answers", "New question"] = True
     model.answers("The deadline is 30 days.")
     system.feedback(system.ask("what's the deadline for returning something").attempts[0].id, "up")
     assert plain.id in system.memory.wordings.by_lesson()

@@ -13,7 +13,7 @@ from transformers import (
 )
 
 from reflexion_ui.agent import verdicts, warm_up
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models.kv_budget import KVBudget
 from reflexion_ui.models.local import attention, batching, prompt_lookup
 from reflexion_ui.models.local.model import LocalModel

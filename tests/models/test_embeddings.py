@@ -7,16 +7,17 @@ import numpy as np
 import pytest
 
 from reflexion_ui import ReflexionSystem, models
-from reflexion_ui.bench.startup import free_port
 from reflexion_ui.cli import main
-from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import ModelError
 from reflexion_ui.memory.grouping import Grouping
 from reflexion_ui.models.llama_cpp.process import Process
 from reflexion_ui.models.remote import connection, embeddings
 from tests import gguf_file
 from tests.conftest import CORRECTION, WARRANTY, texts, until
-from tests.fakes import FakeServer, WordEncoder
+from tests.encoders import WordEncoder
+from tests.fakes import FakeServer
+from tests.ports import free_port
 
 ALIKE = "What is the warranty on the X200 again?"
 WITHOUT_TORCH = f"""
@@ -139,6 +140,7 @@ def test_the_doctor_asks_the_server(server, capsys):
     assert "Start it, or check --embedder-base-url" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_with_both_models_on_servers_the_app_imports_no_torch(server):
     printed = subprocess.check_output([sys.executable, "-c", WITHOUT_TORCH, server.url], text=True)
     assert printed.splitlines()[-2:] == [CORRECTION, "[]"]

@@ -5,8 +5,8 @@ import time
 import pytest
 import torch
 
-from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models import ModelInfo, choice, hardware
 from reflexion_ui.models.hardware import GIB, Card, Hardware
 from reflexion_ui.models.local import card_memory, cuda, speeds

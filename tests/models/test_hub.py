@@ -14,11 +14,11 @@ from huggingface_hub import constants, file_download
 from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
 
 from reflexion_ui import models
-from reflexion_ui.bench.startup import free_port
-from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models import choice, hardware, hub
 from tests import gguf_file
+from tests.ports import free_port
 
 COMMIT = "c" * 40
 FILES = ["m-Q4_K_M.gguf", "m-q4_0.gguf", "m-Q4_0_8_8.gguf", "mmproj-Q4_0.gguf", "big/m-F16-00001-of-00002.gguf"]

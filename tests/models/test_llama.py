@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 import torch
 
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.errors import ModelError
 from tests.models.tiny_llama import (
     BOS,
     END_OF_MESSAGE,

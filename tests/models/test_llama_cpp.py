@@ -12,8 +12,8 @@ import pytest
 
 from reflexion_ui import ReflexionSystem, models
 from reflexion_ui.agent import verdicts
-from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models.llama_cpp import process
 from reflexion_ui.models.meter import Meter, Metered
 from reflexion_ui.models.remote import model as remote

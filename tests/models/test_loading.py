@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from reflexion_ui import ReflexionSystem, models
-from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models.local import int8, loading
 from tests.models.tiny_llama import (
     DEVICE,

@@ -10,14 +10,14 @@ import pytest
 from reflexion_ui import ReflexionSystem, models
 from reflexion_ui.agent import prompts
 from reflexion_ui.bench import gpu_fit, large_memory, speed, startup
-from reflexion_ui.bench.startup import free_port
 from reflexion_ui.cli import main
-from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models.local import baseline, random_llama
-from reflexion_ui.system import trial_run
+from reflexion_ui.system import doctor
 from tests import gguf_file
 from tests.conftest import CORRECTION, REWORDED, SMALL_MODEL, WARRANTY, load_encoder, until
+from tests.ports import free_port
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("shared_encoder")]
 
@@ -38,7 +38,7 @@ def main_job(**settings):
         assert "37" not in first.text
         assert 0 <= first.score.value <= 10
         assert first.confidence.surprisal > 0
-        assert [signal.name for signal in first.score.evidence] == ["sureness"]
+        assert [signal.name for signal in first.score.evidence] == ["confidence"]
         system.preferences.change(auto_reflect=True, max_attempts=2)
         turn = system.feedback(first.id, comment=CORRECTION)
         assert turn.attempts[0].reflection
@@ -73,7 +73,7 @@ def test_the_main_job_in_llama_cpp(gguf):
 
 
 def test_the_doctor_runs_the_whole_path(gguf, capsys, monkeypatch):
-    monkeypatch.setattr(trial_run, "TOKENS", 24)
+    monkeypatch.setattr(doctor, "TOKENS", 24)
     assert main(["doctor", "--run", "--model", gguf]) == 0
     said = (
         r"Loaded smol\.gguf.*Answered in.*Corrected in.*/10.*37.*Speed: [\d.]+ tokens a second.*Peak memory: [\d.]+ GB"
@@ -113,8 +113,8 @@ def test_the_main_job_and_a_thinking_model_behind_ollama_until_it_ends(ollama, g
     pieces = list(model.stream(CAPITAL, max_tokens=4, temperature=0))
     assert sum(len(piece.logprobs) for piece in pieces) == 4
 
-    ollama.create("thinker", gguf_file.thinker(tmp_path / "thinker.gguf"), CHATML)
-    with ReflexionSystem(base_url=ollama.url, model="thinker") as system:
+    ollama.create("react", gguf_file.thinker(tmp_path / "thinker.gguf"), CHATML)
+    with ReflexionSystem(base_url=ollama.url, model="react") as system:
         best = system.ask("Where is the Louvre?").best
         assert (best.text, best.reasoning) == ("Yes Paris", "Hmm")
         ollama.terminate()

@@ -12,10 +12,9 @@ from reflexion_ui.agent import prompts
 from reflexion_ui.bench import tasks
 from reflexion_ui.bench.experiment import Experiment
 from reflexion_ui.bench.results import Plan
-from reflexion_ui.bench.startup import free_port
-from reflexion_ui.core.errors import Busy, ModelError
 from reflexion_ui.core.events import Working
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import Busy, ModelError
 from reflexion_ui.models import chat_template
 from reflexion_ui.models.remote import connection
 from reflexion_ui.models.remote import model as remote
@@ -23,6 +22,7 @@ from reflexion_ui.models.remote.replies import Reply
 from reflexion_ui.models.waiting import watch
 from reflexion_ui.system import exports
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, until
+from tests.ports import free_port
 from tests.web import Tab
 
 HI = [{"role": "user", "content": "Hi"}]

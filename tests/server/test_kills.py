@@ -13,9 +13,9 @@ import httpx
 import pytest
 
 from reflexion_ui import ReflexionSystem
-from reflexion_ui.bench.startup import free_port
 from reflexion_ui.server import identity
 from tests.conftest import until
+from tests.ports import free_port
 
 CLIENTS, KILLS = 200, 3
 SERVE = """
@@ -74,7 +74,7 @@ class Person(Client):
             self.sent_in.add(question)
 
 
-@pytest.mark.load
+@pytest.mark.slow
 def test_nothing_acknowledged_is_lost_and_nothing_is_crossed(server, shared_encoder):
     port, owner, stopped, clients = free_port(), ReflexionSystem(), threading.Event(), []
     url = f"http://127.0.0.1:{port}"

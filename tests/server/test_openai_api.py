@@ -12,7 +12,7 @@ import openai
 import pytest
 
 from reflexion_ui import cli
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.errors import ModelError
 from reflexion_ui.files import training
 from reflexion_ui.server import openai_api, queue, quotas
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, texts, until
@@ -174,7 +174,7 @@ def test_a_greeting_gains_no_empty_question_in_a_prompt_or_an_export(app, model)
     said = [{"role": "assistant", "content": "Hello, how can I help?"}, {"role": "user", "content": "How much is it?"}]
     give(client(app), ask(client(app), said), rating="up")
     system, *chat = model.prompts["actor"][0]
-    assert (said[0]["content"] in system["content"], chat, model.prompts["rephraser"]) == (True, said[1:], [])
+    assert (said[0]["content"] in system["content"], chat, model.prompts["follow_up"]) == (True, said[1:], [])
     assert [row["prompt"] for row in training.sft(app.system.chats.all())] == [said]
 
 
@@ -406,6 +406,7 @@ def test_a_failing_model_is_an_error_also_in_a_stream_and_only_the_owner_hears_w
         list(stream)
 
 
+@pytest.mark.slow
 def test_llm_holds_a_conversation(app, model, tmp_path):
     app.system.teach(WARRANTY, "37 months")
     listed = [{"model_id": "shop", "model_name": "reflexion-ui", "api_base": f"{app.url}/v1"}]

@@ -13,9 +13,9 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from reflexion_ui.bench.startup import free_port
 from reflexion_ui.server import web
 from tests.conftest import served, until
+from tests.ports import free_port
 from tests.web import Tab
 
 NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")

@@ -20,10 +20,10 @@ from huggingface_hub import SpaceCard
 from packaging.requirements import Requirement
 
 from reflexion_ui import models
-from reflexion_ui.bench.startup import free_port
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.server import zero_gpu
 from tests.conftest import CORRECTION, SMALL_MODEL, WARRANTY, served, until
+from tests.ports import free_port
 from tests.web import Tab
 
 ROOT = Path(__file__).parents[2]
@@ -101,6 +101,7 @@ def space(scheduler, folder, life, **more):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="ZeroGPU is Linux")
+@pytest.mark.slow
 def test_zero_gpus_contract_a_spent_quota_and_a_restart(scheduler, tmp_path):
     with space(scheduler, tmp_path, 1) as client:
         assert (tmp_path / "notes").read_text() == "loads in the parent\n"

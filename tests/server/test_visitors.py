@@ -14,8 +14,8 @@ from gradio_client import Client
 from gradio_client.exceptions import AppError
 
 from reflexion_ui import ReflexionError, ReflexionSystem, models
-from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import ModelError
 from reflexion_ui.files.tables import Row
 from reflexion_ui.server import identity, quotas, sessions
 from reflexion_ui.server.sessions import visitor
@@ -23,7 +23,7 @@ from reflexion_ui.system.exports import export
 from reflexion_ui.system.importing import teach_rows
 from reflexion_ui.ui.actions import CLICKS
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, until
-from tests.fakes import WordEncoder
+from tests.encoders import WordEncoder
 from tests.web import Refused, Tab
 
 
@@ -244,7 +244,8 @@ def test_only_anonymous_data_expires_and_only_after_a_long_absence(public, monke
     assert folders() == ["login", "owner"]
 
 
-@pytest.mark.parametrize("half", [1, pytest.param(10, marks=pytest.mark.load)])
+@pytest.mark.parametrize("half", [1, pytest.param(10, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_fifty_visitors_at_once_lose_nothing_and_cross_nothing(model, monkeypatch, half):
     def visit(number):
         tab, conversation = Tab(app), None

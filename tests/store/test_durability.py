@@ -55,6 +55,7 @@ for life in range(100):
 
 
 @posix
+@pytest.mark.slow
 def test_a_hundred_kills_during_writes_lose_no_acknowledged_vote(system):
     attempts = [system.ask(f"Question {number}").best.id for number in range(3)]
     done = subprocess.run([sys.executable, "-c", KILLER, *attempts], capture_output=True, text=True, timeout=300)

@@ -8,8 +8,8 @@ import pytest
 from tinydb import TinyDB
 
 from reflexion_ui import ReflexionSystem
-from reflexion_ui.core.errors import InputError, StoreError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import InputError, StoreError
 from tests.conftest import CORRECTION, WARRANTY
 
 

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from reflexion_ui import ReflexionError, ReflexionSystem, cli
-from reflexion_ui.core.records import Exchange
+from reflexion_ui.core.turns import Exchange
 from reflexion_ui.store.backup import Backup
 from reflexion_ui.system.exports import FORMATS, export
 from tests.conftest import REWORDED, WARRANTY, correct, texts

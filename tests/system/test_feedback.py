@@ -3,7 +3,7 @@
 import pytest
 
 from reflexion_ui import ReflexionSystem
-from reflexion_ui.core.errors import InputError, ModelError
+from reflexion_ui.errors import InputError, ModelError
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, texts
 
 
@@ -136,7 +136,7 @@ def test_each_correction_gets_fresh_attempts_and_an_ignored_one_is_named(system,
 )
 def test_a_retry_is_held_to_a_fact_and_not_to_advice(system, model, comment, ignored):
     model.answers("Greetings! Come by at noon, friend.", "Come by at noon.")
-    model.verdicts["comparer", "Come by at noon."] = False
+    model.verdicts["agrees", "Come by at noon."] = False
     turn = system.feedback(system.ask("When can I come on Sundays?").best.id, comment=comment)
     assert turn.attempts[1].ignores_correction == ignored
 
@@ -149,7 +149,7 @@ def test_advice_is_retried_without_the_old_answer_and_stands_last(system, model,
 
 def test_the_judge_never_sends_back_an_answer_that_agrees_with_a_correction(system, model, first):
     model.doubts("It is covered for 37 months.")
-    model.verdicts["checker", REWORDED] = True
+    model.verdicts["answers", REWORDED] = True
     for turn in (system.feedback(first.id, comment=CORRECTION), system.ask(REWORDED)):
         assert turn.best.score.value >= 7
         assert f"Agrees with {'what you taught' if turn.lessons else 'your correction'}." in turn.best.score.reason

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from reflexion_ui import ReflexionError, ReflexionSystem, cli
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.errors import ModelError
 from reflexion_ui.server import identity, quotas, sessions
 from reflexion_ui.system.exports import export
 from reflexion_ui.system.triage import Shown
@@ -76,7 +76,7 @@ def follow_up(person, model, under_review=False):
 
 @pytest.mark.parametrize("under_review", [False, True])
 def test_a_follow_up_goes_as_it_was_typed_and_must_be_reworded_to_be_taught(model, under_review):
-    model.replies["rephraser"].append("")
+    model.replies["follow_up"].append("")
     desk = ReflexionSystem(grounded=True)
     turn = follow_up(cy := join(desk, "cy"), model, under_review)
     if not under_review:
@@ -90,7 +90,7 @@ def test_a_follow_up_goes_as_it_was_typed_and_must_be_reworded_to_be_taught(mode
 
 
 def test_an_editors_correction_of_a_follow_up_publishes_no_earlier_message(system, model):
-    model.replies["rephraser"].append("")
+    model.replies["follow_up"].append("")
     turn = follow_up(bo := join(system, "bo", "editor"), model)
     bo.feedback(turn.best.id, comment="No, it's £45.")
     assert [(one.question, one.text) for one in join(system, "cy").sharing.lessons()] == [("", "No, it's £45.")]

@@ -37,7 +37,7 @@ def test_a_request_to_forget_is_taken_as_feedback(say):
 
 @pytest.mark.parametrize(("message", "verdict", "turns"), [("tom left, its priya", True, 1), (CORRECTION, False, 2)])
 def test_the_models_clear_verdict_decides(say, model, message, verdict, turns):
-    model.verdicts["listener", message] = verdict
+    model.verdicts["corrects", message] = verdict
     say(WARRANTY)
     assert len(say(message)) == turns
 
@@ -47,7 +47,7 @@ def test_no_guess_is_made_for_a_first_message_a_checked_one_or_a_program(say, sy
     first, checked = say(CORRECTION, {"expected": "12"})
     assert checked.answer
     assert system.ask(CORRECTION, conversation_id=first.conversation_id).answer
-    assert (system.lessons(), model.prompts["listener"]) == ([], [])
+    assert (system.lessons(), model.prompts["corrects"]) == ([], [])
 
 
 @pytest.mark.parametrize("earlier", [{}, {"rating": "up", "comment": "Good."}, {"rating": "up"}])

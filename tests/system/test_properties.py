@@ -12,19 +12,21 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from reflexion_ui import ReflexionError, ReflexionSystem, models
 from reflexion_ui.agent import loop
 from reflexion_ui.agent.methods import METHODS
+from reflexion_ui.core.attempts import Attempt, Feedback
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.events import apply
 from reflexion_ui.core.lessons import Lesson, Source
 from reflexion_ui.core.record import now
-from reflexion_ui.core.records import Attempt, Exchange, Feedback, Turn
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.settings import Options
+from reflexion_ui.core.turns import Exchange, Turn
 from reflexion_ui.files.tables import Row
 from reflexion_ui.memory.comments import Reader
 from reflexion_ui.models import ModelInfo, Models
 from reflexion_ui.system import archive
 from reflexion_ui.system.importing import teach_rows
-from tests.fakes import ScriptedModel, WordEncoder, text_of
+from tests.encoders import WordEncoder
+from tests.fakes import ScriptedModel, text_of
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 QUESTIONS = st.sampled_from([f"What is the warranty on the {model}?" for model in ("X200", "X300")])
@@ -121,7 +123,7 @@ class Person(RuleBasedStateMachine):
         sources = {source.attempt_id for lesson in kept for source in lesson.sources}
         assert sources - self.from_deleted == {key for key, said in self.said.items() if "comment" in said}
         active = {lesson.id for lesson in self.system.lessons()}
-        assert not any(active & set(one.rivals) for one in lessons if one.id in active)
+        assert not any(active & set(one.other_answers) for one in lessons if one.id in active)
         assert bool(kept) <= bool(active)
 
 
@@ -194,7 +196,7 @@ class Curator(RuleBasedStateMachine):
             self.system.curation.affirm(self.ids[at])
             self.disabled.remove(at)
         elif at not in self.winner_over:
-            self.system.curation.mark(self.ids[at], shelf="disabled")
+            self.system.curation.mark(self.ids[at], status_override="disabled")
             self.disabled.add(at)
 
     @rule()

@@ -12,7 +12,7 @@ def test_the_recheck_finds_what_no_longer_holds_and_writes_nothing(system, model
     correct(system, WARRANTY, CORRECTION)
     system.teach("When do we open?", "At 9.")
     before = system.memory.all(), system.store.turns()
-    results = [list(recheck.check(system, lesson))[-1] for lesson in recheck.corrections(system)]
+    results = [list(recheck.check(system, lesson))[-1] for lesson in recheck.corrected_lessons(system)]
     assert [result.holds for result in results] == [True, False]
     assert (system.memory.all(), system.store.turns()) == before
 

@@ -3,8 +3,8 @@
 import pytest
 
 from reflexion_ui import cli
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.team import Member
+from reflexion_ui.errors import InputError
 from reflexion_ui.server.sessions import visitor
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, correct, texts
 

@@ -1,5 +1,6 @@
 """What a person waits for: how many model calls and writes there are, and what comes before the first word."""
 
+import copy
 import pickle
 import threading
 from collections import Counter
@@ -8,25 +9,24 @@ import pytest
 
 from reflexion_ui import ReflexionSystem, models
 from reflexion_ui.agent.actors import asking
-from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.events import Answered, Reflected, Scored, Working
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.records import Turn
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.core.turns import Turn
+from reflexion_ui.errors import ModelError
 from reflexion_ui.memory.editor import taught
 from reflexion_ui.system import engine
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, until
-from tests.fakes import RememberingEncoder
 from tests.store.test_writes import written  # noqa: F401
 
 
 @pytest.fixture
 def spent(model, encoder, written, monkeypatch):  # noqa: F811
     """What has been done since it was last asked. The classifiers' examples, which are embedded once, do not count."""
-    embedded, counting = [], RememberingEncoder(encoder)
+    embedded, counting = [], copy.copy(encoder)
     monkeypatch.setattr(models, "load_encoder", lambda *_: counting)
-    monkeypatch.setattr(counting, "embed", lambda texts: embedded.append(texts) or encoder.embed(texts))
+    counting.embed = lambda texts: embedded.append(texts) or encoder.embed(texts)
 
     def since():
         calls = Counter({role: len(prompts) for role, prompts in model.prompts.items()})
@@ -39,7 +39,7 @@ def spent(model, encoder, written, monkeypatch):  # noqa: F811
 
 
 def test_the_model_calls_and_writes_of_a_first_question_a_correction_and_a_later_question(spent, model):
-    model.verdicts["checker", "X200"] = True
+    model.verdicts["answers", "X200"] = True
     with ReflexionSystem() as system:
         system.memory.classifiers().prepare()
         until(lambda: not system.memory.index().filling)
@@ -47,10 +47,10 @@ def test_the_model_calls_and_writes_of_a_first_question_a_correction_and_a_later
         first = system.ask(WARRANTY).best
         assert spent() == {"actor": 1, "embeddings": 1, "conversation": 2}
         system.feedback(first.id, comment=CORRECTION)
-        calls = {"actor": 1, "reflector": 1, "comparer": 1, "embeddings": 6}
+        calls = {"actor": 1, "reflector": 1, "agrees": 1, "embeddings": 6}
         assert spent() == calls | {"conversation": 3, "lessons.json": 1, "lessons.spare": 1}
         system.ask(REWORDED)
-        assert spent() == {"checker": 1, "actor": 1, "comparer": 1, "embeddings": 1, "conversation": 2}
+        assert spent() == {"answers": 1, "actor": 1, "agrees": 1, "embeddings": 1, "conversation": 2}
 
 
 def test_after_a_corrected_fact_the_retry_is_written_and_scored_without_waiting_for_the_reflection(system, model):
@@ -138,8 +138,8 @@ def test_where_each_call_to_the_gpu_costs_quota_a_follow_up_takes_one_and_is_che
         other = system.teach("What is the warranty on the X300?", "14 months.")
         chat = system.ask(WARRANTY).conversation_id
         calls.clear()
-        model.replies["rephraser"] += ["What is the warranty on the X300?"]
-        model.verdicts["checker", "X200"] = False
+        model.replies["follow_up"] += ["What is the warranty on the X300?"]
+        model.verdicts["answers", "X200"] = False
         turn = system.ask("and the X300?", conversation_id=chat)
     assert (len(calls), turn.standalone) == (1, other.question)
     assert ([one.id for one in turn.lessons], "14" in turn.answer) == ([other.id], True)

@@ -3,8 +3,8 @@
 import httpx
 import pytest
 
-from reflexion_ui.core.errors import InputError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import InputError
 from reflexion_ui.models import Piece
 from reflexion_ui.server import Server
 from tests.conftest import WARRANTY, served, until

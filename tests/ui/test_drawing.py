@@ -1,7 +1,8 @@
 import pytest
 
-from reflexion_ui.core.records import Attempt, Feedback, Seen, Turn
+from reflexion_ui.core.attempts import Attempt, Feedback, Seen
 from reflexion_ui.core.scores import Score, Signal
+from reflexion_ui.core.turns import Turn
 from reflexion_ui.system.summary import summarize
 from reflexion_ui.ui import charts, markdown
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from reflexion_ui.agent import prompts
-from reflexion_ui.core import values
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.records import Exchange
 from reflexion_ui.core.request import Request
+from reflexion_ui.core.turns import Exchange
 from reflexion_ui.models import Message, Prompt
+from reflexion_ui.text import lexical
 
 
 def prompt(
@@ -24,16 +24,17 @@ def prompt(
     tests: Sequence[str],
     older_corrections: Sequence[Lesson],
 ) -> Prompt:
+    """Each argument after the request is a list, from whose end `prompts.fit` drops what the context cannot hold."""
     question = request.turn.question
     corrections = [*request.corrections[:1], *older_corrections]
 
     def asking(corrections: Sequence[Lesson], found: Sequence[str]) -> str:
-        first_words, amendments = _with_amendments([*corrections, *lessons])
+        originals, amendments = _with_amendments([*corrections, *lessons])
         return prompts.render(
             "actor",
             question=question,
             corrections=corrections,
-            lessons=first_words,
+            lessons=originals,
             amendments=amendments,
             found=found,
             passages=passages,
@@ -41,11 +42,12 @@ def prompt(
             tests=tests,
             scope=request.scope,
             # Unless told not to, a small model repeats the old result.
-            calculates=_has_figures(question) and any(_has_figures(one.says) for one in request.conventions),
+            calculates=bool(lexical.figures(question))
+            and any(lexical.figures(one.says) for one in request.conventions),
         )
 
-    first_words, amendments = _with_amendments([*corrections, *lessons])
-    about_me = prompts.render("about_me", lessons=first_words, amendments=amendments)
+    originals, amendments = _with_amendments([*corrections, *lessons])
+    about_me = prompts.render("about_me", lessons=originals, amendments=amendments)
     # Some chat templates refuse a conversation that the assistant begins.
     greetings = [prompts.render("greeting", text=one.answer) for one in history if not one.question]
     instructions = [request.options.system_prompt, request.turn.instructions, prompts.today(), about_me, *greetings]
@@ -65,7 +67,7 @@ def prompt(
 
 
 def _with_amendments(lessons: Sequence[Lesson]) -> tuple[list[Lesson], dict[str, list[Lesson]]]:
-    """The lessons that amend none of the others, and by the id of each, what was said of it later. Oldest first."""
+    """The lessons that amend none of the others, oldest first; and by the id of each, its amendments."""
     first_of: dict[str, str] = {}
     amendments: dict[str, list[Lesson]] = {}
     lessons = sorted(lessons, key=lambda one: one.affirmed_at)
@@ -76,10 +78,6 @@ def _with_amendments(lessons: Sequence[Lesson]) -> tuple[list[Lesson], dict[str,
             amendments[lesson.id] = []
         first_of[lesson.id] = first or lesson.id
     return [lesson for lesson in lessons if lesson.id in amendments], amendments
-
-
-def _has_figures(text: str) -> bool:
-    return any(values.kind(token) == "number" for token in values.exact(text))
 
 
 def _earlier_turns(
@@ -98,18 +96,18 @@ def _earlier_turns(
 
 
 def _promise(request: Request, lesson: Lesson) -> str:
-    """The reflection on the person's words, unless they have changed them since."""
+    """What the model is shown to have replied to a convention: its reflection, or else a plain "Understood"."""
     corrected = request.turn.attempt(lesson.sources[0].attempt_id) if lesson.sources else None
     reflection = corrected.reflection if corrected else lesson.reflection
     return reflection if reflection and _is_safe_to_promise(lesson) else prompts.render("understood")
 
 
 def shows_reflection_on(request: Request, correction: Lesson) -> bool:
-    """As the promise on a convention, which this correction sets or amends."""
+    """Whether the prompt holds the reflection on this correction. It does if that sets or amends a convention."""
     is_on_a_convention = any(one.id in (correction.id, *correction.amends) for one in request.conventions)
     return is_on_a_convention and _is_safe_to_promise(correction)
 
 
 def _is_safe_to_promise(lesson: Lesson) -> bool:
-    """A small model garbles its reflection on a method."""
-    return bool(lesson.comment) and not lesson.edited and not _has_figures(lesson.says)
+    """A reflection is out of date once the lesson is edited, and a small model garbles the figures in one."""
+    return bool(lesson.comment) and not lesson.edited and not lexical.figures(lesson.says)

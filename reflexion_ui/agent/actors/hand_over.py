@@ -3,12 +3,12 @@
 from collections.abc import Generator
 
 from reflexion_ui.agent import generation, languages, prompts
-from reflexion_ui.core import values
+from reflexion_ui.core.attempts import Attempt, Outcome
 from reflexion_ui.core.events import Answered, Event, Events, Scored, Translated, Working
-from reflexion_ui.core.records import Attempt, Outcome
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.scores import Score
 from reflexion_ui.models import Models
+from reflexion_ui.text import lexical
 
 LONGEST_MESSAGE = 600  # characters
 
@@ -37,7 +37,7 @@ def _hand_over_text(models: Models, request: Request, attempt: Attempt) -> Gener
     shown = Working(attempt_id=attempt.id, part="step", title="Translating")
     text, cut_off, _ = yield from generation.write(models.actor, fitted, shown)
     addresses = [word.strip(".,;:!?()") for word in own.split() if "@" in word or "/" in word]
-    faithful = sorted(values.exact(text)) == sorted(values.exact(own)) and all(one in text for one in addresses)
+    faithful = sorted(lexical.exact(text)) == sorted(lexical.exact(own)) and all(one in text for one in addresses)
     kept = text.strip() if text.strip() and faithful and not cut_off else own
     yield Translated(original=own, language=wanted, text=kept)
     return kept

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from reflexion_ui.agent import generation, prompts
 from reflexion_ui.agent.tools import games
+from reflexion_ui.core.attempts import Attempt, Step
 from reflexion_ui.core.events import Answered, Events, Prompted, Scored, Stepped, Working
-from reflexion_ui.core.records import Attempt, Step
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.scores import Score
 from reflexion_ui.models import Model, Models, Prompt
@@ -32,7 +32,7 @@ def act(models: Models, request: Request, attempt: Attempt) -> Events:
     moves: list[Move] = []
     with games.playing(request.turn.checks.game or 1) as game:
         yield stepped(kind="note", title="Goal", text=f"{game.goal}\n{game.opening}")
-        while not game.over and len({move[1:] for move in moves}) == len(moves):
+        while not game.over and not _goes_in_circles(moves):
             if len(moves) == request.options.max_steps:
                 yield stepped(kind="limit", title="The step limit was reached", ok=False)
                 break
@@ -52,9 +52,13 @@ def act(models: Models, request: Request, attempt: Attempt) -> Events:
     yield Answered(attempt_id=attempt.id, text=", ".join(move.command for move in moves), finish="complete")
     reason = f"Won the game in {len(moves)} moves." if game.won else "The game was not won."
     score = Score(
-        value=10 * game.won, source="check", reason=reason, evaluator="game", passed=game.won, findings=reason
+        value=10 if game.won else 0, source="check", reason=reason, evaluator="game", passed=game.won, findings=reason
     )
     yield Scored(attempt_id=attempt.id, score=score)
+
+
+def _goes_in_circles(moves: Sequence[Move]) -> bool:
+    return len({(move.command, move.result) for move in moves}) < len(moves)
 
 
 def _fitted(model: Model, request: Request, game: games.Game, moves: Sequence[Move], start: str) -> prompts.Fitted:

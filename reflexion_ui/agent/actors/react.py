@@ -5,9 +5,9 @@ from collections.abc import Generator, Sequence
 from reflexion_ui.agent import generation, prompts
 from reflexion_ui.agent.actors import direct
 from reflexion_ui.agent.tools import program, search
+from reflexion_ui.core.attempts import Attempt, Step
 from reflexion_ui.core.documents import Passage
 from reflexion_ui.core.events import Event, Events, Stepped, Working
-from reflexion_ui.core.records import Attempt, Step
 from reflexion_ui.core.request import Request
 from reflexion_ui.models import Model, Models, Prompt
 

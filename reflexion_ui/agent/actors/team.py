@@ -2,22 +2,24 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from functools import cache
 
-from reflexion_ui.agent import confidence, generation, prompts
-from reflexion_ui.agent.actors import consensus, direct
-from reflexion_ui.agent.evaluators import judge
+from reflexion_ui.agent import confidence, generation, grading, prompts
+from reflexion_ui.agent.actors import direct
+from reflexion_ui.agent.evaluators import agreement, judge
 from reflexion_ui.agent.generation import Written
 from reflexion_ui.agent.tools import program
 from reflexion_ui.core import roles
+from reflexion_ui.core.attempts import Attempt, Step
 from reflexion_ui.core.events import Event, Events, Prompted, Scored, Stepped, Working
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.records import Attempt, Step
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.roles import REVIEWER, WRITER, Role
 from reflexion_ui.models import Model, Models, Prompt
 
 CANDIDATES = 3
 VARIED = 0.7  # the least temperature for candidates; copies of one draft would prove nothing
+SHOWN_ENDING = 70  # characters of a candidate, in the tally
 NOTE_TOKENS, REVIEW_TOKENS = 160, 60
 
 
@@ -29,17 +31,17 @@ def act(models: Models, request: Request, attempt: Attempt) -> Events:
     for name in order:
         found += yield from _contribute(models.actor, request, attempt, team[name], found)
 
-    writer = _as(team[WRITER], request)
+    writer = _given_to(team[WRITER], request)
     fitted, saw = direct.prepare(models.actor, writer, attempt, found)
-    heard = {lesson.id for name in order for lesson in _as(team[name], request).lessons}
+    heard = {lesson.id for name in order for lesson in _given_to(team[name], request).lessons}
     lessons = tuple(lesson.id for lesson in request.lessons if lesson.id in heard or lesson.id in saw.lessons)
     saw = saw.but(lessons=lessons, settings=attempt.saw.settings if attempt.saw else saw.settings)
     yield Prompted(attempt_id=attempt.id, saw=saw, prompt=fitted.messages)
 
     drafts = yield from _candidates(models.actor, fitted, attempt, max(request.options.temperature, VARIED))
-    groups = consensus.vote(models, [draft.text for draft in drafts], request)
+    groups = vote(models, [draft.text for draft in drafts], request)
     draft = drafts[groups[0][0]]
-    yield _step(attempt, kind="vote", title="Vote", text=consensus.tally([one.text for one in drafts], groups))
+    yield _step(attempt, kind="vote", title="Vote", text=tally([one.text for one in drafts], groups))
 
     drafted = attempt.but(text=draft.text, saw=saw, confidence=confidence.read(draft.pieces, request.question))
     if review := (yield from _review(models, request, drafted, team[REVIEWER])):
@@ -72,8 +74,8 @@ def route(model: Model, request: Request, attempt: Attempt) -> list[str]:
     return [name for name in dict.fromkeys([*order, *owed]) if name in team and name != WRITER]
 
 
-def _as(role: Role, request: Request) -> Request:
-    """What one role is given. A person's facts reach every role, and all their words reach the writer."""
+def _given_to(role: Role, request: Request) -> Request:
+    """The request as one role gets it. A person's facts reach every role, and all their words reach the writer."""
 
     def concerns(lesson: Lesson) -> bool:
         if lesson.role == role.name:
@@ -104,14 +106,14 @@ def _as(role: Role, request: Request) -> Request:
 def _contribute(
     model: Model, request: Request, attempt: Attempt, role: Role, found: Sequence[str]
 ) -> Generator[Event, None, list[str]]:
-    own, results = _as(role, request), []
+    own, results = _given_to(role, request), []
     if role.tool == "python" and request.kind == "calculation":
         outcome = yield from program.compute(model, own, attempt, "answer", found)
         results = [told] if (told := program.told(own, outcome)) else []
     fitted, _ = direct.prepare(model, own, attempt, [*found, *results])
     shown = Working(attempt_id=attempt.id, part="step", title=role.name.capitalize())
     text, *_ = yield from generation.write(model, fitted, shown, request.options.temperature)
-    yield _step(attempt, kind="role", title=shown.title, text=text.strip())
+    yield _step(attempt, kind="role", role=role.name, title=shown.title, text=text.strip())
     return [f"The {role.name} says: {text.strip()}", *results]
 
 
@@ -128,7 +130,7 @@ def _candidates(
             drafts[piece.reply] = Written(text + piece.text, cut_off or piece.cut_off, (*before, piece))
             yield shown.but(text="" if piece.reply else piece.text, status=piece.status)
     for number, draft in enumerate(drafts, 1):
-        yield _step(attempt, kind="note", title=f"Candidate {number}", text=draft.text.strip())
+        yield _step(attempt, kind="candidate", title=f"Candidate {number}", text=draft.text.strip())
     return drafts
 
 
@@ -144,7 +146,7 @@ def _review(models: Models, request: Request, draft: Attempt, role: Role) -> Gen
         said = {"answer": "".join(answer), "doubt": scores[0].reason, "notes": notes}
         return prompts.chat("review", role=role, question=request.question, **said)
 
-    notes = _as(role, request).taught
+    notes = _given_to(role, request).taught
     fitted = prompts.fit(models.actor, build, REVIEW_TOKENS, notes=notes, answer=prompts.pieces(draft.text))
     shown = Working(attempt_id=draft.id, part="step", title="Reviewer")
     text, *_ = yield from generation.write(models.actor, fitted, shown, stop=["\n\n"])
@@ -155,3 +157,40 @@ def _review(models: Models, request: Request, draft: Attempt, role: Role) -> Gen
 
 def _step(attempt: Attempt, **fields: object) -> Stepped:
     return Stepped(attempt_id=attempt.id, step=Step.model_validate(fields))
+
+
+def vote(models: Models, candidates: Sequence[str], request: Request) -> list[list[int]]:
+    """The candidates' places, in groups. The winner comes first: the largest, unless another follows a correction."""
+    groups: list[list[int]] = []
+    for place, text in enumerate(candidates):
+        if group := next((one for one in groups if _agree(models, candidates[one[0]], text, request.question)), None):
+            group.append(place)
+        else:
+            groups.append([place])
+
+    @cache
+    def merit(place: int) -> tuple[bool, bool]:
+        return bool(candidates[place].strip()), agreement.follows(models.judge, candidates[place], request)
+
+    groups = [sorted(group, key=merit, reverse=True) for group in groups]
+    return sorted(groups, key=lambda group: (merit(group[0]), len(group)), reverse=True)
+
+
+def tally(candidates: Sequence[str], groups: Sequence[Sequence[int]]) -> str:
+    lines = []
+    for group in groups:
+        places = ", ".join(str(place + 1) for place in sorted(group))
+        ending = " ".join(candidates[group[0]].split())
+        if len(ending) > SHOWN_ENDING:
+            ending = "…" + ending[-SHOWN_ENDING:]
+        lines.append(f"{len(group)} of {len(candidates)} (no. {places}): {ending}")
+    return "\n".join(lines)
+
+
+def _agree(models: Models, one: str, other: str, question: str) -> bool:
+    figures = [grading.final_number(text, question) for text in (one, other)]
+    if None not in figures and "```" not in one:
+        return figures[0] == figures[1]
+    if not (one.strip() and other.strip()):
+        return one.strip() == other.strip()
+    return bool(agreement.says_the_same(models.judge, question, one, other))

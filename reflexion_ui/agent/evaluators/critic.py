@@ -4,8 +4,8 @@ from collections.abc import Generator
 
 from reflexion_ui.agent.evaluators import agreement, judge, recomputation, unit_tests
 from reflexion_ui.agent.tools import sandbox, search, testing
+from reflexion_ui.core.attempts import Attempt, Step
 from reflexion_ui.core.events import Event, Events, Scored, Stepped
-from reflexion_ui.core.records import Attempt, Step
 from reflexion_ui.core.request import Request
 from reflexion_ui.models import Models
 

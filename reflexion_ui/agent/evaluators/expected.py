@@ -4,8 +4,8 @@ from collections.abc import Generator, Sequence
 
 from reflexion_ui.agent import generation, grading, prompts
 from reflexion_ui.agent.grading import phrases
+from reflexion_ui.core.attempts import Attempt, Step
 from reflexion_ui.core.events import Event, Events, Scored, Stepped, Working
-from reflexion_ui.core.records import Attempt, Step
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.scores import Score
 from reflexion_ui.models import Model, Models, Prompt

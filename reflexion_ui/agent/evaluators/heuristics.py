@@ -3,8 +3,9 @@
 import itertools
 import re
 
+from reflexion_ui.agent.material import LIST_NUMBER
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.events import Events, Scored
-from reflexion_ui.core.records import Attempt
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.scores import Score
 from reflexion_ui.models import Models
@@ -39,7 +40,7 @@ def loops(text: str, cut_off: bool, question: str) -> bool:
 
     A phrase that the question gives, and that the model ends by itself, was asked for.
     """
-    said = WORD.findall(re.sub(r"^[ \t]*\d+[.)]", "", text.casefold(), flags=re.MULTILINE))
+    said = WORD.findall(LIST_NUMBER.sub("", text.casefold()))
     said = said[:-1] if cut_off else said  # the last word may be cut
     for length in range(1, LONGEST_PHRASE):
         span = max((3 if cut_off else 5) * length, 12 if cut_off else 24)

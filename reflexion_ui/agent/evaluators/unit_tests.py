@@ -5,12 +5,12 @@ from collections.abc import Generator, Sequence
 
 from reflexion_ui.agent import generation, prompts
 from reflexion_ui.agent.tools import sandbox, testing
-from reflexion_ui.core import syntax
+from reflexion_ui.core.attempts import Attempt, Step
 from reflexion_ui.core.events import Event, Events, Scored, Stepped, TestsWritten, Working
-from reflexion_ui.core.records import Attempt, Step
 from reflexion_ui.core.request import Request
 from reflexion_ui.core.scores import Score, Signal
 from reflexion_ui.models import Model, Models, Prompt
+from reflexion_ui.text import syntax
 
 MOST_WRITTEN = 3
 MOST_PARTIAL = 5  # the score of code that fails the least

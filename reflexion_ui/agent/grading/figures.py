@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from text_to_num import alpha2digit
 
-from reflexion_ui.core.text import normal_form
+from reflexion_ui.text import numbers
+from reflexion_ui.text.strings import normal_form
 
 Value = Fraction
 
@@ -71,9 +72,12 @@ def matches(said: Sequence[Figure], wanted: Figure) -> bool | None:
     return False if {unit, wanted.unit} <= set(SYMBOLS.values()) else None
 
 
-def value(number: str) -> Value:
-    whole, _, below = re.sub(r",(?=\d\d?\b)", ".", number).replace(",", "").replace(" ", "").partition("/")
-    return Fraction(whole) / int(below or 1)
+def value(number: str) -> Value | None:
+    """None if it is too long, or if its marks fit no way of writing numbers."""
+    numerator, _, denominator = number.replace(" ", "").partition("/")
+    if len(number) > LONGEST_NUMBER or not (values := numbers.values(numerator)):
+        return None
+    return Fraction(values[0]) / int(denominator or 1)
 
 
 def in_digits(text: str) -> str:
@@ -95,9 +99,9 @@ def _plain(text: str) -> str:
 def _figure(found: re.Match[str]) -> Figure:
     before = found.string[max(found.start() - 8, 0) : found.start()]
     in_formula = FORMULA_BEFORE.search(before) or FORMULA_AFTER.match(found.string, found.end("number"))
-    if in_formula or len(found["number"]) > LONGEST_NUMBER:
+    if in_formula or (number := value(found["number"])) is None:
         return Figure(None)
     factor = SCALES.get((found["scale"] or "").lower(), 1) * (-1 if found["minus"] else 1)
     unit = (found["currency"] or found["unit"] or "").strip().lower()
     unit = unit.removesuffix("s") if len(unit) > 2 else unit
-    return Figure(value(found["number"]) * factor, SYMBOLS.get(unit, unit))
+    return Figure(number * factor, SYMBOLS.get(unit, unit))

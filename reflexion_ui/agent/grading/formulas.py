@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 
-from reflexion_ui.core.text import normal_form
+from reflexion_ui.text.strings import normal_form
 
 SECONDS = 20
 OPERATION = re.compile(r"[\\^<>=≤≥√+*]|!\)|\w ?- ?\w|^-[a-z]|\d[a-z]\b")

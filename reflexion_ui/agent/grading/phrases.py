@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from reflexion_ui.agent.grading import figures
-from reflexion_ui.core import words
-from reflexion_ui.core.text import normal_form
+from reflexion_ui.text import lexical
+from reflexion_ui.text.strings import normal_form
 
 TOKEN = re.compile(
     rf"(?<![^\W\d_])(?P<number>{figures.NUMBER}) | [^\W_]+(?:\+\+|\#|[+-](?![\w-]))? | [<>]=? | [+^%$€£¥√≤≥]",
@@ -14,7 +14,8 @@ TOKEN = re.compile(
 )
 ARTICLE = re.compile(r"\b(?:(?i:an|the)|a|^A)\s+(?!and\b|or\b)(?=\w)")
 CHOICE = re.compile(r"\W*(?:(?:option|choice)\s+)?\(?([a-z])(?:[.:)*]++(.*))?", re.IGNORECASE)
-FILLER = words.FUNCTION_WORDS - words.NEGATIONS - {"a", "no", "or"} | {"its"}
+FILLER = lexical.FUNCTION_WORDS - lexical.NEGATIONS - {"a", "no", "or"} | {"its"}
+ACCENTS_AND_APOSTROPHES = re.compile(r"[\u0300-\u036f'\u2019]")
 BRIEF = 4  # tokens; so short a reply is its own final answer
 
 Token = str | figures.Value
@@ -22,10 +23,7 @@ Token = str | figures.Value
 
 def normalized(text: str) -> list[Token]:
     plain = normal_form("NFKD", figures.in_digits(ARTICLE.sub("", text.strip())).casefold())
-    return [
-        figures.value(found[0]) if found["number"] and len(found[0]) <= figures.LONGEST_NUMBER else found[0]
-        for found in TOKEN.finditer(re.sub(r"[\u0300-\u036f'\u2019]", "", plain))
-    ]
+    return [_token(found) for found in TOKEN.finditer(ACCENTS_AND_APOSTROPHES.sub("", plain))]
 
 
 def place(part: Sequence[Token], whole: Sequence[Token]) -> int | None:
@@ -50,10 +48,10 @@ def matches(reply: str, expected: str, question: str) -> bool | None:
     if (at := place(wanted, said)) is None:
         return None if is_polar and len(said) > BRIEF else False
     before, after = said[:at], said[at + len(wanted) :]
-    # A question that names the answer also names its rivals.
+    # A question that names the answer also names the wrong choices.
     if {*before, *after} <= {*FILLER, *(asked if place(wanted, asked) is None else ())} - {"or", "not"}:
         return True
-    is_hedged = "or" in (*before[-1:], *after[:1]) or words.NEGATIONS.intersection(before[-1:])
+    is_hedged = "or" in (*before[-1:], *after[:1]) or lexical.NEGATIONS.intersection(before[-1:])
     return False if is_hedged or len(said) <= BRIEF else None
 
 
@@ -61,3 +59,8 @@ def overlap(reply: str, expected: str) -> float:
     """The F1 score of their words."""
     said, wanted = Counter(normalized(reply)), Counter(normalized(expected))
     return 2 * (said & wanted).total() / (said.total() + wanted.total() or 1)
+
+
+def _token(found: re.Match[str]) -> Token:
+    value = figures.value(found[0]) if found["number"] else None
+    return found[0] if value is None else value

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from reflexion_ui.core.errors import InputError, ReflexionError, one_line
+from reflexion_ui.errors import InputError, ReflexionError, one_line
 
 LAST_NUMBER = 9999
 IDLE_COMMANDS = ("examine", "look", "inventory")  # the player is told all this anyway

@@ -5,8 +5,8 @@ from typing import Literal
 
 from reflexion_ui.agent import generation, prompts
 from reflexion_ui.agent.tools import sandbox
+from reflexion_ui.core.attempts import Attempt, Step
 from reflexion_ui.core.events import Event, Stepped, Working
-from reflexion_ui.core.records import Attempt, Step
 from reflexion_ui.core.request import Request
 from reflexion_ui.models import Model, Prompt
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import pydantic_monty as monty
 
-from reflexion_ui.core import syntax
+from reflexion_ui.text import syntax
 
 SECONDS = 3
 MEMORY = 256 * 2**20

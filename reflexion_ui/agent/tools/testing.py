@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from textwrap import dedent
 
 from reflexion_ui.agent.tools import sandbox
-from reflexion_ui.core import syntax
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.errors import InputError
+from reflexion_ui.text import syntax
 
 DEFINITIONS = ast.FunctionDef | ast.ClassDef
 RECORDED = """

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from reflexion_ui.core import words
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.bench import words
+from reflexion_ui.errors import InputError
 from reflexion_ui.files import json_records, read_text
 
 Split = Literal["all", "tuning", "test"]

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from reflexion_ui.bench.cases import read_rows
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.errors import InputError
 
 IFEVAL_CHECKS = {
     "punctuation:no_comma": r"\A[^,]+\Z",

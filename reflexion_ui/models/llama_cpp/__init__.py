@@ -1,7 +1,7 @@
 """GGUF models, in the llama.cpp that the `xllamacpp` wheel holds."""
 
-from reflexion_ui.core.errors import ModelError
 from reflexion_ui.core.settings import Settings
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models import choice, hub
 from reflexion_ui.models.hardware import Hardware
 from reflexion_ui.models.llama_cpp.model import LlamaCppModel

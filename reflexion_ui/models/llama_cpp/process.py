@@ -12,7 +12,7 @@ import weakref
 from pathlib import Path
 from typing import Any
 
-from reflexion_ui.core.errors import ModelError, one_line
+from reflexion_ui.errors import ModelError, one_line
 from reflexion_ui.models.remote.connection import Address
 
 CHILD = [sys.executable, "-P", str(Path(__file__).with_name("child.py"))]

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from reflexion_ui.core.errors import ModelError, one_line
+from reflexion_ui.errors import ModelError, one_line
 from reflexion_ui.models import chat_template, reasoning
 from reflexion_ui.models.local.prefix_cache import common_prefix
 from reflexion_ui.models.protocol import Example, Prompt

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from reflexion_ui.core.errors import one_line
+from reflexion_ui.errors import one_line
 from reflexion_ui.models.local.attention import Attend
 
 SIZES = (1, 2, 4, 8, 16, 32)  # tokens; a pass is padded to the next

@@ -18,8 +18,8 @@ import transformers
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 
-from reflexion_ui.core.errors import ModelError, ReflexionError, one_line
 from reflexion_ui.core.settings import Device, Settings
+from reflexion_ui.errors import ModelError, ReflexionError, one_line
 from reflexion_ui.models import hub
 from reflexion_ui.models.choice import WORKING_MEMORY, Plan
 from reflexion_ui.models.hardware import Hardware

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models import reasoning
 from reflexion_ui.models.kv_budget import KVBudget
 from reflexion_ui.models.local import prompt_lookup

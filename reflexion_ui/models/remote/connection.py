@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import httpx2
 
-from reflexion_ui.core.errors import Busy, ModelError, one_line
+from reflexion_ui.errors import Busy, ModelError, one_line
 from reflexion_ui.models.protocol import Piece
 from reflexion_ui.models.waiting import TICK
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models.remote.connection import Connection, Refused
 from reflexion_ui.models.waiting import wait_for
 

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Literal
 
-from reflexion_ui.core.errors import ModelError, one_line
+from reflexion_ui.errors import ModelError, one_line
 from reflexion_ui.models.protocol import Piece, Report
 from reflexion_ui.models.remote.connection import Connection, Json, Refused
 from reflexion_ui.models.waiting import note, wait_for

@@ -5,10 +5,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from reflexion_ui import ui
-from reflexion_ui.bench.startup import free_port
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.server import Server
 from tests.conftest import until
+from tests.ports import free_port
 
 expect.set_options(timeout=20_000)
 LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 800}

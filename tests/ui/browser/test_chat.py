@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from reflexion_ui import models
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.errors import ModelError
 from reflexion_ui.models import ModelInfo
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, texts
 from tests.ui.browser.conftest import PHONE
@@ -47,7 +47,7 @@ def test_correct_it_once_and_it_stays_corrected(app, model, way):
 
 
 def test_each_guess_about_a_message_is_reversed_by_one_click(app, model):
-    model.verdicts["listener", "its 4 of us"] = True
+    model.verdicts["corrects", "its 4 of us"] = True
     page = app.visit()
     app.ask(WARRANTY)
     app.type("question", "its 4 of us")
@@ -289,7 +289,7 @@ def test_an_edit_in_the_making_stays_with_its_attempt(app):
 def test_a_lesson_that_gave_a_corrected_answer_can_be_replaced_from_the_chat(app, model):
     row = app.system.teach("Do you offer finance?", "Yes, 0% finance over 12 months.")
     model.answers(row.text, "Yes, over 24 months.")
-    model.verdicts["checker", "monthly"] = True
+    model.verdicts["answers", "monthly"] = True
     app.visit()
     app.ask("can i pay monthly")
     app.correct("its 24 months now")

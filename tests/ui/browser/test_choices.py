@@ -24,7 +24,7 @@ def test_a_method_and_a_document_are_picked_and_the_steps_show_as_they_happen(ap
     expect(page.locator("#notice")).to_contain_text(re.compile("empty.txt.*no text.*Attached: 1 of 2"))
     expect(page.locator("#choices > button")).to_contain_text("react · 1 document")
 
-    model.replies["thinker"] += ["I must [wait] look.", "X200", "Done."]
+    model.replies["react"] += ["I must [wait] look.", "X200", "Done."]
     model.chooses("search", "finish")
     app.type("question", WARRANTY)
     expect(page.locator(".steps .live")).to_contain_text("I must")

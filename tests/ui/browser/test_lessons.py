@@ -5,7 +5,7 @@ from reflexion_ui import models
 from reflexion_ui.files.tables import Row
 from reflexion_ui.system.importing import teach_rows
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, texts, until
-from tests.fakes import WordEncoder
+from tests.encoders import WordEncoder
 
 pytestmark = pytest.mark.browser
 

@@ -13,7 +13,7 @@ def test_an_overruled_sentence_is_shown(app, model, tmp_path):
     (file := tmp_path / "policy.md").write_text(f"## Returns\n\n{THIRTY}")
     app.system.attach(file)
     model.answers(THIRTY, "45 days.")
-    model.verdicts["checker", THIRTY] = True
+    model.verdicts["answers", THIRTY] = True
     page = app.visit()
     app.ask(RETURNS)
     app.correct("nope, 45 days")
@@ -41,7 +41,7 @@ def test_votes_become_wordings_that_the_lessons_tab_shows_and_removes(app, model
 
 def test_the_page_says_what_a_correction_did_and_one_click_changes_it(app, model):
     app.system.teach(WARRANTY, "37 months.")
-    model.verdicts["checker", REWORDED] = True
+    model.verdicts["answers", REWORDED] = True
     page = app.visit()
     app.ask(REWORDED)
     app.correct("No, it's 24 months.")
@@ -56,7 +56,7 @@ def test_the_page_says_what_a_correction_did_and_one_click_changes_it(app, model
 def test_each_lesson_keeps_its_place_when_the_person_decides_on_one(app, model):
     app.system.teach("How long do I have to return an item?", "30 days.")
     app.system.teach("How long do I have to return a gift?", "30 days, with the gift receipt.")
-    model.verdicts["checker", "New question"] = True
+    model.verdicts["answers", "New question"] = True
     page = app.visit()
     app.ask("what's the deadline for returning something")
     app.correct("No, it's 45 days.")

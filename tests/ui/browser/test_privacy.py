@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from reflexion_ui.core.errors import ModelError
+from reflexion_ui.errors import ModelError
 from tests.conftest import CORRECTION, WARRANTY, texts, until
 from tests.server.test_proxies import needs_nginx, nginx
 from tests.system.test_inbox import FRANCE, reviewed

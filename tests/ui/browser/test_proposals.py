@@ -11,7 +11,7 @@ pytestmark = pytest.mark.browser
 
 
 def edit(app, model):
-    model.replies["proposer"].append(f"Rule: {RULE}")
+    model.replies["proposal"].append(f"Rule: {RULE}")
     app.ask(LATE)
     app.system.feedback(app.system.chats.all()[0].turns[0].best.id, better_answer=HIYA)
     app.page.reload()

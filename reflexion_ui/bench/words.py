@@ -5,15 +5,10 @@ Nothing here decides what is recalled, or whether two lessons mean the same.
 
 import re
 
+from reflexion_ui.text.lexical import FUNCTION_WORDS
+
 TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d_]+(?:['’][^\W\d_]+)?|[.,;!?\n]")  # noqa: RUF001
 NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
-NEGATIONS = frozenset("not isn't aren't wasn't weren't never than nicht kein keine pas".split())
-FUNCTION_WORDS = NEGATIONS | frozenset(
-    """a about actually also am an and answer any are as at be been but by can correct could did do does for from had
-    has have he her his how i if in incorrect into is it its just me my no nope of on only or our please really right
-    she should so sorry that the their them then there these they this those to us was we were what when where which
-    who whom whose why will with would wrong yes you your""".split()
-)
 
 
 def tokens(text: str) -> list[str]:

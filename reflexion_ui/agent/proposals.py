@@ -1,13 +1,16 @@
-"""After an edit, or like corrections given twice, the model offers a rule. The person decides."""
+"""What the model offers to the person: a rule after an edit or like corrections, and an insight on related lessons."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from functools import partial
 
 from reflexion_ui.agent import generation, prompts
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.attempts import Attempt, Proposal
 from reflexion_ui.core.events import Events, Proposed, Working
-from reflexion_ui.core.records import Attempt, Proposal
+from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.request import Request
+from reflexion_ui.errors import InputError
 from reflexion_ui.models import Models, Prompt
 
 MOST_TOKENS = 48
@@ -34,3 +37,12 @@ def propose(models: Models, request: Request, attempt: Attempt) -> Events:
         if rule.strip() and not before.strip() and not cut_off:
             proposal = Proposal(text=rule.strip(), reach=alike[0].reach if alike else "kind")
             yield Proposed(attempt_id=attempt.id, feedback_given_at=feedback.given_at, proposal=proposal)
+
+
+def sum_up(models: Models, group: Sequence[Lesson]) -> Generator[Sequence[Lesson] | str, None, None]:
+    """Yields the lessons that fit the context, and then the pieces of their summary."""
+    fitted = prompts.fit(models.actor, partial(prompts.instructed, "insight"), 80, lessons=group)
+    yield fitted.kept["lessons"]
+    with closing(models.actor.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=0)) as pieces:
+        for piece in pieces:
+            yield f"{piece.text}…" if piece.cut_off else piece.text

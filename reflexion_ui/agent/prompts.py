@@ -9,14 +9,14 @@ from typing import Any
 
 import jinja2
 
-from reflexion_ui.core.errors import TooLong
+from reflexion_ui.errors import TooLong
 from reflexion_ui.models import Message, Model, Prompt
 from reflexion_ui.models.protocol import Example
 
 SHORTEST_REPLY = 16
 
 _templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("reflexion_ui.agent", "prompts"),
+    loader=jinja2.PackageLoader("reflexion_ui.agent", "templates"),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

@@ -1,13 +1,13 @@
-"""What code can compare exactly, in any language: numbers, dates, identifiers and symbols."""
+"""The tokenizer. It finds what code can compare exactly, in any language: words, numbers, dates and identifiers."""
 
 import re
 import unicodedata
 from collections.abc import Collection
-from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
 
-from reflexion_ui.core.text import normal_form
+from reflexion_ui.text import numbers
+from reflexion_ui.text.strings import normal_form
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts that put no space between words
 LETTER = rf"[^\W\d_{UNSPACED}]"
@@ -21,6 +21,14 @@ TOKEN = re.compile(
 )
 OPERATORS = frozenset("+ - * / ^ ** < > <= >= == != \N{MULTIPLICATION SIGN} ÷".split())
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。\uff01\uff1f])|(?<!\s)\s*\n\s*")
+LONGEST_NUMBER = 24  # characters; a longer one is a code, and would be rounded
+NEGATIONS = frozenset("not isn't aren't wasn't weren't never than nicht kein keine pas".split())
+FUNCTION_WORDS = NEGATIONS | frozenset(
+    """a about actually also am an and answer any are as at be been but by can correct could did do does for from had
+    has have he her his how i if in incorrect into is it its just me my no nope of on only or our please really right
+    she should so sorry that the their them then there these they this those to us was we were what when where which
+    who whom whose why will with would wrong yes you your""".split()
+)
 
 
 @lru_cache(maxsize=2**14)
@@ -53,8 +61,14 @@ def kind(token: str) -> str:
 
 @lru_cache(maxsize=2**14)
 def exact(text: str) -> tuple[str, ...]:
-    """The tokens that are no plain words, in order."""
+    """The numbers, dates, identifiers, units and operators, in order."""
     return tuple(token for token in tokens(text) if kind(token) != "word")
+
+
+@lru_cache(maxsize=2**14)
+def figures(text: str) -> tuple[str, ...]:
+    """The numbers, in order."""
+    return tuple(token for token in tokens(text) if kind(token) == "number")
 
 
 @lru_cache(maxsize=2**14)
@@ -69,7 +83,7 @@ def quantities(text: str) -> frozenset[tuple[str, str]]:
 
 
 def without_figures(text: str) -> str:
-    """One figure stands in for all."""
+    """The text with every figure replaced by the same one."""
     return re.sub(r"\d+", "12", text)
 
 
@@ -87,7 +101,7 @@ def search_terms(text: str) -> set[str]:
 
 
 def long_terms(text: str) -> set[str]:
-    """Those that are likely to carry meaning, since in most languages the words that do not are short."""
+    """The search terms that are likely to carry meaning. In most languages, the short words do not."""
     return {term for term in search_terms(text) if len(term.encode()) > 3 or kind(term) != "word"}
 
 
@@ -143,6 +157,6 @@ def _is_operation(before: str, token: str, after: str) -> bool:
 def _normal(token: str) -> str:
     if kind(token) == "identifier":
         return token.replace("-", "")
-    if re.fullmatch(r"-?(\d{1,3}(,\d{3})+|[1-9]\d*|0)(\.\d+)?", token) and len(token) < 25:
-        return f"{Decimal(token.replace(',', '')).normalize():f}"
+    if kind(token) == "number" and len(token) <= LONGEST_NUMBER and (values := numbers.values(token)):
+        return f"{values[0].normalize():f}"
     return token

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from reflexion_ui.core.errors import InputError
+from reflexion_ui.core.attempts import Attempt, Feedback
 from reflexion_ui.core.record import now
-from reflexion_ui.core.records import Attempt, Feedback, Taken, Turn
-from reflexion_ui.core.text import clean
+from reflexion_ui.core.turns import Taken, Turn
+from reflexion_ui.errors import InputError
+from reflexion_ui.text.strings import clean
 
 
 def fields(rating: str | None = None, comment: str | None = None, better_answer: str | None = None) -> dict[str, Any]:
@@ -43,12 +44,12 @@ def give(turn: Turn, attempt_id: str, **fields: Any) -> Turn:
         turn = _unscore_retries(turn, attempt_id)
     if new.better_answer == old.better_answer:
         return turn
-    for rewrite in rewrites(turn, attempt):
+    for rewrite in turn.rewrites(attempt):
         if rewrite.approved:
             turn = give(turn, rewrite.id, rating=None, comment="")
     if new.better_answer:
         written = Attempt(text=new.better_answer, author="person", follows=attempt.id, finish="complete")
-        own = next((one for one in rewrites(turn, attempt) if one.withdrawn and one.text == written.text), written)
+        own = next((one for one in turn.rewrites(attempt) if one.withdrawn and one.text == written.text), written)
         turn = turn.with_attempt(own.but(feedback=Feedback(rating="up")))
     return turn
 
@@ -141,11 +142,6 @@ def unanswered(turn: Turn, attempt: Attempt) -> bool:
     if feedback.better_answer:
         return not feedback.reflection
     return not any(other.follows == attempt.id and other.created_at > feedback.given_at for other in turn.attempts)
-
-
-def rewrites(turn: Turn, attempt: Attempt) -> list[Attempt]:
-    """The person's own attempts that replace this one."""
-    return [other for other in turn.attempts if other.author == "person" and other.follows == attempt.id]
 
 
 def _unscore_retries(turn: Turn, attempt_id: str) -> Turn:

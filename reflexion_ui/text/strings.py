@@ -3,16 +3,12 @@
 import re
 import unicodedata
 from collections import Counter
-from datetime import date, datetime
 from functools import lru_cache
 from typing import Literal
 
-from reflexion_ui.core.errors import InputError, one_line
+from reflexion_ui.errors import InputError
 
 TITLE_LENGTH = 60
-LONGEST_DATE = 60
-LONGEST_DATE_SEARCH = 500  # characters; the search takes a second for each thousand
-DATE_LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl", "pl", "tr", "ru", "zh", "ja"]
 
 
 def clean(text: object) -> str:
@@ -43,40 +39,6 @@ def question_key(question: str) -> str:
 
 def same_question(one: str, other: str) -> bool:
     return question_key(one) == question_key(other)
-
-
-def day(given: object) -> date | None:
-    """In any spelling that can mean only one day. 03/04/2027 is another in each half of the world."""
-    if given in (None, ""):
-        return None
-    text = str(given).strip()
-    try:
-        return datetime.fromisoformat(text).date()
-    except ValueError:
-        days = _readings(text) if len(text) <= LONGEST_DATE else set()
-    if len(days) != 1:
-        fault = "could be more than one day" if days else "is not a date"
-        raise InputError(f"{one_line(given, 40)!r} {fault}. Write it like 2027-03-31.")
-    return min(days)
-
-
-@lru_cache(maxsize=2**12)
-def _readings(text: str) -> set[date]:
-    """The days that it means in the orders that people use. Each part must be there: nothing is taken from today."""
-    from dateparser.date import DateDataParser
-
-    numbers = re.findall(r"\d+", text)
-    if len(numbers) < 2:
-        return set()
-    if len(numbers[0]) == 4:
-        orders = ["YMD"]
-    elif re.search(r"\d{4}|[^\W\d]{3}", text):  # a whole year, or a month's name
-        orders = ["DMY", "MDY"]
-    else:
-        orders = ["DMY", "MDY", "YMD"]
-    strict = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
-    parsers = (DateDataParser(DATE_LANGUAGES, settings=strict | {"DATE_ORDER": order}) for order in orders)
-    return {found.date() for parser in parsers if (found := parser.get_date_data(text).date_obj)}
 
 
 def title_from(text: str) -> str:
