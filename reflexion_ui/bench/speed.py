@@ -1,6 +1,5 @@
 """Times the waits that a person feels, against the plain way of running the same model."""
 
-import itertools
 import tempfile
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -8,14 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
-from types import SimpleNamespace
 from typing import Any
 
 from tqdm import tqdm
 
 from reflexion_ui import models
 from reflexion_ui.agent.reflector import MOST_TOKENS as REFLECTION_LIMIT
-from reflexion_ui.bench import large_memory, llama_bench, startup
 from reflexion_ui.bench.replay import Replay
 from reflexion_ui.core.events import Answered, Scored, Working
 from reflexion_ui.core.record import new_id
@@ -42,7 +39,7 @@ CORRECTION = "Right, but it leaves out the springs. Keep the rest as it is."
 FIRST_TOKEN, SCORE = "first token of the sixth turn", "end of an answer to its score"
 SECOND_ANSWER, WHOLE = "a correction to the scored second answer", "all of it: ask, score, correct, retry, score"
 TOKEN = "one token, for one user"
-PARTS = ("chat", "visitors", "llama-bench", "start", "overhead")
+PARTS = ("chat", "visitors")
 
 
 def measure(
@@ -65,12 +62,6 @@ def measure(
                 yield from _chats(system, sides, rounds)
             for side in sides if "visitors" in parts else ():
                 yield _visitors(side, rounds)
-            if "llama-bench" in parts and isinstance(sides[0], LlamaCppModel):
-                yield _against_llama_bench(sides[0], rounds)
-            if "start" in parts:
-                yield from startup.measure(system, rounds)
-            if "overhead" in parts:
-                yield _overhead(system, sides[0])
 
 
 def _sides(system: ReflexionSystem, baseline: str | None, compare: bool) -> list[Any]:
@@ -182,33 +173,4 @@ def _visitors(model: Any, rounds: int) -> str:
     return (
         f"{model.info.label}: for {VISITORS} visitors a token takes {in_turn:.3g} in turn and {at_once:.3g} at once, "
         f"prompts included, which is {in_turn / at_once:.2f} times as fast."
-    )
-
-
-def _against_llama_bench(model: LlamaCppModel, rounds: int) -> str:
-    if not llama_bench.present():
-        return f"Put {llama_bench.PROGRAM} on the PATH to compare decoding with it."
-    timed = []
-    for question in itertools.islice(itertools.cycle(QUESTIONS), rounds):
-        first, *later = _arrivals(model, question)
-        native = llama_bench.tokens_a_second(model.process.file, model.count(_asking(question)), ANSWER_TOKENS)
-        timed.append((len(later) / (later[-1] - first), native))
-    ours, native = map(median, zip(*timed, strict=True))
-    return f"This app writes {ours:.2f} tokens a second, which is {ours / native:.2f} of llama-bench's {native:.2f}."
-
-
-def _overhead(system: ReflexionSystem, model: Model) -> str:
-    large_memory.fill(system)
-    timed = _use(system, model)
-    encoder, index = system.engine.encoder(), system.memory.index()
-    timing: Any = SimpleNamespace(embed=timed.timing(encoder.embed))
-    index.encoder = timing
-    questions, start = large_memory.questions(3), time.perf_counter()
-    for question in questions:
-        system.ask(question)
-    whole = time.perf_counter() - start
-    outside = whole - timed.seconds
-    return (
-        f"With {large_memory.LESSONS:,} lessons and {large_memory.CONVERSATIONS:,} conversations, a turn spends "
-        f"{outside / len(questions):.2f} s outside the models, which is {outside / whole:.1%} of it."
     )

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from reflexion_ui.bench import classifiers
+from evals import classifiers
 from reflexion_ui.bench.cases.carry_over import has, read_ifeval, shipped
 from reflexion_ui.cli import main
 from reflexion_ui.memory.classifiers import EXAMPLES

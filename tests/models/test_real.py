@@ -7,13 +7,14 @@ import subprocess
 
 import pytest
 
+from evals import gpu_fit, random_llama
 from reflexion_ui import ReflexionSystem, models
 from reflexion_ui.agent import prompts
-from reflexion_ui.bench import gpu_fit, large_memory, speed, startup
+from reflexion_ui.bench import speed
 from reflexion_ui.cli import main
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.errors import ModelError
-from reflexion_ui.models.local import baseline, random_llama
+from reflexion_ui.models.local import baseline
 from reflexion_ui.system import doctor
 from tests import gguf_file
 from tests.conftest import CORRECTION, REWORDED, SMALL_MODEL, WARRANTY, load_encoder, until
@@ -143,11 +144,8 @@ def test_the_speed_benchmark_runs_every_side_to_the_same_length(gguf, monkeypatc
         (speed, "ANSWER_TOKENS", 3),
         (baseline, "VERDICT_TOKENS", 1),
         (speed, "REFLECTION_TOKENS", 2),
-        (large_memory, "LESSONS", 3),
-        (large_memory, "CONVERSATIONS", 3),
     ]:
         monkeypatch.setattr(module, name, small)
-    monkeypatch.setattr(startup, "measure", lambda *_: [])
     written, stream = [], speed._Timed.stream
 
     def counted(*arguments, **options):

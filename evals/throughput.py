@@ -1,6 +1,6 @@
 """How many questions a second one app process carries, with both of its models on a server.
 
-python -m reflexion_ui.bench.throughput
+python -m evals.throughput
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from statistics import median
 import httpx2
 import psutil
 
-from reflexion_ui.bench.startup import PROGRAM, free_port
+from evals.startup import PROGRAM, free_port
 from reflexion_ui.errors import ReflexionError
 from reflexion_ui.system.reflexion_system import ReflexionSystem
 

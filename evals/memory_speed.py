@@ -1,6 +1,6 @@
 """Times recall and a saved vote with 10,000 lessons and 1,000 conversations.
 
-    python -m reflexion_ui.bench.memory_speed HALLUEDIT.jsonl
+    python -m evals.memory_speed HALLUEDIT.jsonl
 
 The lessons are that file's facts, filled up with look-alike questions on numbered products.
 """
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from reflexion_ui.bench import large_memory
+from evals import large_memory
 from reflexion_ui.bench.cases import read_cases
 from reflexion_ui.system.reflexion_system import ReflexionSystem
 

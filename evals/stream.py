@@ -1,6 +1,6 @@
 """Does recall learn from votes? Live users' messages meet a FAQ, and a person reacts to each. No chat model takes part.
 
-    python -m reflexion_ui.bench.stream FOLDER BOT...
+    python -m evals.stream FOLDER BOT...
 
 The folder has HINT3's files, such as curekart_train.csv and curekart_test.csv.
 """

@@ -1,6 +1,6 @@
 """Times a person's waits in this version and in another, turn about.
 
-Run `python -m reflexion_ui.bench.waits FOLDER`, where the folder is a checkout of the other version. Settings come from
+Run `python -m evals.waits FOLDER`, where the folder is a checkout of the other version. Settings come from
 the environment.
 """
 
@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from reflexion_ui.bench import startup
+from evals import startup
 from reflexion_ui.core.settings import Settings
 
 HERE = Path(__file__).resolve()
@@ -22,7 +22,7 @@ SECOND_START = "a second start: launch to the first token"
 
 
 def measure(other: Path, rounds: int = ROUNDS) -> Iterator[str]:
-    played = [[_play(version, number) for version in (other, HERE.parents[2])] for number in range(rounds)]
+    played = [[_play(version, number) for version in (other, HERE.parents[1])] for number in range(rounds)]
     yield f"| medians of {rounds} rounds, in seconds | {other.name} | this version | ratio |\n|---|---|---|---|"
     for wait in played[0][0]:
         theirs, ours = (median(times[wait] for times in side) for side in zip(*played, strict=True))

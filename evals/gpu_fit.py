@@ -1,4 +1,4 @@
-"""How does Llama 3 8B in NF4 fit a card, and how fast is it? Run `python -m reflexion_ui.bench.gpu_fit [GIB]`.
+"""How does Llama 3 8B in NF4 fit a card, and how fast is it? Run `python -m evals.gpu_fit [GIB]`.
 
 Without a card, it times the same 32 layers at almost no width, which shows what a step costs in Python.
 """
@@ -11,12 +11,13 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 from typing import Any
 
+from evals import random_llama
 from reflexion_ui.core.record import new_id
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.errors import ModelError
 from reflexion_ui.models import hardware
 from reflexion_ui.models.hardware import GIB
-from reflexion_ui.models.local import card_memory, random_llama
+from reflexion_ui.models.local import card_memory
 from reflexion_ui.models.local.baseline import PlainModel
 from reflexion_ui.models.local.model import LocalModel
 

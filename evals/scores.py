@@ -1,6 +1,6 @@
 """Does the score tell right answers from wrong ones, and what does each signal add?
 
-    python -m reflexion_ui.bench.scores FOLDER mixed|corrected|XQuAD|GSM8K|rules [--split tuning] [--rows N] [--jobs N]
+    python -m evals.scores FOLDER mixed|corrected|XQuAD|GSM8K|rules [--split tuning] [--rows N] [--jobs N]
 
 The folder holds nq-open.jsonl, xquad-en.jsonl and gsm8k.jsonl. The model is the one that the settings name. Its replies
 are kept for the day, so a second run costs little.
@@ -14,15 +14,15 @@ from functools import partial
 from statistics import mean
 from typing import NamedTuple
 
+from evals import trials
+from evals.score_sets import CASES, EVERYDAY, GSM8K, LONG, NQ, UNKNOWABLE, XQUAD, Question
+from evals.trials import Trial
 from reflexion_ui.agent import verdicts
 from reflexion_ui.agent.actors import direct
 from reflexion_ui.agent.evaluators import judge
 from reflexion_ui.agent.runner import Runner
-from reflexion_ui.bench import trials
 from reflexion_ui.bench.cases import read_rows
-from reflexion_ui.bench.score_sets import CASES, EVERYDAY, GSM8K, LONG, NQ, UNKNOWABLE, XQUAD, Question
 from reflexion_ui.bench.statistics import auroc, share
-from reflexion_ui.bench.trials import Trial
 from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.events import Working
 from reflexion_ui.core.request import Request

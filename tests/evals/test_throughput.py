@@ -1,6 +1,6 @@
 import pytest
 
-from reflexion_ui.bench import throughput
+from evals import throughput
 
 
 @pytest.mark.slow

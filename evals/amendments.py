@@ -1,6 +1,6 @@
 """After a correction in other words, does the older question get the new answer, and a neighbour keep its own?
 
-    python -m reflexion_ui.bench.amendments PAIRS.jsonl
+    python -m evals.amendments PAIRS.jsonl
 
 The model is the one that the settings name, as in REFLEXION_MODEL. Its replies are kept, so a run resumes.
 """

@@ -1,6 +1,6 @@
 """Measures the inbox on questions that people wrote: how well it groups them, and how soon it opens.
 
-    python -m reflexion_ui.bench.inbox [--split tuning] FAQ.json ...
+    python -m evals.inbox [--split tuning] FAQ.json ...
 
 No chat model takes part.
 """

@@ -1,6 +1,6 @@
-from reflexion_ui.bench import score_sets, scores
-from reflexion_ui.bench.score_sets import NQ, Question
-from reflexion_ui.bench.trials import Trial
+from evals import score_sets, scores
+from evals.score_sets import NQ, Question
+from evals.trials import Trial
 
 
 def test_the_baseline_passes_as_many_answers_as_the_score(system, model, monkeypatch, tmp_path):

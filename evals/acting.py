@@ -1,8 +1,8 @@
 """Does the default method mend answers, and hand over what it cannot answer? The answer that is shown is graded.
 
-    python -m reflexion_ui.bench.acting FOLDER sums|advice|paragraphs|messages [--split tuning] [--rows N] [--jobs N]
+    python -m evals.acting FOLDER sums|advice|paragraphs|messages [--split tuning] [--rows N] [--jobs N]
 
-The folder is that of `bench.scores`. The model is the one that the settings name. Its replies are kept for the day.
+The folder is that of `evals.scores`. The model is the one that the settings name. Its replies are kept for the day.
 """
 
 import itertools
@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from evals import score_sets, trials
+from evals.score_sets import CASES, GSM8K, XQUAD, Question
+from evals.trials import Trial
 from reflexion_ui.agent import grading
 from reflexion_ui.agent.actors import direct
-from reflexion_ui.bench import score_sets, trials
 from reflexion_ui.bench.cases import read_rows
-from reflexion_ui.bench.score_sets import CASES, GSM8K, XQUAD, Question
 from reflexion_ui.bench.statistics import paired_interval, share
-from reflexion_ui.bench.trials import Trial
 from reflexion_ui.core.attempts import Attempt, Cost
 from reflexion_ui.core.documents import Document
 from reflexion_ui.core.request import Request

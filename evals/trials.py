@@ -10,10 +10,10 @@ from typing import Any
 
 from tqdm import tqdm
 
-from reflexion_ui.bench import score_sets
+from evals import score_sets
+from evals.score_sets import Question
 from reflexion_ui.bench.cases import Split
 from reflexion_ui.bench.replay import keep_replies
-from reflexion_ui.bench.score_sets import Question
 from reflexion_ui.core.record import new_id
 from reflexion_ui.system.reflexion_system import ReflexionSystem
 

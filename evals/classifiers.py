@@ -1,6 +1,6 @@
 """Do the small classifiers beat a constant guess, on texts that are unlike their examples?
 
-    python -m reflexion_ui.bench.classifiers
+    python -m evals.classifiers
 
 Each is asked as the app asks it, with its cut-offs. A comment's reach is tried on other benchmarks' cases.
 """
@@ -16,7 +16,7 @@ from reflexion_ui.bench.statistics import share
 from reflexion_ui.memory.comments import Reader
 from reflexion_ui.system.reflexion_system import ReflexionSystem
 
-FOLDER = Path(cases.__file__).parent
+FOLDER = Path(__file__).parent / "cases"
 
 
 def measure(reader: Reader) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What the store adds to a question and to a correction, beside 1,000 and 10,000 other conversations.
 
-    python -m reflexion_ui.bench.store_speed BASE_URL
+    python -m evals.store_speed BASE_URL
 
 The server there should answer at once, as the tests' stand-in does. Each round also lists the chats, as the page does.
 """
@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 
-from reflexion_ui.bench import large_memory
+from evals import large_memory
 from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 SIZES, ROUNDS, LISTED = (1_000, 10_000), 30, 51

@@ -1,6 +1,6 @@
 """Times the import of a catalogue, whose rows differ in a word or two.
 
-python -m reflexion_ui.bench.import_speed 300 3000
+python -m evals.import_speed 300 3000
 """
 
 import itertools

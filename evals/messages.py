@@ -1,6 +1,6 @@
 """Is a message in the chat box rightly taken as a correction, or as a question?
 
-python -m reflexion_ui.bench.messages [tuning|validation|test]
+python -m evals.messages [tuning|validation|test]
 """
 
 import sys
@@ -21,7 +21,7 @@ def measure(system: ReflexionSystem, split: str) -> Iterator[str]:
         way: {"corrections": [], "others": []} for way in ("the model's Yes or No", "the classifier alone")
     }
     with_model, alone = taken.values()
-    for row in cases.read_rows(Path(cases.__file__).parent / f"messages-{split}.jsonl"):
+    for row in cases.read_rows(Path(__file__).parent / "cases" / f"messages-{split}.jsonl"):
         last = Exchange(question=row["question"], answer=row["answer"])
         for kind in ("corrections", "others"):
             for message in row[kind]:

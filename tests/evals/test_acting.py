@@ -1,6 +1,6 @@
-from reflexion_ui.bench import acting, score_sets
+from evals import acting, score_sets
+from evals.score_sets import GSM8K, Question
 from reflexion_ui.bench.replay import Replay
-from reflexion_ui.bench.score_sets import GSM8K, Question
 from tests.agent.test_remedies import SUM, miscalculates
 
 HI = [{"role": "user", "content": "Hi"}]
