@@ -53,7 +53,7 @@ class StoreError(ReflexionError):
 
 
 def notes_on(error: BaseException) -> list[str]:
-    """Such as that the feedback is saved. Those on another library's error are for programmers."""
+    """What we added to our own error, such as that the feedback is saved."""
     return getattr(error, "__notes__", []) if isinstance(error, ReflexionError) else []
 
 

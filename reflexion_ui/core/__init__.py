@@ -1,1 +1,1 @@
-"""Plain data that every other package shares. Nothing here reads or writes a person's files."""
+"""The records that every other package shares. They are immutable, and use no model and no file of the person's."""

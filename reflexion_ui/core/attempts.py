@@ -33,17 +33,18 @@ class Feedback(Record, frozen=True):
     remedy: Remedy | None = None
     given_at: datetime = Field(default_factory=now)
     points: tuple[str, ...] | None = None
-    """The comment's separate points, once it has been read. With none, it only says that the answer is wrong."""
+    """The comment's separate points. None until it is read, and empty if it only says that the answer is wrong."""
     forgets: bool = False
     """The comment asks for a lesson to be forgotten."""
     amends: dict[str, tuple[str, ...]] | None = None
-    """By the source that each point gave, the lessons that it amends. None until that has been checked."""
+    """The lessons that each point amends, by the id of the point's source. None until that has been checked."""
     strays: tuple[str, ...] = ()
     """The lessons that the answer rested on, and that do not answer the question."""
     proposal: Proposal | None = None
 
     @property
     def correction(self) -> str:
+        """The comment, unless it says no more than that the answer is wrong."""
         return "" if self.points == () else self.comment
 
     @property
@@ -120,9 +121,9 @@ class Attempt(Entity, frozen=True):
     outcome: Outcome = "answered"
     steps: tuple[Step, ...] = ()
     cost: Cost = Cost()
-    """Of writing it, scoring it and reflecting on it."""
+    """What it took to write it, score it and reflect on it."""
     scores: tuple[Score, ...] = ()
-    """From the evaluators. The person's is derived from the feedback."""
+    """The evaluators' scores. The person's is derived from the feedback."""
     ignores_correction: bool = False
     own_reflection: str = ""
     own_remedy: Remedy | None = None
@@ -147,6 +148,7 @@ class Attempt(Entity, frozen=True):
 
     @property
     def withdrawn(self) -> bool:
+        """The person wrote it, and has taken it back."""
         return self.author == "person" and self.feedback is None
 
     @property
@@ -163,12 +165,14 @@ class Attempt(Entity, frozen=True):
 
     @property
     def score(self) -> Score:
-        """The one that counts: a person outranks a check, and a check the judge."""
-        missing = Score(value=None, source="judge", reason="Taken back." if self.withdrawn else "Not scored.")
-        check, judge = self.score_from("check"), self.score_from("judge")
-        if check and check.value is None:  # it could not check
-            return self.score_from("human") or (judge if judge and judge.value is not None else check)
-        return self.score_from("human") or check or judge or missing
+        """The score that counts: a person outranks a check, and a check the judge."""
+        if self.feedback:
+            return self.feedback.score
+        given = [score for score in (self.score_from("check"), self.score_from("judge")) if score]
+        with_a_value = [score for score in given if score.value is not None]
+        if with_a_value or given:
+            return (with_a_value or given)[0]
+        return Score(value=None, source="judge", reason="Taken back." if self.withdrawn else "Not scored.")
 
     @property
     def verified(self) -> bool:
@@ -218,11 +222,13 @@ class Attempt(Entity, frozen=True):
         return citing.drawn_on(self.text, [(passage.citation, passage.text) for passage in passages])
 
     def score_from(self, source: ScoreSource) -> Score | None:
-        """Of several, the worst."""
+        """The worst score from this source."""
         if source == "human":
             return self.feedback.score if self.feedback else None
         given = [score for score in self.scores if score.source == source]
-        return min(given, key=lambda s: (s.value is None, not s.under(self.threshold), s.value or 0), default=None)
+        with_a_value = [score for score in given if score.value is not None]
+        failing = [score for score in with_a_value if score.under(self.threshold)]
+        return min(failing or with_a_value or given, key=lambda score: score.value or 0, default=None)
 
     def value_from(self, source: ScoreSource) -> float | None:
         score = self.score_from(source)

@@ -26,6 +26,6 @@ class Document(Entity, frozen=True):
     name: str
     passages: tuple[Passage, ...]
     notes: tuple[str, ...] = ()
-    """For the person: whatever was guessed or left out in reading it, such as pages that gave no text."""
+    """What the reader guessed or left out, such as pages that gave no text. The person is shown these."""
     published: bool = False
     """The owner lets every visitor's questions draw on it."""

@@ -45,7 +45,7 @@ class Working(Event, frozen=True):
     attempt_id: str | None = None
     part: Stage
     title: str = ""
-    """Of a step."""
+    """The step's title, if the part is a step."""
     text: str = ""
     status: str = ""
     """What the model is waiting for, if anything."""
@@ -115,7 +115,7 @@ class AnsweredWithout(Event, frozen=True):
 
 
 class Understood(AttemptEvent, frozen=True):
-    """How the comment on this attempt was read."""
+    """How the comment on this attempt was read: its points, or a request to forget."""
 
     feedback_given_at: datetime
     points: tuple[str, ...]
@@ -135,6 +135,7 @@ class Finished(Event, frozen=True):
 
 
 def apply(turn: Turn, event: Event) -> Turn:
+    """The turn as it stands after the event."""
     match event:
         case Recalled():
             known = {lesson.id for lesson in turn.lessons}
@@ -173,13 +174,22 @@ def _changed(attempt: Attempt, event: AttemptEvent) -> Attempt:
             return attempt.but(scores=(*attempt.scores, event.score), ignores_correction=ignores)
         case Reflected(feedback_given_at=None):
             return attempt.but(own_reflection=event.text, own_remedy=event.remedy, at_fault=event.at_fault)
-        case Reflected() if attempt.feedback and attempt.feedback.given_at == event.feedback_given_at:
-            feedback = attempt.feedback.but(reflection=event.text, remedy=event.remedy)
+        case Reflected() | Proposed() | Understood() | Reviewed():
+            return _with_changed_feedback(attempt, event)
+    return attempt
+
+
+def _with_changed_feedback(attempt: Attempt, event: Reflected | Proposed | Understood | Reviewed) -> Attempt:
+    feedback = attempt.feedback
+    if not feedback or feedback.given_at != event.feedback_given_at:
+        return attempt  # the person has changed their feedback meanwhile
+    match event:
+        case Reflected():
+            feedback = feedback.but(reflection=event.text, remedy=event.remedy)
             return attempt.but(feedback=feedback, at_fault=event.at_fault)
-        case Proposed() if attempt.feedback and attempt.feedback.given_at == event.feedback_given_at:
-            return attempt.but(feedback=attempt.feedback.but(proposal=event.proposal))
-        case Understood() if attempt.feedback and attempt.feedback.given_at == event.feedback_given_at:
-            return attempt.but(feedback=attempt.feedback.but(points=event.points, forgets=event.forgets))
-        case Reviewed() if attempt.feedback and attempt.feedback.given_at == event.feedback_given_at:
-            return attempt.but(feedback=attempt.feedback.but(amends=event.amends, strays=event.strays))
-    return attempt  # it is about feedback that has since changed
+        case Proposed():
+            return attempt.but(feedback=feedback.but(proposal=event.proposal))
+        case Understood():
+            return attempt.but(feedback=feedback.but(points=event.points, forgets=event.forgets))
+        case Reviewed():
+            return attempt.but(feedback=feedback.but(amends=event.amends, strays=event.strays))

@@ -1,4 +1,4 @@
-"""What needs a person."""
+"""The records of the inbox, which lists the turns that need a person."""
 
 import hashlib
 from datetime import datetime
@@ -22,7 +22,7 @@ class Entry(Entity, frozen=True):
     note: str = ""
     """What the visitor wrote for the team."""
     lessons: tuple[str, ...] = ()
-    """Those that the answer was given."""
+    """The ids of the lessons that the answer was given."""
     by: str = ""
     """A visitor's name. The owner's own entries have none."""
     to: str = ""
@@ -31,7 +31,7 @@ class Entry(Entity, frozen=True):
     is_follow_up: bool = False
     """Its question leans on earlier messages, which the inbox does not get."""
     noted_at: datetime | None = None
-    """When a visitor's entry came to be as it is."""
+    """When a visitor's entry last changed."""
     sent_at: datetime | None = None
 
     @property
@@ -45,7 +45,7 @@ class Entry(Entity, frozen=True):
 
     @cached_property
     def key(self) -> str:
-        """It changes with what is said and with each sending, so that an entry which was dealt with then comes back."""
+        """A hash of its words and time of sending. So a handled entry opens again if it is changed or sent anew."""
         said = [self.id, self.by, self.reason, self.question, self.comment, self.better_answer, self.note]
         sending = [self.sent_at.timestamp()] if self.sent_at else []
         return hashlib.sha256(repr((*said, *sending)).encode()).hexdigest()[:16]
@@ -57,7 +57,7 @@ class Entry(Entity, frozen=True):
 
     @property
     def asks_for_reply(self) -> bool:
-        """Whoever leaves a note does. An imported one is only the reason that was ticked with the vote."""
+        """A visitor who leaves a note expects a reply. An imported note is only the reason ticked with a vote."""
         return bool(self.note) and not self.imported
 
     def waits(self, handled: "Handled") -> bool:
@@ -77,7 +77,7 @@ class Handled(Entity, frozen=True):
     value: str
     """The name of whoever did it."""
     lesson_id: str = ""
-    """Of the lesson that answered it. One that was dismissed has none."""
+    """The lesson that answered the entry. Empty if it was dismissed."""
     replied: bool = False
 
 

@@ -28,7 +28,7 @@ class Source(Record, frozen=True):
     attempt_id: str | None = None
     question: str = ""
     text: str = ""
-    """With `question`, the words of that occasion. They let a merge be undone."""
+    """The words as they were given on that occasion. They let a merge be undone."""
     imported: bool = False
 
 
@@ -53,7 +53,10 @@ class Wording(Entity, frozen=True):
 
 
 class Lesson(Entity, frozen=True, extra="allow", validate_by_name=True, serialize_by_alias=True):
-    """A stored field that is not declared here is kept as it is."""
+    """What the person has taught, in their own words: a `comment`, an `answer`, or both.
+
+    People are shown its `text`, and the model its `prompt_text`. A stored field that is not declared here is kept.
+    """
 
     question: str
     comment: str = ""
@@ -62,9 +65,9 @@ class Lesson(Entity, frozen=True, extra="allow", validate_by_name=True, serializ
     wrong_answer: str = ""
     """The answer that was corrected."""
     corrects: tuple[str, ...] = ()
-    """The lessons which that answer was given."""
+    """The ids of the lessons that the corrected answer was given."""
     amends: tuple[str, ...] = ()
-    """Those that this one corrects. They are recalled together with this one, which is the later word."""
+    """The ids of the lessons that this one corrects. They are recalled together, with this one as the later word."""
     claim: str | None = None
     """The comment without its opening verdict, and with any date spelt out. None until it has been read."""
     statement: str = ""
@@ -74,14 +77,15 @@ class Lesson(Entity, frozen=True, extra="allow", validate_by_name=True, serializ
     offered_expiry: date | None = None
     """The last day that its words seem to name. It is set only once the person accepts it."""
     expiry_edited: bool = False
-    """The person has set or cleared that day since, so no import changes it."""
+    """The person has set or cleared `expires` by hand, so no import changes it."""
     verbatim: bool = False
-    """Where the match is sure, it is the reply, word for word."""
+    """It is a fixed reply: where the match is sure, it is given word for word."""
     step: NextStep | None = None
-    """For advice from a retry that worked. The step is taken, and the model is not told of it."""
+    """A step that mended an answer, and is now taken first on such questions. The model is not told of it."""
     origin: Origin = "person"
     reach: Reach = "question"
     reach_known: bool = False
+    """The reach was set, and is not to be guessed."""
     surely_matters: bool = False
     """Only on the recalled copy of a fact about the person: the check had no doubt that the request needs it."""
     role: str = "actor"
@@ -98,7 +102,7 @@ class Lesson(Entity, frozen=True, extra="allow", validate_by_name=True, serializ
     other_answers: tuple[str, ...] = Field((), alias="rivals")
     """Lessons that answer the same question differently. Only the one that was affirmed last is in use."""
     conflicts: tuple[str, ...] = ()
-    """Lessons that may do so. Both stay in use until the person chooses."""
+    """Lessons that may contradict it. Both stay in use until the person chooses."""
     compared: bool = False
     """Its other_answers and conflicts have been looked for since it last changed."""
     compatible: tuple[str, ...] = ()
@@ -113,8 +117,10 @@ class Lesson(Entity, frozen=True, extra="allow", validate_by_name=True, serializ
 
     @property
     def says(self) -> str:
-        """What it claims, in the person's words."""
-        return self.answer or (self.text if self.claim is None else self.claim)
+        """The person's words without their opening "No,"."""
+        if self.answer:
+            return self.answer
+        return self.text if self.claim is None else self.claim
 
     @property
     def prompt_text(self) -> str:
@@ -151,11 +157,12 @@ class Lesson(Entity, frozen=True, extra="allow", validate_by_name=True, serializ
 
     @property
     def unread(self) -> bool:
+        """Its claim and its reach have yet to be worked out."""
         return self.claim is None and (bool(self.comment) or self.is_edit)
 
     @property
     def last_day(self) -> date | None:
-        """Whether it is set, or only offered."""
+        """The day that is set, or else the one that is offered."""
         return self.expires if self.expires or self.expiry_edited else self.offered_expiry
 
     @property
@@ -190,7 +197,7 @@ class Lesson(Entity, frozen=True, extra="allow", validate_by_name=True, serializ
         return max((source.at for source in self.sources), default=self.created_at)
 
     def shown_to_others(self) -> Self:
-        """Without the people, the conversations and the other lessons that it came from."""
+        """A copy without the people, the conversations and the other lessons that it came from."""
         return self.but(
             created_at=self.affirmed_at,
             question="" if self.hides_question else self.question,
@@ -217,13 +224,13 @@ class Candidate(Record, frozen=True):
     within: str = ""
     """The whole message, if `asked` is only a part of it."""
     confirmed: bool = False
-    """It needs no check: the person gave it for this very question, or for all."""
+    """It needs no check: the person gave it for this very question, or for every question."""
     close: bool = False
     """It is near enough to stand where no model can check it."""
     runner_up: bool = False
-    """It is a convention behind a stronger one, and so has to earn its place."""
+    """It is a convention that another has outvoted, so it needs a clearer Yes."""
     similarity: float = 0
-    """Of its nearest wording."""
+    """The similarity of the lesson's nearest wording to the message."""
     fixed: bool = False
     """It is a fixed reply, and the message asks nothing else."""
     linked: tuple[Lesson, ...] = ()

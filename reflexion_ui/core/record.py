@@ -13,7 +13,7 @@ _last = datetime.min.replace(tzinfo=UTC)
 
 
 def now() -> datetime:
-    """Always later than the call before, since order matters and some clocks tick coarsely."""
+    """The time, always later than at the call before, since order matters and some clocks tick coarsely."""
     global _last
     with _clock:
         _last = max(datetime.now(UTC), _last + timedelta(microseconds=1))
@@ -30,6 +30,7 @@ def new_id() -> str:
 
 class Record(BaseModel, frozen=True):
     def but(self, **changes: Any) -> Self:
+        """A copy with these fields changed."""
         return self.model_copy(update=changes)
 
 

@@ -36,33 +36,33 @@ class Request(Record, frozen=True):
     follows_up: str = ""
     """The question before, if the loop is to rephrase this one. The candidates were then found by both together."""
     candidates: tuple[Candidate, ...] = ()
-    """From other turns, the strongest first."""
+    """The lessons from other turns that the vote has found, the strongest first."""
     lessons: tuple[Lesson, ...] = ()
-    """Those of them that have passed the check."""
+    """The candidates that have passed the check."""
     answering: tuple[str, ...] = ()
-    """The ids of those that answer the whole message, by the person's word or the check's."""
+    """The ids of the lessons that answer the whole message."""
     corrected: tuple[Candidate, ...] = ()
     """The lessons that the answer which has just been corrected was given."""
     corrections: tuple[Lesson, ...] = ()
-    """Given in this turn, the newest first."""
+    """The corrections given in this turn, the newest first."""
     alike: tuple[Lesson, ...] = ()
-    """One of them, and a like correction that was given for another question."""
+    """One of those corrections, and a like one that was given for another question."""
     passages: tuple[Passage, ...] = ()
-    """Those that bear on the question, the best first."""
+    """The passages that bear on the question, the best first."""
     overruled: tuple[Overruled, ...] = ()
-    """Sentences of those passages, which the actor is not shown. Before the check, each lesson's nearest."""
+    """The sentences of those passages that a lesson goes against. Until the check, those that it may go against."""
     library: tuple[Passage, ...] = ()
     """All that the search tool can find."""
     fixed: Lesson | None = None
-    """A fixed reply among them that surely matches."""
+    """The fixed reply to give, if one surely matches."""
     kind: Kind = "fact"
     intent: Intent = "request"
     correction_score: float = 0
     """How much the message reads like a correction, if it may be taken as one."""
     scope: Scope | None = None
-    """With `grounded`, once the material has been examined."""
+    """Set with `grounded`, once the material has been examined."""
     translations: dict[str, str] = Field(default_factory=dict)
-    """Of the hand-over text, by language."""
+    """The translations of the hand-over text, by language."""
     line: float = DOUBTFUL_SURPRISAL
     """The surprisal above which an answer that nothing backs is doubtful. The person's votes move it."""
     reflect_on: str | None = None
@@ -81,7 +81,7 @@ class Request(Record, frozen=True):
 
     @property
     def question(self) -> str:
-        """Put so that it stands without its conversation."""
+        """The question, put so that it stands without its conversation."""
         return self.turn.full_question
 
     @property
@@ -109,7 +109,7 @@ class Request(Record, frozen=True):
 
     @property
     def latest_facts(self) -> list[Lesson]:
-        """Without those that are amended, or in conflict with a later one, which the actor is told to follow."""
+        """The facts, without those that a later one amends or is in conflict with."""
         earlier = {
             old.id
             for new in self.facts
@@ -120,7 +120,7 @@ class Request(Record, frozen=True):
 
     @property
     def answering_facts(self) -> list[Lesson]:
-        """Those that an answer is held to. A calculation's result follows from other lessons, and is not in them."""
+        """The facts that an answer is held to. A calculation is held only to one on its very own question."""
         facts = [lesson for lesson in self.latest_facts if lesson.id in self.answering]
         return [one for one in facts if self.kind != "calculation" or same_question(one.question, self.question)]
 
@@ -144,6 +144,6 @@ class Request(Record, frozen=True):
 
 
 class Informed(Event, frozen=True):
-    """A part of the loop has found out more, which the later parts are to be given. It never leaves the loop."""
+    """A part of the loop has found out more. The runner gives this request to the later parts."""
 
     request: Request

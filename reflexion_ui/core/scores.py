@@ -1,4 +1,4 @@
-"""A score, and the evidence behind it."""
+"""A score, the evidence behind it, and the step that follows a low one."""
 
 from typing import Literal
 
@@ -31,9 +31,9 @@ class Confidence(Record, frozen=True):
     """How sure the model was as it wrote. Surprisal is minus the log of a probability."""
 
     surprisal: float
-    """That of the least likely token in the answer's opening."""
+    """The surprisal of the least likely token in the answer's opening."""
     least_sure: tuple[tuple[str, float], ...]
-    """The most surprising figures and names there, each with its own."""
+    """The most surprising figures and names there, each with its surprisal."""
 
 
 class Signal(Record, frozen=True):
@@ -45,7 +45,7 @@ class Signal(Record, frozen=True):
     supports: bool
     reason: str = ""
     words: tuple[str, ...] = ()
-    """Those of the answer that it casts doubt on."""
+    """The words of the answer that it casts doubt on."""
 
     @property
     def backs(self) -> bool:
@@ -71,18 +71,23 @@ class Score(Record, frozen=True):
     """The signal that decided it. Stored scores may have several."""
 
     def under(self, threshold: float) -> bool:
-        return self.value is not None and (self.value < threshold if self.passed is None else not self.passed)
+        """Whether it fails. One without a value never does."""
+        if self.value is None:
+            return False
+        return self.value < threshold if self.passed is None else not self.passed
 
 
 class Remedy(Record, frozen=True):
+    """What a reflection concludes: the evidence of a fault, and the step to take next."""
+
     fault: str
     step: NextStep
     query: str = ""
-    """The words to search for."""
+    """What was searched for. Only stored attempts have one."""
 
     @property
     def action(self) -> str:
-        return STEPS[self.step] + f" “{self.query}” finds an answer." * bool(self.query)
+        return f"{STEPS[self.step]} “{self.query}” finds an answer." if self.query else STEPS[self.step]
 
     @property
     def is_final(self) -> bool:

@@ -8,7 +8,7 @@ from pydantic import Field
 from reflexion_ui.core.attempts import Attempt, Cost, Feedback, Outcome
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.record import Entity, Record
-from reflexion_ui.text import lexical
+from reflexion_ui.text import citing, lexical
 
 
 class Checks(Record, frozen=True):
@@ -42,7 +42,7 @@ class Taken(Record, frozen=True):
     attempt_id: str
     given_at: datetime
     earlier: Feedback | None
-    """What the attempt had before."""
+    """The feedback that the attempt had before."""
 
 
 class Turn(Entity, frozen=True):
@@ -80,7 +80,7 @@ class Turn(Entity, frozen=True):
 
     @property
     def corrected_at(self) -> datetime | None:
-        return max((a.feedback.given_at for a in self.attempts if a.feedback and a.rejected), default=None)
+        return max((one.feedback.given_at for one in self.attempts if one.feedback and one.rejected), default=None)
 
     @property
     def refused(self) -> set[str]:
@@ -90,18 +90,19 @@ class Turn(Entity, frozen=True):
     @property
     def best(self) -> Attempt:
         """The attempt to show. A turn that was stopped before its first word has none."""
-        standing = [a for a in self.attempts if not a.withdrawn]
+        standing = [attempt for attempt in self.attempts if not attempt.withdrawn]
         if not standing:
             raise LookupError("This turn has no answer.")
-        if verified := [a for a in standing if a.approved] or [a for a in standing if a.verified]:
+        if approved := [attempt for attempt in standing if attempt.approved]:
+            return approved[-1]
+        if verified := [attempt for attempt in standing if attempt.verified]:
             return verified[-1]
-        since = self.corrected_at or self.created_at
-        fresh = [a for a in standing if not a.rejected and a.created_at >= since]
-        fresh = [a for a in fresh if not (a.saw and self.refused.intersection(a.saw.lessons))]
-        # A hand-over or a question back takes the place of the answers before it.
-        fresh = fresh[max((at for at, one in enumerate(fresh) if one.outcome != "answered"), default=0) :]
-        # `max` keeps the earliest on a tie.
-        return max(fresh, key=_merit, default=standing[-1])
+        contenders: list[Attempt] = []
+        for attempt in filter(self._is_in_the_running, standing):
+            if attempt.outcome != "answered":  # a hand-over or a question back replaces the answers before it
+                contenders.clear()
+            contenders.append(attempt)
+        return max(contenders, key=_merit, default=standing[-1])  # the earliest on a tie
 
     @property
     def answer(self) -> str:
@@ -124,7 +125,7 @@ class Turn(Entity, frozen=True):
         return [other for other in self.attempts if other.author == "person" and other.follows == attempt.id]
 
     def given(self, attempt: Attempt) -> list[Lesson]:
-        """The lessons that were in its prompt."""
+        """The lessons that were in the attempt's prompt."""
         return [lesson for lesson in self.lessons if attempt.saw and lesson.id in attempt.saw.lessons]
 
     def left_out(self, attempt: Attempt) -> list[Lesson]:
@@ -132,15 +133,16 @@ class Turn(Entity, frozen=True):
         return [lesson for lesson in self.lessons if attempt.saw and lesson.id in attempt.saw.left_out]
 
     def rests_on(self, attempt: Attempt) -> list[Lesson]:
-        """The lessons that it was given, but of several facts only those whose own words it draws on most."""
+        """The lessons that the attempt was given. Of several facts, only those whose own words it uses most."""
         given, said = self.given(attempt), lexical.long_terms(attempt.text)
         terms = {one.id: lexical.long_terms(one.prompt_text) for one in given if one.reach == "question"}
         common = set.intersection(*terms.values()) if terms else set()
-        drawn = {key: len(said & (own - common)) / (len(own - common) or 1) for key, own in terms.items()}
-        return [one for one in given if one.id not in drawn or 2 * drawn[one.id] >= max(drawn.values())]
+        shares = {key: len(said & (own - common)) / (len(own - common) or 1) for key, own in terms.items()}
+        used = citing.strongest(shares)
+        return [one for one in given if one.id in used or one.id not in terms]
 
     def sources(self, attempt: Attempt) -> list[str]:
-        """Of the passages that it was given, and with `grounded` the lessons, those whose own words it draws on."""
+        """The names of the passages that the attempt draws on, and with `grounded` those of the lessons."""
         used = attempt.saw.lessons if attempt.saw and attempt.saw.settings.get("grounded") else ()
         facts = [one.as_passage for one in self.lessons if one.id in used and one.is_fact]
         return attempt.cites([*facts, *attempt.passages])
@@ -151,11 +153,21 @@ class Turn(Entity, frozen=True):
     def __getitem__(self, attempt_id: str) -> Attempt:
         return {attempt.id: attempt for attempt in self.attempts}[attempt_id]
 
+    @property
+    def has_feedback(self) -> bool:
+        return any(attempt.feedback or attempt.not_for for attempt in self.attempts)
+
     def with_attempt(self, attempt: Attempt) -> Self:
         return self.but(attempts=_put(self.attempts, attempt))
 
     def without_reasoning(self) -> Self:
         return self.but(attempts=tuple(attempt.but(reasoning="") for attempt in self.attempts))
+
+    def _is_in_the_running(self, attempt: Attempt) -> bool:
+        """It was written since the last correction, and with no lesson that the person has refused."""
+        if attempt.rejected or attempt.created_at < (self.corrected_at or self.created_at):
+            return False
+        return not (attempt.saw and self.refused.intersection(attempt.saw.lessons))
 
 
 class Conversation(Entity, frozen=True):
@@ -183,11 +195,12 @@ class Conversation(Entity, frozen=True):
 
 
 def _merit(attempt: Attempt) -> tuple[bool, bool, bool, float, float]:
-    """One that is not checked ranks at the threshold. Of two such, the later was written to improve on the other."""
+    """An attempt without a number ranks at the threshold. Of two such, the later one wins."""
     score = attempt.score
     value, order = (attempt.threshold, attempt.created_at.timestamp()) if score.value is None else (score.value, 0)
     return attempt.finish != "interrupted", score.passed is not False, attempt.outcome == "answered", value, order
 
 
 def _put(entities: tuple[Entity, ...], new: Entity) -> tuple[Entity, ...]:
+    """Replaces the one with the same id, or else appends."""
     return tuple(({entity.id: entity for entity in entities} | {new.id: new}).values())

@@ -35,9 +35,9 @@ class Chats:
     def __init__(
         self, store: Store, engine: Engine, memory: Memory, preferences: Preferences, outbox: Outbox, member: Member
     ) -> None:
-        self._outbox = outbox
+        self._store, self._engine, self._memory = store, engine, memory
+        self._preferences, self._outbox = preferences, outbox
         self._recorder = Recorder(store, memory, preferences, outbox, member)
-        self._store, self._engine, self._memory, self._preferences = store, engine, memory, preferences
         self._do = engine.runner(store.user)
         self._runs: dict[str, Run] = {}
         self._lock = threading.RLock()
@@ -61,7 +61,7 @@ class Chats:
         return [(chat, next((turn for turn in chat.turns if has_words(_words_in(turn), text)), None)) for chat in found]
 
     def prompt(self, turn: Turn, attempt: Attempt) -> list[tuple[str, str]]:
-        """The role and the text of each message. Only the owner's are kept."""
+        """The role and the text of each message that the attempt was written from. Only the owner's are kept."""
         return self._store.prompt(turn, attempt.id)
 
     def rename(self, conversation_id: str, title: str) -> None:
@@ -70,7 +70,7 @@ class Chats:
             self._store.save_conversation(self._store.conversation(conversation_id).but(title=title))
 
     def delete(self, conversation_id: str) -> None:
-        """Its lessons stay, and so do the votes on them."""
+        """Deletes a conversation. Its lessons stay, and so do the votes on them."""
         with self._lock:
             self.stop(conversation_id)
             chat = self._store.conversation(conversation_id)
@@ -80,8 +80,11 @@ class Chats:
     def make_room(self, most_bytes: int) -> None:
         """Delete the oldest chats that have no feedback and were not sent in. What the inbox has of them stays."""
         with self._lock:
-            excess, spare = self._store.size() - most_bytes, []
-            for chat in reversed(self.all()) if excess > 0 else ():
+            excess = self._store.size() - most_bytes
+            if excess <= 0:
+                return
+            spare = []
+            for chat in reversed(self.all()):
                 if excess > 0 and not _is_worth_keeping(chat) and not self.runs(chat.id):
                     spare.append(chat)
                     excess -= len(chat.model_dump_json())
@@ -102,8 +105,9 @@ class Chats:
         return [run for run in live if conversation_id in (None, run.turn.conversation_id)]
 
     def stop(self, conversation_id: str | None) -> None:
-        for run in self.runs(conversation_id) if conversation_id else []:
-            run.stop()
+        for run in self.runs():
+            if run.turn.conversation_id == conversation_id:
+                run.stop()
 
     @staticmethod
     def new_turn(
@@ -114,9 +118,10 @@ class Chats:
         tests: str | Sequence[str] | None = None,
         game: int | None = None,
     ) -> Turn:
-        """Whatever could never be used is refused here, before anything is saved."""
-        question, method = required(question, "question"), method or ("react" if game else "reflexion")
-        methods.named(method)
+        """A turn that is not yet saved. Input that could never be used is refused here."""
+        question = required(question, "question")
+        method = method or ("react" if game else "reflexion")
+        methods.named(method)  # which refuses an unknown one
         checks = methods.checks(expected, tests, game)
         chat = new_id() if conversation_id is None else str(conversation_id)
         return Turn(conversation_id=chat, question=question, method=method, checks=checks)
@@ -130,8 +135,9 @@ class Chats:
         guess: bool = False,
         streams: bool = False,
     ) -> Run:
-        """Unless it `stays`, a question that fails before its first word leaves nothing behind.
+        """Saves a new turn, and returns the run that answers it.
 
+        Unless it `stays`, a question that fails before its first word leaves nothing behind.
         With `guess`, one that reads like a correction gets no answer, and its turn `objects`.
         With `streams`, a `Final` event comes before an answer that will stand.
         """
@@ -139,7 +145,7 @@ class Chats:
             self.stop(turn.conversation_id)
             self._add(turn, opens_chat)
             events = self._loop(turn, options, guess=guess and self.corrected_by(turn) is not None, streams=streams)
-            return self._start(turn, events, on_failure=None if stays else self._return_unanswered)
+            return self._start(turn, events, on_failure=None if stays else self._remove_unanswered)
 
     def ask_plainly(self, turn: Turn, options: Options) -> Run:
         """The model's own answer, as for a chat's title. It waits in line, but nothing is recalled or saved."""
@@ -148,8 +154,9 @@ class Chats:
         return self._track(Run(turn, self._engine.queued(self._store.user, events)))
 
     def keep_unanswered(self, question: str) -> Turn:
-        """In a chat of its own, and with no model, so that it can be sent in."""
-        self._add(turn := self.new_turn(question), opens_chat=True)
+        """Saves a question in a chat of its own, without asking a model, so that it can be sent in."""
+        turn = self.new_turn(question)
+        self._add(turn, opens_chat=True)
         return turn
 
     def corrected_by(self, message: Turn) -> Turn | None:
@@ -157,8 +164,8 @@ class Chats:
         chat = self.find(message.conversation_id)
         if not chat or len(chat.turns) < 2 or chat.turns[-1].id != message.id:
             return None
-        before, rated = chat.turns[-2], any(one.feedback or one.not_for for one in chat.turns[-1].attempts)
-        is_a_question = rated or message.checks != Checks() or message.sent_in is not None
+        before = chat.turns[-2]
+        is_a_question = chat.turns[-1].has_feedback or message.checks != Checks() or message.sent_in is not None
         if is_a_question or not before.answer or before.outcome == "asked":
             return None
         return before
@@ -174,7 +181,7 @@ class Chats:
             return self._follow_up(turn, before.best, refuses=False)
 
     def take_as_question(self, turn_id: str) -> Turn:
-        """Undoes that. Returns the message as a new turn, which has yet to be asked."""
+        """Undoes `take_as_correction`. Returns the message as a new turn, which has yet to be asked."""
         with self._lock:
             turn = self._store.turn(turn_id)
             self._change(turn, feedback.give_back)
@@ -189,7 +196,7 @@ class Chats:
         better_answer: str | None = None,
         not_for: str | None = None,
     ) -> Run:
-        """`not_for` names a lesson that is not for this question."""
+        """Saves the feedback, and returns the run that follows it. `not_for` names a lesson that is refused."""
         fields = feedback.fields(rating, comment, better_answer)
         if not (fields or not_for):
             raise InputError("The feedback is empty. Give a rating, a comment or a better answer.")
@@ -272,19 +279,19 @@ class Chats:
             run.stop()
 
     def _change(self, turn: Turn, change: Change, goes_on: bool = False) -> Turn:
-        """If a run `goes_on` from here, the lessons are written at its end."""
+        """Saves a change of feedback. If a run `goes_on` from here, the lessons are written at its end."""
         self._stop_turn(turn)
         changed = self._recorder.feedback(turn, change)
         if not goes_on:
             self._memory.save()
         return changed
 
-    def _return_unanswered(self, turn: Turn, _: BaseException) -> None:
+    def _remove_unanswered(self, turn: Turn, _: BaseException) -> None:
         if not turn.attempts:
             self.remove(turn)
 
     def _follow_up(self, turn: Turn, before: Attempt, refuses: bool) -> Run:
-        """`before` is the attempt as it was before the feedback."""
+        """Starts the run that follows feedback. `before` is the attempt as it was without that."""
 
         def on_failure(failed: Turn, error: BaseException) -> None:
             if isinstance(error, TooLong) and _comment(failed[before.id].feedback) != _comment(before.feedback):
@@ -296,14 +303,9 @@ class Chats:
         return self._start(turn, self._after_feedback(turn, before.id, refuses), on_failure)
 
     def _after_feedback(self, turn: Turn, attempt_id: str, refuses: bool) -> Events:
+        """Reads the comment, and runs the loop if the feedback calls for a reflection or a retry."""
         attempt, options = turn[attempt_id], self._preferences.options
-        if (said := attempt.feedback) and said.comment and attempt.rejected and not said.better_answer:
-            reader = self._memory.reader()
-            points = reader.points(said.comment, turn.full_question)
-            forgets = not points and reader.asks_to_forget(said.comment)
-            understood = Understood(
-                attempt_id=attempt_id, feedback_given_at=said.given_at, points=points, forgets=forgets
-            )
+        if understood := self._read_comment(turn, attempt):
             yield understood
             attempt = apply(turn, understood)[attempt_id]
         self._memory.consolidate()
@@ -314,6 +316,15 @@ class Chats:
             self._memory.consolidate()  # an amendment may put other lessons in doubt
         elif refuses and not turn.best.approved:
             yield from self._loop(turn, options)
+
+    def _read_comment(self, turn: Turn, attempt: Attempt) -> Understood | None:
+        said = attempt.feedback
+        if not (said and said.comment and attempt.rejected) or said.better_answer:
+            return None
+        reader = self._memory.reader()
+        points = reader.points(said.comment, turn.full_question)
+        forgets = not points and reader.asks_to_forget(said.comment)
+        return Understood(attempt_id=attempt.id, feedback_given_at=said.given_at, points=points, forgets=forgets)
 
     def _loop(
         self,
@@ -336,8 +347,7 @@ class Chats:
 
 
 def _is_worth_keeping(chat: Conversation) -> bool:
-    rated = any(attempt.feedback or attempt.not_for for turn in chat.turns for attempt in turn.attempts)
-    return rated or any(turn.sent_in is not None for turn in chat.turns)
+    return any(turn.has_feedback or turn.sent_in is not None for turn in chat.turns)
 
 
 def _comment(given: Feedback | None) -> str:

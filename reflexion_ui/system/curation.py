@@ -29,7 +29,7 @@ class Explanation(NamedTuple):
     """The lessons that a question is compared with."""
     shortlisted: list[Lesson]
     recalled: set[str]
-    """Their ids."""
+    """The ids of the lessons that the question would get."""
 
 
 class Curation:
@@ -47,7 +47,7 @@ class Curation:
         return self._memory.shared()
 
     def usage(self) -> Mapping[str, Usage]:
-        """By a lesson's id. Counting reads every conversation."""
+        """The uses and votes of each lesson, by its id."""
         return self._memory.usage()
 
     def taught_by(self, turn: Turn) -> list[Lesson]:
@@ -64,7 +64,7 @@ class Curation:
         ]
 
     def wordings(self) -> dict[str, list[Wording]]:
-        """By a lesson's id. They are this person's own, also those of a shared lesson."""
+        """This person's wordings, by the id of their lesson, which may be a shared one."""
         return self._memory.wordings.by_lesson()
 
     def remove_wording(self, wording_id: str) -> None:
@@ -88,7 +88,7 @@ class Curation:
         return self.keep(new)
 
     def keep(self, new: Lesson) -> Lesson:
-        """Returns the lesson that holds it, which may be an older one."""
+        """Saves a new lesson. Returns the one that holds its words, which may be an older one."""
         with self._memory.revising() as editor:
             editor.add(new)
         return next(lesson for lesson in reversed(list(self.all().values())) if new.sources[0] in lesson.sources)
@@ -154,7 +154,7 @@ class Curation:
                     editor.affirm(lesson.id)
 
     def settle(self, pairs: Iterable[tuple[Lesson, Lesson]], keep_both: bool) -> None:
-        """Conflicts, in one write. Of each pair either both stay, or only the first."""
+        """Settles conflicts, in one write. Of each pair either both stay, or only the first."""
         with self._memory.revising() as editor:
             for winner, loser in sorted(pairs, key=lambda pair: pair[0].affirmed_at):
                 if keep_both:
@@ -173,5 +173,5 @@ class Curation:
 
 
 def _question(text: str, reach: str | None) -> str:
-    """Advice needs none."""
+    """Only a fact needs a question."""
     return required(text, "question") if reach in (None, "question") else clean(text)

@@ -22,15 +22,16 @@ def erase(store: Store, memory: Memory, lesson_ids: Collection[str], everywhere:
     store.note_erased(lessons)
     approved = {one.id for one in store.records(outboxes.HANDLED, Handled).values() if one.lesson_id in lesson_ids}
     shared = [one for one in lessons if one.published or one.credit]
-    for other in store.neighbours() if shared and everywhere else ():
-        scrub(other, shared, approved)
+    if shared and everywhere:
+        for other in store.neighbours():
+            scrub(other, shared, approved)
     scrub(store, lessons, approved)
     memory.drop_for_good(lessons)
     store.note_erased(lessons)
 
 
 def scrub(store: Store, lessons: Sequence[Lesson], entry_keys: Collection[str] = ()) -> None:
-    """From one person's chats, their other lessons, and what the inbox has of theirs."""
+    """Takes the lessons' words out of one person's chats, their other lessons and their entries in the inbox."""
     with store.locked():
         erased = {lesson.id for lesson in lessons}
         others = [one for one in store.lessons().values() if one.id not in erased]
@@ -61,7 +62,7 @@ def _with_histories(chat: Conversation, answers: Mapping[str, str]) -> Conversat
 
 
 def _from_entries(store: Store, file: str, answers: Mapping[str, str], keys: Collection[str]) -> None:
-    """Those that it was taught from go, unless someone left a note to be reached by."""
+    """Masks the answers. An entry that a lesson was taught from is deleted, unless it asks for a reply."""
     entries = store.records(file, Entry).values()
     put = _changed(entries, _answering(entries, answers))
     drop = [one.id for one in entries if one.key in keys and not one.asks_for_reply]

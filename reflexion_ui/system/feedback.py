@@ -10,7 +10,7 @@ from reflexion_ui.text.strings import clean
 
 
 def fields(rating: str | None = None, comment: str | None = None, better_answer: str | None = None) -> dict[str, Any]:
-    """What was given, ready for `give`."""
+    """Checks and cleans what was given, for `give`."""
     if rating not in ("up", "down", "none", None):
         raise InputError(f'The rating cannot be {rating!r}. Use "up", "down" or "none".')
     texts = {"comment": comment, "better_answer": better_answer}
@@ -21,7 +21,7 @@ def fields(rating: str | None = None, comment: str | None = None, better_answer:
 
 
 def give(turn: Turn, attempt_id: str, **fields: Any) -> Turn:
-    """Fields left out stay as they were. Saying the same again changes nothing."""
+    """Sets an attempt's feedback. Fields left out stay as they were, and saying the same again changes nothing."""
     attempt = turn.attempt(attempt_id)
     if attempt is None:
         raise InputError("That attempt was stopped before its first word. Choose another.")
@@ -42,28 +42,23 @@ def give(turn: Turn, attempt_id: str, **fields: Any) -> Turn:
     turn = turn.with_attempt(attempt.but(feedback=new if any(new.content) else None, set_aside=set_aside))
     if attempt.rejected and not turn[attempt_id].rejected:
         turn = _unscore_retries(turn, attempt_id)
-    if new.better_answer == old.better_answer:
-        return turn
-    for rewrite in turn.rewrites(attempt):
-        if rewrite.approved:
-            turn = give(turn, rewrite.id, rating=None, comment="")
-    if new.better_answer:
-        written = Attempt(text=new.better_answer, author="person", follows=attempt.id, finish="complete")
-        own = next((one for one in turn.rewrites(attempt) if one.withdrawn and one.text == written.text), written)
-        turn = turn.with_attempt(own.but(feedback=Feedback(rating="up")))
+    if new.better_answer != old.better_answer:
+        turn = _with_rewrite(turn, attempt, new.better_answer)
     return turn
 
 
 def add_words(attempt: Attempt, comment: str, as_note: bool = False) -> dict[str, Any]:
     """The fields for `give` that add a comment to those before it. A correction takes a thumbs-up back."""
-    same_verdict = attempt.feedback and attempt.approved == as_note
-    earlier = attempt.feedback.comment if attempt.feedback and same_verdict else ""
     comment = comment.strip()
+    has_the_same_verdict = attempt.approved == as_note
+    earlier = attempt.feedback.comment if attempt.feedback and has_the_same_verdict else ""
     if f"\n{earlier}".endswith(f"\n{comment}"):
         comment = earlier
     else:  # said again, it moves to the end, where it holds
         comment = "\n".join([*(line for line in earlier.splitlines() if line != comment), comment])
-    return {"comment": comment, "rating": "none"} if attempt.approved and not as_note else {"comment": comment}
+    if attempt.approved and not as_note:
+        return {"comment": comment, "rating": "none"}
+    return {"comment": comment}
 
 
 def take(turn: Turn, message: Turn) -> Turn:
@@ -144,6 +139,18 @@ def unanswered(turn: Turn, attempt: Attempt) -> bool:
     return not any(other.follows == attempt.id and other.created_at > feedback.given_at for other in turn.attempts)
 
 
+def _with_rewrite(turn: Turn, attempt: Attempt, text: str) -> Turn:
+    """The person's better answer becomes an approved attempt of their own, and any earlier one is withdrawn."""
+    for rewrite in turn.rewrites(attempt):
+        if rewrite.approved:
+            turn = give(turn, rewrite.id, rating=None, comment="")
+    if not text:
+        return turn
+    written = Attempt(text=text, author="person", follows=attempt.id, finish="complete")
+    own = next((one for one in turn.rewrites(attempt) if one.withdrawn and one.text == text), written)
+    return turn.with_attempt(own.but(feedback=Feedback(rating="up")))
+
+
 def _unscore_retries(turn: Turn, attempt_id: str) -> Turn:
     """Drops the scores that held its retries to a rejection, and the reflections on those scores."""
     for retry in [other for other in turn.attempts if other.follows == attempt_id]:
@@ -158,6 +165,6 @@ def _unscore_retries(turn: Turn, attempt_id: str) -> Turn:
 
 
 def _drops_words(old: Feedback, new: Feedback) -> bool:
-    """Other than by editing them."""
+    """Whether the old words are lost, other than by being edited."""
     emptied = (old.comment and not new.comment) or (old.better_answer and not new.better_answer)
     return bool(emptied or (old.approves != new.approves and old.comment not in new.comment))

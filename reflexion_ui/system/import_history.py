@@ -18,12 +18,11 @@ class Import(Entity, frozen=True):
     name: str
     lessons: int = 0
     sources: tuple[str, ...] = ()
-    """The ids of the occasions on which those lessons were taught. The other fields are ids too."""
+    """The ids of the occasions on which those lessons were taught. The fields below hold ids too."""
     wordings: tuple[str, ...] = ()
     turns: tuple[str, ...] = ()
     documents: tuple[str, ...] = ()
     entries: tuple[str, ...] = ()
-    """Of the inbox."""
 
 
 class ImportHistory:
@@ -35,14 +34,15 @@ class ImportHistory:
         return list(reversed(list(self._store.records(FILE, Import).values())))
 
     def note(self, name: str, **added: Any) -> Import | None:
-        """A file that added nothing is not listed."""
+        """Lists an import, unless it added nothing."""
         if not any(added.values()):
             return None
-        self._store.save_records(FILE, Import, [noted := Import(name=name, **added)])
+        noted = Import(name=name, **added)
+        self._store.save_records(FILE, Import, [noted])
         return noted
 
     def undo(self, import_id: str) -> None:
-        """What the person has since edited, rated or attached anew stays."""
+        """Takes back what an import added, but for what the person has since edited, rated or attached anew."""
         if not (done := self._store.records(FILE, Import).get(import_id)):
             raise InputError("That import has been undone already.")
         restored = set(done.turns)

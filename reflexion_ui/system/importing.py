@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from reflexion_ui.core.inbox import Entry
 from reflexion_ui.core.lessons import Lesson, Status
@@ -13,11 +13,13 @@ from reflexion_ui.system.import_history import Import
 from reflexion_ui.system.reflexion_system import ReflexionSystem
 from reflexion_ui.text.strings import question_key
 
+Result = Literal["added", "merged", "skipped"]
+
 
 @dataclass(frozen=True)
 class Outcome:
     place: str
-    result: Literal["added", "merged", "skipped"]
+    result: Result
     question: str
     answer: str
     note: str = ""
@@ -35,9 +37,9 @@ def teach_rows(system: ReflexionSystem, rows: Sequence[Row], name: str = "A tabl
 
 
 def add_feedback(system: ReflexionSystem, entries: Sequence[Entry], name: str) -> int:
-    """Returns how much of it is new. A file shows only that a question came after others, not that it leans on them."""
-    leans = system.memory.reader().is_follow_up
-    new = system.triage.add([one.but(is_follow_up=one.is_follow_up and leans(one.question)) for one in entries])
+    """Returns how many entries are new. The file marks every later question of a chat, so each is classified."""
+    is_follow_up = system.memory.reader().is_follow_up
+    new = system.triage.add([one.but(is_follow_up=one.is_follow_up and is_follow_up(one.question)) for one in entries])
     system.imports.note(name, entries=new)
     return len(new)
 
@@ -62,29 +64,33 @@ def teaching(system: ReflexionSystem, rows: Sequence[Row], name: str) -> Generat
         )
     noted = system.imports.note(name, lessons=len(new), sources=[lesson.sources[0].id for lesson in new.values()])
 
-    lessons = system.memory.all()
-    holders = {source.id: lesson for lesson in lessons.values() for source in lesson.sources}
+    yield Report(_outcomes(rows, new, known, system.memory.all()), noted)
 
-    def outcome(number: int, row: Row) -> tuple[Literal["added", "merged", "skipped"], str]:
+
+def _outcomes(
+    rows: Sequence[Row], new: Mapping[int, Lesson], known: Mapping[int, Status], stored: Mapping[str, Lesson]
+) -> list[Outcome]:
+    holders = {source.id: lesson for lesson in stored.values() for source in lesson.sources}
+
+    def result_of(number: int, row: Row) -> tuple[Result, str]:
         if row.problem:
             return "skipped", row.problem
         if number in known:
-            return "skipped", "already known" + ("" if known[number] == "active" else f", and {known[number]}")
+            return "skipped", "already known" if known[number] == "active" else f"already known, and {known[number]}"
         holder = holders[new[number].sources[0].id]
         if holder.id != new[number].id:
             return "merged", f"into the lesson on “{holder.question}”"
         if holder.status == "superseded":
             return "added", "a later row supersedes it"
-        replaced = [lessons[key].text for key in holder.other_answers if key in lessons]
-        doubted = [lessons[key].question for key in holder.conflicts if key in lessons]
-        notes = [f"it supersedes “{text}”" for text in replaced[-1:]] + [
-            f"it may conflict with “{one}”" for one in doubted
-        ]
-        return "added", "; ".join(notes)
+        replaced = [f"it supersedes “{stored[key].text}”" for key in holder.other_answers if key in stored]
+        doubted = [f"it may conflict with “{stored[key].question}”" for key in holder.conflicts if key in stored]
+        return "added", "; ".join([*replaced[-1:], *doubted])
 
-    found = [(row, *outcome(number, row)) for number, row in enumerate(rows)]
-    outcomes = [Outcome(row.place, result, row.question, row.answer, note) for row, result, note in found]
-    yield Report(outcomes, noted)
+    outcomes = []
+    for number, row in enumerate(rows):
+        result, note = result_of(number, row)
+        outcomes.append(Outcome(row.place, result, row.question, row.answer, note))
+    return outcomes
 
 
 def _unknown(rows: Sequence[Row], stored: Mapping[str, Lesson]) -> tuple[dict[int, Lesson], dict[int, Status]]:
@@ -127,4 +133,4 @@ def _words(question: str, answer: str) -> tuple[str, str]:
 
 def totals(outcomes: Sequence[Outcome]) -> str:
     results = [outcome.result for outcome in outcomes]
-    return ", ".join(f"{results.count(name)} {name}" for name in ("added", "merged", "skipped"))
+    return ", ".join(f"{results.count(name)} {name}" for name in get_args(Result))

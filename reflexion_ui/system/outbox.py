@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.inbox import Entry
 from reflexion_ui.core.record import now
 from reflexion_ui.core.team import Member
@@ -20,7 +21,7 @@ class Outbox:
         self._file = outboxes.NAME if to else outboxes.OWN
 
     def note(self, *turns: Turn) -> None:
-        """What was sent in stays as it was sent."""
+        """Brings the entries of these turns up to date. What was sent in stays as it was sent."""
         with self._store.locked():
             known = self._store.records(self._file, Entry)
             due = {turn.id: self._unasked(turn) for turn in turns if turn.sent_in is None}
@@ -42,7 +43,8 @@ class Outbox:
     def send(self, turn_id: str, note: str = "", question: str | None = None, previewed: str | None = None) -> Turn:
         """The `question` stands in for the one that was typed. `previewed` is the key of what the person was shown."""
         with self._store.locked():
-            entry = self.preview(turn := self._store.turn(turn_id))
+            turn = self._store.turn(turn_id)
+            entry = self.preview(turn)
             if previewed and previewed != entry.key:
                 raise InputError("That has changed since it was shown. Look at it again, and then send it.")
             if question is not None and (reworded := required(question, "question")) != entry.question:
@@ -53,8 +55,10 @@ class Outbox:
 
     def take_back(self, turn_id: str) -> Turn:
         with self._store.locked():
-            self.drop([turn := self._store.turn(turn_id)])
-            self.note(turn := self._store.update_turn(turn, lambda turn: turn.but(sent_in=None)))
+            turn = self._store.turn(turn_id)
+            self.drop([turn])
+            turn = self._store.update_turn(turn, lambda turn: turn.but(sent_in=None))
+            self.note(turn)
         return turn
 
     def drop(self, turns: Iterable[Turn]) -> None:
@@ -68,8 +72,10 @@ class Outbox:
 
     def _unasked(self, turn: Turn) -> Entry | None:
         """What the inbox gets of a turn that was not sent in."""
-        entry = entry_for(turn, teaches=self._member.role != "visitor") if turn.under_review or not self._to else None
-        return entry and self._addressed(entry, turn)
+        if self._to and not turn.under_review:
+            return None
+        entry = entry_for(turn, teaches=self._member.role != "visitor")
+        return self._addressed(entry, turn) if entry else None
 
     def _addressed(self, entry: Entry, turn: Turn) -> Entry:
         """A visitor's question goes as it was typed, since its rewriting draws on the messages before it."""
@@ -81,31 +87,30 @@ class Outbox:
 
 def entry_for(turn: Turn, teaches: bool, is_sent: bool = False) -> Entry | None:
     """None if the turn needs nobody. The corrections of someone who `teaches` settle it. Others' must be sent in."""
-    question, reason = turn.full_question, None
+    entry = Entry(id=turn.id, created_at=turn.created_at, reason="sent in", question=turn.full_question)
     if not turn.attempts:
-        return Entry(id=turn.id, created_at=turn.created_at, reason="sent in", question=question) if is_sent else None
-    shown = turn.best
+        return entry if is_sent else None
+
+    def showing(attempt: Attempt, **fields: str) -> Entry:
+        return entry.but(answer=attempt.text, lessons=attempt.saw.lessons if attempt.saw else (), **fields)
+
+    best = turn.best
     rejected = [(one, one.feedback) for one in turn.attempts if one.feedback and one.rejected]
     corrected = [(one, said) for one, said in rejected if said.correction or said.better_answer]
-    handed_over = [step.text for one in turn.attempts for step in one.steps if step.kind == "note" and step.ok is False]
-    fields: dict[str, str] = {}
     if corrected and is_sent and not teaches:
-        reason, (shown, said) = "offered", corrected[-1]
-        fields = {"comment": said.correction, "better_answer": said.better_answer}
-    elif not is_sent and ((corrected and teaches) or (shown.verified and not corrected)):
+        attempt, said = corrected[-1]
+        return showing(attempt, reason="offered", comment=said.correction, better_answer=said.better_answer)
+    is_settled = teaches if corrected else best.verified
+    if is_settled and not is_sent:
         return None
-    elif rejected:
-        reason, shown = "voted down", rejected[-1][0]
-    elif shown.outcome == "declined":
-        reason = "declined"
-    elif handed_over and shown.outcome == "answered":
-        reason, question = "declined", " ".join(dict.fromkeys(handed_over))
-    elif shown.doubtful:
-        reason = "low score"
-    elif not is_sent:
-        return None
-    used = shown.saw.lessons if shown.saw else ()
-    return Entry.model_validate(
-        {"id": turn.id, "created_at": turn.created_at, "reason": reason or "sent in", "question": question}
-        | {"answer": shown.text, "lessons": used, **fields}
-    )
+    if rejected:
+        return showing(rejected[-1][0], reason="voted down")
+    if best.outcome == "declined":
+        return showing(best, reason="declined")
+    # In format 2, a message could be handed over in part.
+    handed_over = [step.text for one in turn.attempts for step in one.steps if step.kind == "note" and step.ok is False]
+    if handed_over and best.outcome == "answered":
+        return showing(best, reason="declined", question=" ".join(dict.fromkeys(handed_over)))
+    if best.doubtful:
+        return showing(best, reason="low score")
+    return showing(best) if is_sent else None

@@ -25,14 +25,15 @@ class Preferences:
         return self.defaults.changed(**self._chosen | self._exceeded(self._chosen))
 
     def change(self, **changes: Any) -> None:
-        """For later starts too."""
+        """Changes options, and saves them for later starts."""
         valid = self.options.changed(**changes).model_dump(include=set(changes))
-        for name, most in self._exceeded(valid).items():
+        if exceeded := self._exceeded(valid):
+            name, most = next(iter(exceeded.items()))
             raise LimitError(f"The limit for {name.replace('_', ' ')} on this server is {most:,}. Choose no more.")
         self._save(valid)
 
     def restore(self, saved: dict[str, Any]) -> None:
-        """From an archive. What is chosen here stays, and a value above the owner's limit counts as that limit."""
+        """Adds an archive's options. What is chosen here stays, and the owner's limits still hold."""
         here = self._store.values("settings")
         if missing := {name: value for name, value in saved.items() if name not in here}:
             self._save(self.options.changed(**missing).model_dump(include=set(missing)))
@@ -47,7 +48,7 @@ class Preferences:
             self._store.save_values("drafts", drafts)
 
     def translations(self) -> dict[str, str]:
-        """Of the hand-over text in force, by language."""
+        """The translations of the hand-over text in force, by language."""
         original = self.options.hand_over
         kept = self._keeper_of(original).values("translations")
         return {language: one["text"] for language, one in kept.items() if one["original"] == original}

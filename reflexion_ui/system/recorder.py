@@ -36,7 +36,8 @@ class Recorder:
 
     def feedback(self, turn: Turn, change: Change) -> Turn:
         with self._store.locked():
-            self._follow(turn := self._store.update_turn(turn, change))
+            turn = self._store.update_turn(turn, change)
+            self._follow(turn)
         return turn
 
     def event(self, turn: Turn, change: Change, event: Event) -> Turn:
@@ -59,8 +60,8 @@ class Recorder:
             if erased := [one for one in turn.lessons if self._memory.was_erased(one.id)]:  # while it was under way
                 erasure.scrub(self._store, erased)
             chat = self._store.find_conversation(turn.conversation_id)
-            if saved := chat and chat.turn(turn.id):
-                if any(one.feedback or one.not_for or one.reflection for one in saved.attempts):
+            if chat and (saved := chat.turn(turn.id)):
+                if saved.has_feedback or saved.reflections:
                     self._memory.learn(saved)  # again, since another program's write ends what was held
                 self._outbox.note(saved)
             self._memory.save()

@@ -130,7 +130,10 @@ class ReflexionSystem:
         """Like `ask`, event by event. It interrupts whatever is under way in the conversation."""
         turn = self.chats.new_turn(question, conversation_id, method, expected, tests, game)
         options = self.options if max_attempts is None else self.options.changed(max_attempts=max_attempts)
-        self.attach(*[documents] if isinstance(documents, str | os.PathLike) else documents or [])
+        if isinstance(documents, str | os.PathLike):
+            documents = [documents]
+        if documents:
+            self.attach(*documents)
         return self.chats.ask(turn, options, opens_chat=conversation_id is None)
 
     def feedback(

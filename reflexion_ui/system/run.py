@@ -25,7 +25,7 @@ class Run(Iterator[Event]):
         on_failure: Callable[[Turn, BaseException], None] | None = None,
     ) -> None:
         self.turn = turn
-        """As last recorded."""
+        """The turn as it was last recorded."""
         self.working: Working | None = None
         """The part under way, with all its text so far."""
         self.stopped = False
@@ -87,21 +87,30 @@ class Run(Iterator[Event]):
         self.turn = self._save(self.turn, lambda turn: apply(turn, event), event)
 
     def _keep(self, event: Event) -> bool:
+        """Records the event, unless the run has been stopped."""
         with self._lock:
             if self.stopped:
                 return False
             if isinstance(event, Working):
-                goes_on = self.working and self.working.but(text="", status="") == event.but(text="", status="")
-                self.working = event.but(text=self.working.text + event.text) if self.working and goes_on else event
+                self._add_text(event)
                 return True
             self._apply(event)
-            if (
-                isinstance(event, AttemptEvent)
-                and self.working
-                and self.working.attempt_id not in (None, event.attempt_id)
-            ):
-                return True  # it was done beside the part under way
-            if isinstance(event, Started | Answered):
-                self.unfinished = event.attempt.id if isinstance(event, Started) else None
+            if isinstance(event, Started):
+                self.unfinished = event.attempt.id
+            elif self._is_beside_the_work(event):
+                return True
+            elif isinstance(event, Answered):
+                self.unfinished = None
             self.working = Working(attempt_id=self.unfinished, part="answer") if self.unfinished else None
             return True
+
+    def _add_text(self, event: Working) -> None:
+        so_far = self.working
+        if so_far and (so_far.attempt_id, so_far.part, so_far.title) == (event.attempt_id, event.part, event.title):
+            event = event.but(text=so_far.text + event.text)
+        self.working = event
+
+    def _is_beside_the_work(self, event: Event) -> bool:
+        """It is about another attempt than the one under way, as a reflection beside a retry is."""
+        under_way = self.working.attempt_id if self.working else None
+        return isinstance(event, AttemptEvent) and under_way not in (None, event.attempt_id)

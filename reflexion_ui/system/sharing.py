@@ -39,7 +39,7 @@ class Sharing:
         return lesson.status == "active" and not lesson.published and any(one.published for one in earlier)
 
     def publish(self, names: Collection[str], published: bool = True) -> None:
-        """Lessons by their ids, and documents by their ids or names. If one is unknown, nothing changes."""
+        """Shares lessons by their ids, and documents by their ids or names. If one is unknown, nothing changes."""
         if self._member.role != "owner":
             raise InputError("Only the owner can publish. Send your correction to the team instead.")
         with self._memory.editing() as editor:
@@ -56,7 +56,7 @@ class Sharing:
                 self._store.save_document(document.but(published=published))
 
     def roll_back(self, lesson_id: str) -> None:
-        """What it superseded holds again. The owner finds it among the disabled lessons."""
+        """Disables a shared lesson, so that what it superseded holds again."""
         if self._member.role == "visitor":
             raise InputError("Only the owner and editors can roll a shared lesson back. Ask one of them.")
         with self._memory.editing() as editor:

@@ -1,4 +1,4 @@
-"""Figures on how answers have fared. Scores from different sources are never mixed."""
+"""The Progress tab's figures: how answers have fared, and which corrections were needed again."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -76,7 +76,7 @@ def summarize(turns: Sequence[Turn], active: Sequence[Lesson]) -> Summary:
 
 def first_answer_accepted(turn: Turn) -> bool | None:
     """None if the person has said nothing about the turn. Any objection is a failure."""
-    if not any(attempt.feedback or attempt.not_for for attempt in turn.attempts):
+    if not turn.has_feedback:
         return None
     return turn.attempts[0].approved
 

@@ -31,7 +31,7 @@ class Shown:
     until: datetime
     """What arrived later was not on show."""
     question: str = ""
-    """As the form was filled in."""
+    """The question that the form was filled in with."""
     publishes: bool = False
 
 
@@ -69,7 +69,7 @@ class InboxEntries:
         return entry.is_needed(self._store.records(HANDLED, Handled).get(entry.key))
 
     def groups(self, most_new: int | None = None) -> list[list[Entry]]:
-        """Of the open entries. They are sorted anew only when a file has changed."""
+        """The open entries in groups of like questions. They are sorted anew only when a file has changed."""
         with self._lock:
             self._grouping = self._grouping or Grouping(self._store, self._memory.index)
             read = self._files()
@@ -133,7 +133,7 @@ class Triage:
         return sorted(found, key=lambda pair: (pair[0].waits(pair[1]), pair[1].created_at), reverse=True)
 
     def is_empty(self) -> bool:
-        """Of the owner's inbox. It needs no model."""
+        """Whether nothing in the owner's inbox needs a person. This loads no model."""
         has_entries = any(entry.is_needed(handled) for entry, handled in self.entries.all())
         return not (has_entries or self._curation.conflicts())
 
@@ -158,7 +158,7 @@ class Triage:
         return self._teach(entries, question, offer.proposal if text is None else text, offer, shown)
 
     def dismiss(self, item_id: str, shown: Shown | None = None) -> Done:
-        """Of a conflict, both lessons stay."""
+        """Closes an item. If it is a conflict, both lessons stay."""
         item = self._find(item_id)
         if item.lessons:
             self._curation.keep_both(*(lesson.id for lesson in item.lessons))
@@ -175,9 +175,10 @@ class Triage:
         self._store.save_records(HANDLED, Handled, drop=[self._handled(key).id])
 
     def keep_only(self, item_id: str, lesson_id: str) -> None:
-        pair = [lesson.id for lesson in self._find(item_id, "conflict").lessons]
+        pair = {lesson.id for lesson in self._find(item_id, "conflict").lessons}
         if lesson_id in pair:
-            self._curation.affirm(lesson_id, over=pair[1 - pair.index(lesson_id)])
+            [other] = pair - {lesson_id}
+            self._curation.affirm(lesson_id, over=other)
 
     def undo(self, done: Done) -> None:
         self._allow()
@@ -185,7 +186,7 @@ class Triage:
         self._store.save_records(HANDLED, Handled, drop=[entry.key for entry in done.closed])
 
     def add(self, entries: Sequence[Entry]) -> list[str]:
-        """Feedback from elsewhere. Returns the ids of what is new."""
+        """Adds another app's feedback. Returns the ids of the entries that are new."""
         if self._member.role != "owner":
             raise InputError("Only the owner can import feedback into the inbox. Give them the file.")
         with self._store.locked():
@@ -202,7 +203,8 @@ class Triage:
         is_published = self._member.role == "editor" or (shown.publishes if shown else any(one.by for one in entries))
         new = self._lesson(entries, question, text, offer).but(published=is_published)
         others_words = [one.question for one in entries if is_published or one.imported]
-        others_words += [shown.question] if shown and is_published else []
+        if shown and is_published:
+            others_words.append(shown.question)
         lesson = self._curation.keep(new.but(hides_question=any(same_question(question, one) for one in others_words)))
         asked = dict.fromkeys(one.question for one in seen if one.question and not one.is_follow_up)
         if not offer:
@@ -214,7 +216,9 @@ class Triage:
             for one in asked
         }
         served = [one for one in seen if recalled.get(one.question, True) and one.reason != "offered"]
-        closed = self._close([*served, offer] if offer and offer not in served else served, lesson.id)
+        if offer and offer not in served:
+            served.append(offer)
+        closed = self._close(served, lesson.id)
         return Done(closed, lesson, new.sources[0].id, tuple(recalled.items()))
 
     def _lesson(self, entries: Sequence[Entry], question: str, text: str, offer: Entry | None) -> Lesson:
@@ -229,7 +233,7 @@ class Triage:
             question,
             text,
             reach_known=True,  # a visitor's comment must not turn into a rule for every question
-            credit=Credit(taught_by=(offer and offer.by) or name, approved_by=name, at=now()),
+            credit=Credit(taught_by=offer.by if offer and offer.by else name, approved_by=name, at=now()),
         )
         if (wrong := offer or next(iter(same or entries), None)) and wrong.reason != "voted up":
             new = new.but(wrong_answer=wrong.answer)
@@ -247,7 +251,7 @@ class Triage:
         raise InputError("That is not among the handled entries.", hint="`reflexion-ui inbox --handled` lists them.")
 
     def _found(self, key: str, kind: str | None = None) -> Item | None:
-        """By its id, or by the id or the key of any of its entries."""
+        """Finds an item by its id, or by the id or the key of any of its entries."""
         for item in self.items(most_new=0 if self.entries.unsorted else None):
             if kind in (None, item.kind) and (item.id == key or any(key in (one.id, one.key) for one in item.entries)):
                 return item

@@ -18,10 +18,10 @@ class Votes:
     def __init__(self, store: Store, memory: Memory) -> None:
         self._store, self._memory, self._changes = store, memory, store.watch_conversations()
         self._voted: dict[str, list[Attempt]] = {}
-        """By conversation."""
+        """The attempts with feedback, by their conversation's id."""
 
     def refit(self) -> None:
-        """From the saved turns, so a vote that is withdrawn leaves no trace."""
+        """Works the lines out anew from the saved turns, so that a vote which is withdrawn leaves no trace."""
         with self._store.locked():
             for key, chat in self._changes().items():
                 self._voted.pop(key, None)
@@ -42,13 +42,14 @@ def _refit(store: Store, memory: Memory, voted: list[Attempt]) -> None:
     lines = {}
     for model in {*store.values(FILE), *(attempt.saw.model for attempt in latest if attempt.saw)}:
         own = [attempt for attempt in latest if attempt.saw and attempt.saw.model == model]
-        right, wrong = ([one for one in own if one.approved == side] for side in (True, False))
+        right = [attempt for attempt in own if attempt.approved]
+        wrong = [attempt for attempt in own if attempt.rejected]
         lines[model] = confidence.line_for(_surprisals(right), _surprisals(wrong))
     if changed := {model: new for model, new in lines.items() if new != line(store, model)}:
         store.hold_values(FILE, changed)
 
 
 def _surprisals(attempts: list[Attempt]) -> list[float]:
-    """Of those whose score rested on confidence alone."""
+    """The surprisals of the attempts whose score rested on confidence alone."""
     evidence = [signal for attempt in attempts for score in attempt.scores for signal in score.evidence]
     return [-signal.value for signal in evidence if signal.name == "confidence"]

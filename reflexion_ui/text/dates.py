@@ -13,7 +13,7 @@ DATE_LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl", "pl", "tr", "ru", "z
 
 
 def day(given: object) -> date | None:
-    """In any spelling that can mean only one day. 03/04/2027 is another in each half of the world."""
+    """Reads a date in any spelling that can mean only one day. So 03/04/2027 is refused."""
     if given in (None, ""):
         return None
     text = str(given).strip()

@@ -33,7 +33,7 @@ FUNCTION_WORDS = NEGATIONS | frozenset(
 
 @lru_cache(maxsize=2**14)
 def tokens(text: str) -> tuple[str, ...]:
-    """Without case and punctuation, and with numbers by their value. Signs, units and operators stay."""
+    """Its tokens, without case and punctuation, and with numbers by their value. Signs, units and operators stay."""
     plain = normal_form("NFKC", text).casefold().replace("\N{MINUS SIGN}", "-")
     found = ["", *TOKEN.findall(plain), ""]
     return tuple(
@@ -129,7 +129,7 @@ def identifiers(text: str) -> set[str]:
 
 
 def _series(text: str, named: Collection[str] | None = None) -> dict[str, set[str]]:
-    """X200 and C++ by their letters, and the 3 of "City 3" by the name before it."""
+    """The members of each series that it names: 200 of the series X in "X200", and 3 of the series City in "City 3"."""
     found: dict[str, set[str]] = {}
     labels = names(text) if named is None else named
     for before, token in pairwise(("", *tokens(text))):
@@ -146,7 +146,7 @@ def _sum(text: str) -> list[str]:
 
 
 def _is_operation(before: str, token: str, after: str) -> bool:
-    """Between numbers, brackets or single letters. Elsewhere such a sign is a hyphen, a bullet or emphasis."""
+    """A sign is an operator between numbers, brackets or single letters. Elsewhere it is a hyphen or a bullet."""
 
     def operand(other: str, bracket: str) -> bool:
         return other == bracket or other[-1:].isdigit() or (len(other) == 1 and other.isalpha())

@@ -1,4 +1,4 @@
-"""Text as it comes in from people."""
+"""Cleans and compares the texts that people type."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ TITLE_LENGTH = 60
 
 
 def clean(text: object) -> str:
-    """Without blank edges, and with any half of a broken emoji replaced, since no file could hold it."""
+    """The text without blank edges. Half of a broken emoji is replaced, since no file could hold it."""
     if not isinstance(text, str):
         raise InputError(f"Expected text, not {type(text).__name__}. Pass a string.")
     whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\r\n", "\n").rstrip()
@@ -20,7 +20,7 @@ def clean(text: object) -> str:
 
 
 def normal_form(form: Literal["NFKC", "NFKD"], text: str) -> str:
-    """Piece by piece, since sorting one long run of accents takes quadratic time."""
+    """Normalises it piece by piece, since sorting one long run of accents takes quadratic time."""
     return "".join(unicodedata.normalize(form, piece) for piece in re.findall(r"(?s).{1,200}\S{0,30}", text))
 
 

@@ -6,7 +6,7 @@ import warnings
 
 
 def parse(code: str) -> ast.Module | None:
-    """Parsing runs nothing."""
+    """The syntax tree, or None if the code is not valid Python. Nothing is run."""
     with contextlib.suppress(SyntaxError, ValueError, MemoryError, RecursionError), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return ast.parse(code)

@@ -70,6 +70,7 @@ from reflexion_ui.agent.grading import formulas
         ("Wie viel?", "3.5", "Es sind 3,5 Liter.", True),
         ("Total?", "18", "17-18", False),
         ("Total?", "18", "First 18, and in the end 20.", None),
+        ("Which?", "5", "1,5.3", None),
         ("When?", "2027-03-04", "2020", False),
         ("When?", "3:00", "3:30", False),
         ("Total?", "1/2", "½", True),
@@ -81,6 +82,7 @@ def test_a_right_answer_passes_and_a_wrong_one_never_does(question, expected, re
     assert grading.matches(reply, expected, question) is verdict
 
 
+@pytest.mark.slow
 def test_a_formula_that_would_never_end_cannot_be_told(monkeypatch):
     monkeypatch.setattr(formulas, "SECONDS", 4)
     assert not grading.matches("9^{9^{9^{9}}} + x", "x + 1", "Simplify.")

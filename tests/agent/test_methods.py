@@ -135,6 +135,7 @@ def test_going_in_circles_or_past_the_limit_fails_and_the_reflector_reads_it_all
 
 
 @pytest.mark.skipif(not games.available(), reason="TextWorld has no build for this system")
+@pytest.mark.slow
 def test_a_game_is_scored_by_the_game_and_the_heuristics(system, model):
     import textworld
 

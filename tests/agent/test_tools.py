@@ -116,3 +116,8 @@ def test_search_ranks_by_rare_words_and_takes_any_query_as_text():
     assert search.search(library, 'Can I "return" it to the shop* OR NEAR(', most=1) == [library[1]]
     assert search.search(library, "rückgabe") == [library[2]]
     assert search.search(library, "?! the") == search.search([], "shop") == []
+
+
+def test_search_finds_words_in_a_script_without_spaces():
+    library = [Passage(document="faq.md", text=text) for text in ("商店九点开门。", "退货期限是三十天。")]
+    assert search.search(library, "退货期限是多久") == [library[1]]
