@@ -7,7 +7,8 @@ from reflexion_ui.core.settings import Options, Settings
 from tests.conftest import served
 
 ROOT = Path(__file__).parent.parent
-PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = {path: path.read_text(encoding="utf-8") for path in PATHS}
 
 
 def blocks(language):
@@ -29,13 +30,21 @@ def test_the_example_role_is_valid():
     assert Options().changed(roles=role).roles == role
 
 
-def test_every_link_leads_somewhere():
-    for page, text in PAGES.items():
-        for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
-            path = (page.parent / target).resolve() if target else page
-            assert path.exists(), f"{page.name}: {target}"
-            titles = re.findall(r"^#+ (.*)", PAGES.get(path, ""), re.MULTILINE)
-            assert not heading or heading in [re.sub(r"[^\w-]", "", one.lower().replace(" ", "-")) for one in titles]
+def anchors(page):
+    """The anchors that GitHub makes of a page's headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
+
+
+@pytest.mark.parametrize("page", PATHS, ids=lambda page: page.name)
+def test_every_relative_link_leads_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]*)\)", PAGES[page]):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.exists(), link
+        if anchor:
+            assert anchor in anchors(target), link
 
 
 def test_every_setting_is_described():
