@@ -2,7 +2,7 @@
 
 python start.py [ARGUMENTS]              the page, or any reflexion-ui command
 python start.py test [ARGUMENTS]         the quick tests
-python start.py test --all [ARGUMENTS]   those, and the ones in a browser and on real chat models
+python start.py test --all [ARGUMENTS]   those, and the slow ones, such as in a browser and on real chat models
 """
 
 import os
@@ -35,7 +35,7 @@ def obstacle(system: str, macos: str) -> str:
 
 
 def torch_for(system: str, python: tuple[int, int], capability: float, driver: int) -> list[str]:
-    """pip's arguments, for an NVIDIA card of this compute capability, or 0."""
+    """pip's arguments for the torch that suits an NVIDIA card of this compute capability, which is 0 without one."""
     torch = TESTED_TORCH if python <= ITS_NEWEST_PYTHON else "torch"
     # CUDA 13 has dropped the cards before 7.5, and needs driver 580. CUDA 12.6 does not know Blackwell.
     if 6 <= capability < 10 and (capability < 7.5 or driver < 580):
@@ -48,7 +48,9 @@ def torch_for(system: str, python: tuple[int, int], capability: float, driver: i
 def card() -> tuple[float, int]:
     """The compute capability of the best NVIDIA card, and its driver's version."""
     query = ["nvidia-smi", "--query-gpu=compute_cap,driver_version", "--format=csv"]
-    said = subprocess.run(query, capture_output=True, text=True).stdout if shutil.which(query[0]) else ""
+    if not shutil.which(query[0]):
+        return 0, 0
+    said = subprocess.run(query, capture_output=True, text=True).stdout
     found = re.findall(r"^(\d+\.\d+), (\d+)", said, re.MULTILINE)
     return max(((float(capability), int(driver)) for capability, driver in found), default=(0, 0))
 
@@ -69,6 +71,7 @@ def install_torch(pip: list[str], system: str) -> None:
 
 
 def install(target: str, name: str) -> None:
+    """Installs the target into .venv, unless that was done for this very pyproject.toml."""
     wanted = (ROOT / "pyproject.toml").read_bytes()
     done = ROOT / ".venv" / f"installed-{name}.toml"
     if done.exists() and done.read_bytes() == wanted:
@@ -81,9 +84,10 @@ def install(target: str, name: str) -> None:
     if not PYTHON.exists():
         venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet"]
-    if subprocess.call([PYTHON, "-m", "pip", "show", "--quiet", "torch"], stderr=subprocess.DEVNULL):
+    has_torch = subprocess.call([PYTHON, "-m", "pip", "show", "--quiet", "torch"], stderr=subprocess.DEVNULL) == 0
+    if not has_torch:
         install_torch(pip, system)
-    if subprocess.call([*pip, "--editable", target], cwd=ROOT):
+    if subprocess.call([*pip, "--editable", target], cwd=ROOT) != 0:
         sys.exit("The installation failed; pip's message is above. Mend that, and run this again.")
     done.write_bytes(wanted)
 

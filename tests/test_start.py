@@ -1,14 +1,10 @@
-import re
 import shutil
 import subprocess
-import sys
 from types import SimpleNamespace
 
 import pytest
-import torch
 
 import start
-from reflexion_ui.models import hardware
 
 
 def nvidia_smi_lists(cards, monkeypatch):
@@ -52,31 +48,6 @@ def test_the_usual_systems_install():
 def test_the_torch_suits_the_card_its_driver_and_the_python(monkeypatch, system, python, cards, last):
     nvidia_smi_lists(cards, monkeypatch)
     assert start.torch_for(system, python, *start.card())[-1].endswith(last)
-
-
-@pytest.mark.parametrize(
-    ("cards", "installed", "remedy"),
-    [
-        ("8.6, 535.183.01", "13.0", "card, run: .*/cu126"),
-        ("8.6, 566.36", None, "card, run: .*/cu126"),
-        ("8.9, 581.29", None, "card, run: .*/cu130"),
-        ("12.0, 570.86.16", "13.0", r"driver to version 580 or newer\."),
-        ("12.0, 572.16", None, "driver to version 580 or newer, then run: .*/cu130"),
-        ("8.6, 515.65", "12.6", r"driver to version 525 or newer\."),
-        ("8.6, 550.54", "12.6", "check CUDA_VISIBLE_DEVICES.*"),
-        ("5.2, 550.54", "13.0", "too old.*"),
-        ("", "13.0", "update its driver.*"),
-    ],
-)
-def test_a_torch_that_is_already_there_and_cannot_use_the_card_gets_its_remedy(monkeypatch, cards, installed, remedy):
-    nvidia_smi_lists(cards, monkeypatch)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.version, "cuda", installed)
-    advice = hardware.detect().card.advice
-    assert re.search(f"{remedy}$", advice)
-    if "run: " in advice:
-        assert sys.executable in advice
-        assert advice.endswith(start.torch_for("win-amd64", (3, 12), *start.card())[-1])
 
 
 def test_a_torch_that_cannot_be_had_ends_in_one_line(monkeypatch):

@@ -19,13 +19,14 @@ def start(work: Callable[[], None]) -> threading.Thread:
             if threading.main_thread().is_alive():  # after that, executors refuse all work
                 raise
 
-    _started.add(thread := threading.Thread(target=run, daemon=True))
+    thread = threading.Thread(target=run, daemon=True)
+    _started.add(thread)
     thread.start()
     return thread
 
 
 @atexit.register
-def _wait() -> None:
+def _wait_for_threads() -> None:
     deadline = time.monotonic() + GRACE_SECONDS
     for thread in list(_started):
         thread.join(max(deadline - time.monotonic(), 0))

@@ -18,16 +18,16 @@ from reflexion_ui.models.hardware import GIB, Hardware
 
 Form = Precision | Literal["gguf"]
 Speeds = dict[Form, float]
-"""The tokens a second that a model of one parameter would write."""
+"""For each form of the weights, the tokens a second that a model of one parameter would write."""
 
 
 class CardModel(NamedTuple):
     name: str
-    """Of the 16-bit weights. The repository of those in NF4 has `-bnb-4bit` after it."""
+    """The repository of the 16-bit weights. That of the NF4 weights has `-bnb-4bit` after it."""
     parameters: float
     nf4_bytes: float
     kv_bytes: int
-    """For each token, in 16 bits."""
+    """The KV cache's size for each token, in 16 bits."""
 
 
 class CpuModel(NamedTuple):
@@ -73,10 +73,11 @@ def plan(settings: Settings, hardware: Hardware, speeds: Callable[[Device], Spee
     if settings.model and hub.is_gguf(settings.model):
         if not hardware.llama_cpp:
             raise ModelError("A GGUF model needs the xllamacpp package, and AVX2 on x86. Serve it with --base-url.")
-        return Plan(settings.model, "gguf", settings.device or ("mps" if hardware.apple_gpu else "cpu"))
-    present: dict[Device, bool] = {"cuda": bool(card.name), "mps": hardware.apple_gpu, "cpu": True}
-    device = settings.device or next(name for name in present if present[name])
-    if not present[device]:
+        usual_device: Device = "mps" if hardware.apple_gpu else "cpu"
+        return Plan(settings.model, "gguf", settings.device or usual_device)
+    devices = _devices(hardware)
+    device = settings.device or devices[0]
+    if device not in devices:
         raise ModelError(f"There is no {device} device that torch can use. {card.advice or 'Leave out --device.'}")
     if settings.precision == "int8" and device != "cpu":
         raise ModelError("The int8 precision is for CPUs. Choose another, or add --device cpu.")
@@ -97,6 +98,12 @@ def plan(settings: Settings, hardware: Hardware, speeds: Callable[[Device], Spee
     return _for_cpu(settings, hardware, device, measured, advice)
 
 
+def _devices(hardware: Hardware) -> list[Device]:
+    """The devices that torch can use, the best first."""
+    present: dict[Device, bool] = {"cuda": bool(hardware.card.name), "mps": hardware.apple_gpu, "cpu": True}
+    return [device for device in present if present[device]]
+
+
 def _for_card(settings: Settings, free: int) -> Plan | None:
     precision, tokens = settings.precision or "4bit", settings.context * full_contexts(settings)
     if settings.model:
@@ -107,7 +114,8 @@ def _for_card(settings: Settings, free: int) -> Plan | None:
             name, size = f"{model.name}-bnb-4bit", model.nf4_bytes + tokens * model.kv_bytes
         else:
             name, size = model.name, (model.parameters + tokens * model.kv_bytes / 2) * BYTES_A_WEIGHT[precision]
-        if (needed := size + WORKING_MEMORY + CUDA_MEMORY) <= free:
+        needed = size + WORKING_MEMORY + CUDA_MEMORY
+        if needed <= free:
             return Plan(name, precision, "cuda", advice)
         advice = (
             f"A smaller model answers: the larger needs {needed / GIB:.1f} GB with its KV caches, "
@@ -132,7 +140,7 @@ def _speeds(settings: Settings, hardware: Hardware, device: Device, speeds: Call
     measured = dict(sorted(speeds(device).items(), key=lambda item: -item[1]))
     if not gguf or "AVX2" not in hardware.cpu:
         return measured
-    # It writes faster and reads slower, which evens out. So it serves where only it lets a model stream fast enough.
+    # llama.cpp writes faster but reads slower, so it comes last: it serves where no other form streams fast enough.
     return measured | {"gguf": measured["int8"] * GGUF_OVER_INT8}
 
 
@@ -150,8 +158,9 @@ def _for_cpu(settings: Settings, hardware: Hardware, device: Device, speeds: Spe
     def name(model: CpuModel) -> str:
         return model.gguf if form == "gguf" else model.name
 
-    if place := FOR_CPUS.index(model):
-        advice = advice or (
+    place = FOR_CPUS.index(model)
+    if place > 0 and not advice:
+        advice = (
             "A smaller model answers, to suit this computer's speed and memory. "
             f"For better and slower answers, start with --model {name(FOR_CPUS[place - 1])}."
         )
@@ -159,7 +168,7 @@ def _for_cpu(settings: Settings, hardware: Hardware, device: Device, speeds: Spe
 
 
 def remembered_speeds(device: Device, cache_dir: Path) -> Speeds:
-    """Measured once, so that a busy moment never swaps the model for another download."""
+    """The speeds are measured only once, so that a busy moment never swaps the model for another download."""
     file = cache_dir / f"speeds-{platform.machine()}-{device}-torch-{version('torch')}.json"
     with contextlib.suppress(OSError, ValueError):
         return dict(json.loads(file.read_text()))

@@ -33,14 +33,17 @@ class Hardware:
     cpu: frozenset[str] = frozenset()
     """Its instruction sets, by NumPy's names."""
     llama_cpp: bool = False
-    """Whether it is installed, and this CPU can run it."""
+    """Whether llama.cpp is installed, and this CPU can run it."""
 
     @property
     def label(self) -> str:
-        gpu = "Apple's GPU" if self.apple_gpu else "no GPU"
-        gpu = f"{self.card.name} with {self.card.free / GIB:.1f} GB free" if self.card.name else gpu
+        if self.card.name:
+            gpu = f"{self.card.name} with {self.card.free / GIB:.1f} GB free"
+        else:
+            gpu = "Apple's GPU" if self.apple_gpu else "no GPU"
+        label = f"{self.memory / GIB:.0f} GB of memory, {gpu}, {self.threads}-core CPU"
         sets = ", ".join(name for name in ("AVX2", "AVX512VNNI", "AVX512BF16") if name in self.cpu)
-        return f"{self.memory / GIB:.0f} GB of memory, {gpu}, {self.threads}-core CPU" + (sets and f" with {sets}")
+        return f"{label} with {sets}" if sets else label
 
 
 def detect(ask_torch: bool = False) -> Hardware:
@@ -65,7 +68,7 @@ def _memory() -> int:
 
 
 def _threads() -> int:
-    """One for each real core that is ours. With more, each token waits for a thread that is not running."""
+    """One for each physical core that we may use. With more, each token waits for a thread that is not running."""
     limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
     if hasattr(os, "sched_getaffinity"):
         limits.append(len(os.sched_getaffinity(0)))

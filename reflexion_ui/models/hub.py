@@ -7,7 +7,7 @@ import json
 import math
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,16 @@ TRANSFORMERS_FILES: Patterns = {
 }
 GGUF_REPOSITORY = re.compile(r"(?P<name>[\w.-]+/[\w.-]+)(:(?P<quantization>[\w-]+)|(?<=-gguf))", re.IGNORECASE)
 USUAL_QUANTIZATION = "Q4_K_M"  # llama.cpp's and Ollama's default too
+MAKE_ROOM = "Free some space, or set HF_HOME to another folder."
 SHARD = re.compile(r"-\d+-of-(\d+)\.\w+$")
+
+
+class CannotLoad(ModelError):
+    """Keeps the cause apart, since the remedy suits only a model that the person named."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
 
 
 def is_repository(name: str) -> bool:
@@ -45,7 +54,7 @@ def is_gguf(name: str) -> bool:
 
 
 def on_disk(name: str) -> Path | None:
-    """The model's folder, or its GGUF file."""
+    """The model's folder or its GGUF file, if it needs no download."""
     path = Path(name).expanduser()
     if is_gguf(name) and not is_repository(name):
         if not path.is_file():
@@ -61,6 +70,10 @@ def on_disk(name: str) -> Path | None:
     return None
 
 
+def whereabouts(name: str) -> str:
+    return "on disk" if on_disk(name) else "downloaded at first use"
+
+
 def fetch(name: str, report: Report, memory: float = math.inf, shrinks_to: float = 1) -> Path:
     """As `on_disk`, downloading if need be. Weights that would not fit in `memory` are refused before that.
 
@@ -71,8 +84,12 @@ def fetch(name: str, report: Report, memory: float = math.inf, shrinks_to: float
         _check_size(name, (file.stat().st_size for file in files), memory / _share_loaded(path, shrinks_to))
         return path
     report(f"Downloading {name}", None)
-    with _explained(name):
+    try:
         return _within(_download(name, report, memory, shrinks_to), name)
+    except ModelError:
+        raise
+    except Exception as error:
+        raise _explained(error, name) from error
 
 
 def _download(name: str, report: Report, memory: float, shrinks_to: float) -> Path:
@@ -93,7 +110,7 @@ def _download(name: str, report: Report, memory: float, shrinks_to: float) -> Pa
 
     def tell(arrived: int) -> None:
         so_far = done + min(arrived, file.size)
-        report(f"Downloading {name}: {so_far / 1e6:,.0f} of {total / 1e6:,.0f} MB", so_far / total)
+        report(f"Downloading {name}", so_far / total, f"{so_far / 1e6:,.0f} of {total / 1e6:,.0f} MB")
 
     # Weights come last, so a folder that has them all is whole.
     for file in sorted(missing, key=lambda file: file.path.endswith((".safetensors", ".gguf"))):
@@ -103,7 +120,7 @@ def _download(name: str, report: Report, memory: float, shrinks_to: float) -> Pa
 
 
 def _share_loaded(folder: Path, shrinks_to: float) -> float:
-    """Of the files' size. Weights that are already quantized are loaded as they are."""
+    """The share of the files' size that the weights take in memory. Those that are already quantized keep it all."""
     with contextlib.suppress(OSError, ValueError, AttributeError):  # the loader says what is wrong with it
         config = json.loads((folder / CONFIG).read_bytes())
         if config.get("quantization_config"):
@@ -114,7 +131,9 @@ def _share_loaded(folder: Path, shrinks_to: float) -> float:
 
 
 def _source(name: str) -> tuple[str, Patterns]:
-    if not (found := is_repository(name) and GGUF_REPOSITORY.fullmatch(name)):
+    """The repository, and the patterns of the files that are needed from it."""
+    found = GGUF_REPOSITORY.fullmatch(name)
+    if not found or Path(name).exists():
         return name, TRANSFORMERS_FILES
     quantization = found["quantization"] or USUAL_QUANTIZATION
     tag = "".join(f"[{letter.lower()}{letter.upper()}]" for letter in quantization)
@@ -125,11 +144,14 @@ def _source(name: str) -> tuple[str, Patterns]:
 
 
 def _within(folder: Path, name: str) -> Path:
+    """What a back end loads: the first GGUF file, or the folder itself. It fails if any weights are missing."""
     if is_repository(name):
         patterns = _source(name)[1]["allow_patterns"]
         files = sorted(file for pattern in patterns for file in folder.rglob(pattern) if "mmproj" not in file.name)
         if not _are_whole(files):
-            raise ModelError(f"{name} has no GGUF file of that quantization. Its page on the Hub lists those it has.")
+            raise CannotLoad(
+                f"{name} has no GGUF file of that quantization.", "Its page on the Hub lists those it has."
+            )
         return files[0]
     if not (folder / CONFIG).exists() or not _are_whole(list(folder.glob("*.safetensors"))):
         raise ModelError(
@@ -140,20 +162,25 @@ def _within(folder: Path, name: str) -> Path:
 
 
 def _are_whole(weights: list[Path]) -> bool:
-    """There is a file, and as many shards as their names tell of."""
-    return len(weights) >= min((int(count) for file in weights for count in SHARD.findall(file.name)), default=1)
+    """Whether there is a file, and as many shards as their names tell of."""
+    counts = [int(count) for file in weights for count in SHARD.findall(file.name)]
+    return len(weights) >= min(counts, default=1)
 
 
 def _shards(file: Path) -> list[Path]:
     stem, split, _ = file.name.rpartition("-00001-of-")
-    return [one for one in file.parent.iterdir() if one.name.startswith(f"{stem}-0")] if split else [file]
+    if not split:
+        return [file]
+    return [shard for shard in file.parent.iterdir() if shard.name.startswith(f"{stem}-0")]
 
 
 def _check_size(name: str, sizes: Iterable[int], most_bytes: float) -> None:
-    if (size := sum(sizes)) > most_bytes:
-        raise ModelError(
+    size = sum(sizes)
+    if size > most_bytes:
+        raise CannotLoad(
             f"{name} is too large: its weights are {size / 1e9:.1f} GB, and there is memory for "
-            f"{most_bytes / 1e9:.1f} GB of them. Choose a smaller model or quantization."
+            f"{most_bytes / 1e9:.1f} GB of them.",
+            "Choose a smaller model or quantization.",
         )
 
 
@@ -161,42 +188,33 @@ def _check_disk(name: str, needed: int) -> None:
     cache = Path(constants.HF_HUB_CACHE).absolute()
     free = shutil.disk_usage(next(folder for folder in (cache, *cache.parents) if folder.exists())).free
     if needed > free:
-        raise ModelError(
-            f"{name} needs {needed / 1e9:.1f} GB, and the disk has {free / 1e9:.1f} GB free. "
-            "Free some space, or set HF_HOME to another folder."
-        )
+        raise CannotLoad(f"{name} needs {needed / 1e9:.1f} GB, and the disk has {free / 1e9:.1f} GB free.", MAKE_ROOM)
 
 
-@contextlib.contextmanager
-def _explained(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ModelError:
-        raise
-    except Exception as error:
-        raise ModelError(_explain(error, name)) from error
-
-
-def _explain(error: BaseException, name: str) -> str:
+def _explained(error: BaseException, name: str) -> CannotLoad:
     if isinstance(error, hub_errors.GatedRepoError):
         page = f"https://huggingface.co/{_source(name)[0]}"
-        return f"{name} is gated. Ask for access at {page}, then set HF_TOKEN to your token."
+        return CannotLoad(f"{name} is gated.", f"Ask for access at {page}, then set HF_TOKEN to your token.")
     if isinstance(error, hub_errors.RepositoryNotFoundError | hub_errors.HFValidationError):
-        return f"There is no model or folder named {name}. Check the spelling, or set HF_TOKEN if it is private."
+        remedy = "Check the spelling, or set HF_TOKEN if it is private."
+        return CannotLoad(f"There is no model or folder named {name}.", remedy)
     if isinstance(error, hub_errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404):
-        return f"The Hub refused {name}. Check the spelling, and set HF_TOKEN if the model is gated or private."
-    # The Xet downloader's errors have no number.
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or re.search(r"os error (28|112)\b", str(error)):
-        return f"The disk filled up while {name} was downloading. Free some space, or set HF_HOME to another folder."
-    if getattr(error, "errno", None) in (errno.EACCES, errno.EROFS):
-        return f"{name} cannot be saved in {constants.HF_HUB_CACHE}. Set HF_HOME to a folder that you may write to."
+        remedy = "Check the spelling, and set HF_TOKEN if the model is gated or private."
+        return CannotLoad(f"The Hub refused {name}.", remedy)
+    number = getattr(error, "errno", None)  # the Xet downloader's errors have it only in their text
+    if number in (errno.ENOSPC, errno.EDQUOT) or re.search(r"os error (28|112)\b", str(error)):
+        return CannotLoad(f"The disk filled up while {name} was downloading.", MAKE_ROOM)
+    if number in (errno.EACCES, errno.EROFS):
+        remedy = "Set HF_HOME to a folder that you may write to."
+        return CannotLoad(f"{name} cannot be saved in {constants.HF_HUB_CACHE}.", remedy)
     if error.__cause__:
-        return _explain(error.__cause__, name)
-    return f"{name} is not on disk and the Hub cannot be reached. Check the network, or give a model's path."
+        return _explained(error.__cause__, name)
+    remedy = "Check the network, or give a model's path."
+    return CannotLoad(f"{name} is not on disk and the Hub cannot be reached.", remedy)
 
 
 def _progress_bar(tell: Callable[[int], None]) -> type[tqdm]:
-    """For one file. Xet has a bar for the network and one for the disk, and a retry may set a bar back."""
+    """Tells the most bytes of a file that any bar has shown. Xet has two bars, and a retry may set one back."""
     furthest = 0
 
     class Bar(tqdm):
@@ -206,6 +224,7 @@ def _progress_bar(tell: Callable[[int], None]) -> type[tqdm]:
         def display(self, *args: Any, **kwargs: Any) -> None:
             nonlocal furthest
             if self.n > furthest:
-                tell(furthest := self.n)
+                furthest = self.n
+                tell(furthest)
 
     return Bar

@@ -19,12 +19,12 @@ class KVBudget:
 
     @property
     def spare(self) -> float:
-        """What the requests leave."""
+        """The tokens that no request has claimed."""
         with self._changed:
             return self._tokens - sum(self._line.values())
 
     def within(self, tokens: int, work: Generator[Piece, None, T]) -> Generator[Piece, None, T]:
-        """Do the work once it fits beside all that came before it. Alone, it always may try."""
+        """Does the work once it fits beside all earlier requests. The first in line always runs, fit or not."""
         ticket = object()
 
         def fits() -> bool:

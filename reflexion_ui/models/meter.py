@@ -33,6 +33,8 @@ class Meter:
 
 
 class Metered:
+    """A model whose every call is charged to a meter."""
+
     def __init__(self, model: Model, meter: Meter) -> None:
         self.info = model.info
         self._model = model
@@ -53,14 +55,19 @@ class Metered:
             seed = self._meter.seeds.getrandbits(30)
         stream = self._model.stream(prompt, max_tokens=allowed, temperature=temperature, replies=replies, seed=seed)
         with closing(stream) as pieces:
-            reasoning = False
+            is_reasoning = False
             for piece in pieces:
-                reasoning = bool(reasoning or piece.reasoning) and not piece.text
+                if piece.text:
+                    is_reasoning = False
+                elif piece.reasoning:
+                    is_reasoning = True
                 self._meter.add(written=piece.tokens)
-                note(status := piece.status or ("Reasoning" if reasoning else ""))
+                status = piece.status or ("Reasoning" if is_reasoning else "")
+                note(status)
                 yield replace(piece, status=status)
 
     def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]] | None:
         weights = self._model.weigh(prompts, choices)
-        self._meter.add(read=sum(map(self.count, prompts)) if weights else 0)
+        if weights:
+            self._meter.add(read=sum(map(self.count, prompts)))
         return weights

@@ -1,17 +1,13 @@
 """Runs a model on this computer, in the back end that the plan calls for."""
 
-import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.errors import ModelError
 from reflexion_ui.models import choice, hardware, hub
 from reflexion_ui.models.protocol import TRANSFORMERS_LOCK, Model, Report
-
-BACK_ENDS = {"llama.cpp": "reflexion_ui.models.llama_cpp", "transformers": "reflexion_ui.models.local.loading"}
 
 
 def load(settings: Settings, report: Report) -> Model:
@@ -22,9 +18,9 @@ def load(settings: Settings, report: Report) -> Model:
     except ModelError as error:
         if settings.model or plan.precision != "gguf":
             raise
-        cause = str(error).partition(". ")[0].rstrip(".")  # its remedy is for a model that the person named
+        cause = error.cause if isinstance(error, hub.CannotLoad) else str(error)
         notice = (
-            f"transformers runs the model, which is slower than llama.cpp. {cause}. "
+            f"transformers runs the model, which is slower than llama.cpp. {cause} "
             f"To see what mends that, start with --model {plan.model}."
         )
     report(notice, None)
@@ -53,15 +49,17 @@ def _plan(settings: Settings, found: hardware.Hardware) -> choice.Plan:
     return choice.plan(settings, found, partial(choice.remembered_speeds, cache_dir=settings.cache_dir))
 
 
-def _back_end(plan: choice.Plan) -> str:
-    return "llama.cpp" if plan.precision == "gguf" else "transformers"
-
-
 def _load(plan: choice.Plan, settings: Settings, found: hardware.Hardware, report: Report) -> Model:
-    with contextlib.nullcontext() if plan.precision == "gguf" else TRANSFORMERS_LOCK:
-        return import_module(BACK_ENDS[_back_end(plan)]).load(plan, settings, found, report)
+    if plan.precision == "gguf":
+        from reflexion_ui.models.llama_cpp import model as llama_cpp
+
+        return llama_cpp.load(plan, settings, found, report)
+    with TRANSFORMERS_LOCK:
+        from reflexion_ui.models.local import loading
+
+        return loading.load(plan, settings, found, report)
 
 
 def _described(plan: choice.Plan) -> str:
-    where = "on disk" if hub.on_disk(plan.model) else "downloaded at first use"
-    return f"{plan.model}, {plan.precision} in {_back_end(plan)} on {plan.device}, {where}"
+    back_end = "llama.cpp" if plan.precision == "gguf" else "transformers"
+    return f"{plan.model}, {plan.precision} in {back_end} on {plan.device}, {hub.whereabouts(plan.model)}"

@@ -2,19 +2,21 @@
 
 import re
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import TYPE_CHECKING, Literal, Protocol, TypedDict, runtime_checkable
 
 if TYPE_CHECKING:
     import numpy as np
 
-Report = Callable[[str, float | None], None]
-"""Tells what a slow start is doing, and which share of that is done if it is known."""
-
-
 TRANSFORMERS_LOCK = threading.Lock()
 """Held to import transformers and to load with it, neither of which is safe in two threads at once."""
+
+
+class Report(Protocol):
+    def __call__(self, step: str, share: float | None, detail: str = "", /) -> None:
+        """Tells which step a slow start is at, the share of it that is done if that is known, and any figures."""
 
 
 class Message(TypedDict):
@@ -30,6 +32,11 @@ Prompt = Sequence[Message]
 """If the last message is the assistant's, the reply goes on from it."""
 
 
+def chat_template_options() -> dict[str, bool | str]:
+    """What every back end passes to a chat template. Without a date, Llama 3.1 is told that it is 26 July 2024."""
+    return {"enable_thinking": False, "date_string": f"{date.today():%d %b %Y}"}
+
+
 @dataclass(frozen=True)
 class Piece:
     """Some streamed text. It may be empty, which only gives the caller a chance to stop."""
@@ -40,7 +47,7 @@ class Piece:
     reply: int = 0
     """Which of several replies it belongs to."""
     logprobs: tuple[float, ...] = ()
-    """Of the reply's tokens that came with it, before temperature. A server may give none."""
+    """The log-probabilities of its tokens, before temperature. A server may give none."""
     reasoning: str = ""
     """What a thinking model wrote before its reply. It is never part of `text`."""
     status: str = ""
@@ -92,12 +99,15 @@ class Caching(Protocol):
 @dataclass(frozen=True)
 class Models:
     actor: Model
-    """It also reflects."""
+    """Answers and reflects."""
     judge: Model
 
     def private_to(self, user: str) -> "Models":
-        actor, judge = (one.private_to(user) if isinstance(one, Caching) else one for one in (self.actor, self.judge))
-        return Models(actor, judge)
+        return Models(_private_to(self.actor, user), _private_to(self.judge, user))
+
+
+def _private_to(model: Model, user: str) -> Model:
+    return model.private_to(user) if isinstance(model, Caching) else model
 
 
 class Encoder(Protocol):

@@ -17,33 +17,46 @@ def never_ended() -> ModelError:
 
 
 class ReasoningFilter:
-    """Only a tag that opens the reply counts, so an answer may still talk about one."""
+    """Moves reasoning out of each piece's text. Only a tag that opens the reply counts, so an answer may name one."""
 
     def __init__(self, opened: bool = False) -> None:
+        """`opened` says that the chat template has already written the opening tag."""
         self.inside = opened
-        """At first, whether the chat template has written the opening tag."""
-        self._started = self._trim = False
+        self._started = False
+        self._trims_blanks = False
         self._held = ""
-        self._logprobs: tuple[float, ...] = ()
+        """Text that may be the start of a tag, and so waits for the next piece."""
+        self._held_logprobs: tuple[float, ...] = ()
 
     def __call__(self, piece: Piece, last: bool = False) -> Piece:
-        text, logprobs = self._held + piece.text, self._logprobs + piece.logprobs
-        self._held, self._logprobs, reasoning = "", (), piece.reasoning
+        text, logprobs, reasoning = self._held + piece.text, self._held_logprobs + piece.logprobs, piece.reasoning
+        self._held, self._held_logprobs = "", ()
         if not self._started:
             start = text.lstrip()
             if start.startswith(OPEN):
                 self.inside, text = True, start.removeprefix(OPEN)
             elif OPEN.startswith(start) and not last:
-                self._held, self._logprobs = text, () if reasoning else logprobs
+                self._held = text
+                self._held_logprobs = () if reasoning else logprobs
                 return replace(piece, text="", logprobs=())
             self._started = True
         if self.inside:
             thought, closed, text = text.partition(CLOSE)
-            if not closed and not last:
-                self._held = next((CLOSE[:n] for n in range(1, len(CLOSE)) if thought.endswith(CLOSE[:n])), "")
+            if closed:
+                self.inside = False
+            elif not last:
+                self._held = _unfinished_close(thought)
             reasoning += thought.removesuffix(self._held)
-            self.inside, self._trim, logprobs = not closed, True, ()
-        if self._trim:
+            self._trims_blanks, logprobs = True, ()
+        if self._trims_blanks:
             text = text.lstrip()
-            self._trim, logprobs = not text, logprobs if text else ()
+            if text:
+                self._trims_blanks = False
+            else:
+                logprobs = ()
         return replace(piece, text=text, reasoning=reasoning, logprobs=logprobs)
+
+
+def _unfinished_close(text: str) -> str:
+    """The end of the text, if a closing tag starts that way."""
+    return next((CLOSE[:n] for n in range(1, len(CLOSE)) if text.endswith(CLOSE[:n])), "")

@@ -42,10 +42,12 @@ def watch(work: Generator[T, None, R], waiting: Callable[[str], T]) -> Generator
     thread.start()
     try:
         while True:
-            steps.put(step := Future[T]())
+            step = Future[T]()
+            steps.put(step)
             while not wait([step], TICK).done:
                 yield waiting(watching.status)
-            if isinstance(end := step.exception(), StopIteration):
+            end = step.exception()
+            if isinstance(end, StopIteration):
                 return end.value
             yield step.result()
     finally:
@@ -63,6 +65,7 @@ def note(status: str) -> None:
 
 
 def wait_for(work: Generator[Piece, None, R], tell: Callable[[str], None] = note) -> R:
+    """Runs the work to its end and returns its result, telling each status on the way."""
     with closing(work):
         while True:
             try:

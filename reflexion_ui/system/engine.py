@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -23,7 +23,7 @@ from reflexion_ui.store.store import Store
 T = TypeVar("T")
 Task = Callable[..., Generator[T, None, None]]
 """Work for the models, which it takes first. It, its arguments and what it yields can all be pickled."""
-SETTLING_SECONDS = 2  # until a step's pace says anything of the time left
+SETTLING_SECONDS = 2  # a step's pace says nothing of the time left before this
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,8 @@ class Progress:
     text: str
     share: float | None = None
     seconds_left: float | None = None
-
-    @property
-    def step(self) -> str:
-        """Its text without the figures."""
-        return self.text.partition(": ")[0]
+    step: str = ""
+    """The text without its figures, which is the same in every report of one step."""
 
     @property
     def time_left(self) -> str:
@@ -43,7 +40,8 @@ class Progress:
             return ""
         if self.seconds_left > 90:
             return f"about {round(self.seconds_left / 60)} minutes left"
-        return f"about {math.ceil(self.seconds_left / 5) * 5 or 5} seconds left"
+        fives = max(math.ceil(self.seconds_left / 5), 1)
+        return f"about {fives * 5} seconds left"
 
 
 Listener = Callable[[Progress], None]
@@ -59,11 +57,12 @@ class Lazy(Generic[T]):
         self._make = make
         self._listener = listener
         self._lock = threading.Lock()
-        self._began = 0.0, 0.0
-        """The time and the share at which the present step first told its share."""
+        self._first_told = 0.0, 0.0
+        """When the present step first told its share, and what that was."""
 
     def __call__(self) -> T:
-        if (made := self.value) is not None:  # without the lock, which a forked worker may inherit held
+        made = self.value
+        if made is not None:  # without the lock, which a forked worker may inherit held
             return made
         with self._lock:
             if self.value is None:
@@ -77,15 +76,24 @@ class Lazy(Generic[T]):
                     self.progress = None
             return self.value
 
-    def _report(self, text: str, share: float | None) -> None:
-        before, progress, now = self.progress, Progress(text, share), time.monotonic()
-        if not before or before.step != progress.step or before.share is None:
-            self._began = now, share or 0
-        spent, done = now - self._began[0], (share or 0) - self._began[1]
-        if share and done > 0 and spent >= SETTLING_SECONDS:
-            progress = replace(progress, seconds_left=spent / done * (1 - share))
+    def _report(self, step: str, share: float | None, detail: str = "") -> None:
+        now = time.monotonic()
+        seconds_left = None if share is None else self._seconds_left(share, now)
+        text = f"{step}: {detail}" if detail else step
+        progress = Progress(text, share, seconds_left, step)
         self.progress = progress
         self._listener(progress)
+
+    def _seconds_left(self, share: float, now: float) -> float | None:
+        """The time left at the step's pace so far. A share that falls, or follows none, starts a new step."""
+        before = self.progress.share if self.progress else None
+        if before is None or share < before:
+            self._first_told = now, share
+        since, first_share = self._first_told
+        spent, done = now - since, share - first_share
+        if done <= 0 or spent < SETTLING_SECONDS:
+            return None
+        return spent / done * (1 - share)
 
 
 @dataclass(frozen=True)
@@ -118,14 +126,15 @@ class Engine:
     ) -> None:
         tell = listener or (lambda _: None)
         self.model = Lazy(partial(models.load_model, settings), tell)
-        second = settings.for_judge()
-        self.judge = Lazy(partial(models.load_model, second), tell) if second else self.model
+        self.judge = self.model
+        if judges_settings := settings.for_judge():
+            self.judge = Lazy(partial(models.load_model, judges_settings), tell)
         self.encoder = Lazy(partial(models.load_encoder, settings), tell)
         self._parts: tuple[Lazy[Any], ...] = (self.model, self.judge, self.encoder)
         self._queue = queue
         self.in_workers = workers is not None
         self.do: Task[Any] = workers(self._do_here) if workers else self._do_here
-        """Takes a user, a task and its arguments."""
+        """`do(user, task, *arguments)` runs the task on that user's view of the models."""
 
     @property
     def busy(self) -> bool:
@@ -134,7 +143,7 @@ class Engine:
     def status(self) -> Status:
         actor, judge = (part.value.info if part.value else None for part in (self.model, self.judge))
         progress = next((part.progress for part in self._parts if part.progress), None)
-        error = next((part.error for part in (self.model, self.judge, self.encoder) if part.error), "")
+        error = next((part.error for part in self._parts if part.error), "")
         return Status(actor, judge if judge != actor else None, progress, error)
 
     def models(self) -> Models:
@@ -151,8 +160,10 @@ class Engine:
         return self._queue.through(user, events) if self._queue else events
 
     def load(self) -> None:
+        """Loads the models and the embedder side by side."""
+
         def load_encoder() -> None:
-            with contextlib.suppress(ReflexionError):  # `status` tells
+            with contextlib.suppress(ReflexionError):  # `status` shows the error
                 self.encoder()
 
         beside = background.start(load_encoder)  # llama.cpp loads in a process of its own
@@ -160,8 +171,9 @@ class Engine:
         beside.join()
 
     def warm_up(self, user: str) -> None:
-        """Only a model on this computer, since a server's work may be paid for."""
-        if isinstance(judge := self.judge(), Caching):
+        """Reads the judge's examples ahead. A server is left alone, since its work may be paid for."""
+        judge = self.judge()
+        if isinstance(judge, Caching):
             warm_up.run(judge.private_to(user), lambda: self.busy)
 
     def release(self) -> None:

@@ -12,12 +12,14 @@ from reflexion_ui.core.settings import Settings
 from reflexion_ui.errors import ModelError
 from reflexion_ui.memory.grouping import Grouping
 from reflexion_ui.models.llama_cpp.process import Process
-from reflexion_ui.models.remote import connection, embeddings
+from reflexion_ui.models.remote import encoder as remote
 from tests import gguf_file
 from tests.conftest import CORRECTION, WARRANTY, texts, until
 from tests.encoders import WordEncoder
 from tests.fakes import FakeServer
 from tests.ports import free_port
+
+pytestmark = pytest.mark.usefixtures("short_pauses")
 
 ALIKE = "What is the warranty on the X200 again?"
 WITHOUT_TORCH = f"""
@@ -35,17 +37,12 @@ print([name for name in ("torch", "transformers") if name in sys.modules])
 """
 
 
-@pytest.fixture(autouse=True)
-def short_pauses(monkeypatch):
-    monkeypatch.setattr(connection, "PAUSES", (0.01,) * 3)
-
-
 def connect(server, **settings):
     return models.load_encoder(Settings.load(embedder_base_url=server.url, **settings), print)
 
 
 def test_rows_have_unit_length_and_the_order_of_the_texts(server):
-    many = [f"text {number}" for number in range(embeddings.BATCH + 3)]
+    many = [f"text {number}" for number in range(remote.BATCH + 3)]
     assert connect(server).embed(many) == pytest.approx(WordEncoder().embed(many), abs=1e-6)
 
 
@@ -122,6 +119,7 @@ def test_another_model_under_the_same_name_meets_no_old_vector(server):
         assert groups[WARRANTY] == groups[ALIKE] != groups["Who wrote Emma?"]
 
 
+@pytest.mark.slow
 def test_a_real_llama_cpp_embeds_even_what_is_too_long_for_its_batch(tmp_path, requested):
     params = {"embedding": True, "pooling_type": 1, "n_batch": 256, "n_ubatch": 256, "n_ctx": 2048, "n_parallel": 2}
     process = Process(gguf_file.thinker(tmp_path / "thinker.gguf"), params)  # by the mean, it counts letters

@@ -1,15 +1,9 @@
-import itertools
-import os
-import time
-
 import pytest
-import torch
 
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.errors import ModelError
 from reflexion_ui.models import ModelInfo, choice, hardware
 from reflexion_ui.models.hardware import GIB, Card, Hardware
-from reflexion_ui.models.local import card_memory, cuda, speeds
 
 LLAMA_8B, LLAMA_3B = (f"{model.name}-bnb-4bit" for model in choice.FOR_CARDS)
 LARGEST, LARGE, SMALL, SMALLEST = choice.FOR_CPUS
@@ -81,46 +75,12 @@ def test_a_smaller_model_comes_with_the_reason():
     assert plan(computer("AVX2"), SLOW).advice == plan(computer("AVX2"), SLOW, model=SMALL.name).advice == ""
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows has no fine clock for a thread")
-def test_a_busy_computer_is_not_taken_for_a_slow_one(monkeypatch):
-    monkeypatch.setattr(time, "perf_counter", itertools.count(step=1000).__next__)
-    assert speeds._weights_a_second("cpu", "float32") > 1e7
-
-
-def test_speeds_are_measured_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(speeds, "_weights_a_second", lambda *_: time.perf_counter())
-    measured = choice.remembered_speeds("cpu", tmp_path)
-    assert set(measured) == {"int8", "float32", "bfloat16"}
-    assert choice.remembered_speeds("cpu", tmp_path) == measured
-
-
 def test_a_containers_limits_count(tmp_path, monkeypatch):
     monkeypatch.setattr(hardware, "CGROUP", tmp_path)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     (tmp_path / "memory.max").write_text(f"{GIB}\n")
     (tmp_path / "cpu.max").write_text("150000 100000\n")
-    found = hardware.detect()
-    assert (found.memory, found.threads) == (GIB, 1)
-
-
-@pytest.mark.parametrize(
-    ("capability", "built", "remedy"),
-    [
-        ((6, 1), "sm_75 sm_80 sm_86 sm_120 compute_120", "cu126"),
-        ((5, 2), "sm_75", "too old"),
-        ((12, 0), "sm_50 sm_86 sm_90", "cu130"),
-        ((8, 9), "sm_75 sm_86", ""),
-        ((12, 1), "sm_75 compute_90", ""),
-        ((11, 0), "gfx1100", ""),
-    ],
-)
-def test_a_card_is_used_only_if_torch_has_kernels_for_it(monkeypatch, capability, built, remedy):
-    answers = {"is_available": True, "get_device_capability": capability, "get_arch_list": built.split()}
-    for name, answer in (answers | {"get_device_name": "A card", "mem_get_info": (5, 8)}).items():
-        monkeypatch.setattr(torch.cuda, name, lambda answer=answer: answer)
-    card = cuda.card()
-    assert remedy in card.advice
-    assert (card.name, card.free) == (("", 0) if remedy else ("A card", 5))
+    assert (hardware._memory(), hardware._threads()) == (GIB, 1)
 
 
 @pytest.mark.parametrize(
@@ -137,16 +97,3 @@ def test_a_card_is_used_only_if_torch_has_kernels_for_it(monkeypatch, capability
 )
 def test_llama_gets_its_attribution(name, attribution):
     assert ModelInfo(name, "", "", 0).attribution == attribution
-
-
-@pytest.mark.parametrize(("is_real", "caps"), [(True, [7 / 8]), (False, [])])
-def test_torch_is_held_to_the_free_memory_of_a_real_card_so_that_no_driver_spills(monkeypatch, is_real, caps):
-    answers = {
-        "is_initialized": is_real,
-        "memory_reserved": GIB,
-        "mem_get_info": (6 * GIB + choice.CUDA_MEMORY, 8 * GIB),
-    }
-    for name, answer in answers.items():
-        monkeypatch.setattr(torch.cuda, name, lambda answer=answer: answer)
-    monkeypatch.setattr(torch.cuda, "set_per_process_memory_fraction", (given := []).append)
-    assert (card_memory.claim(), given) == (7 * GIB, caps)

@@ -6,6 +6,7 @@ import json
 import shutil
 import threading
 from dataclasses import replace
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -17,6 +18,7 @@ from reflexion_ui import models
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.errors import ModelError
 from reflexion_ui.models import choice, hardware, hub
+from reflexion_ui.system.engine import Lazy
 from tests import gguf_file
 from tests.ports import free_port
 
@@ -87,11 +89,18 @@ def downloaded(tmp_path):
 @pytest.mark.parametrize(("tag", "file", "count"), [("", FILES[0], 1), (":Q4_0", FILES[1], 1), (":f16", FILES[4], 2)])
 def test_only_the_named_quantization_is_fetched_and_only_once(served, tmp_path, tag, file, count):
     shares = []
-    assert hub.fetch(f"a/m-GGUF{tag}", lambda _, share: shares.append(share)).read_text() == file
+    assert hub.fetch(f"a/m-GGUF{tag}", lambda _, share, *__: shares.append(share)).read_text() == file
     assert (len(downloaded(tmp_path)), shares[0], max(shares[1:])) == (count, None, 1)
     served.asked.clear()
     assert hub.fetch(f"a/m-GGUF{tag}", print).read_text() == file
     assert not served.asked
+
+
+def test_a_download_stays_one_step_while_its_figures_change(served):
+    told = []
+    Lazy(partial(hub.fetch, "a/m-GGUF"), told.append)()
+    assert {progress.step for progress in told} == {"Downloading a/m-GGUF"}
+    assert told[-1].text == "Downloading a/m-GGUF: 0 of 0 MB"
 
 
 @pytest.mark.parametrize("withheld", ENCODER)
@@ -114,7 +123,7 @@ def test_half_a_gguf_is_not_on_disk_and_only_the_rest_needs_room(served, monkeyp
     assert hub.on_disk("a/m-GGUF:F16") is None
     served.withheld, shares = [], []
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=len(rest)))
-    assert hub.fetch("a/m-GGUF:F16", lambda _, share: shares.append(share)).read_text() == FILES[4]
+    assert hub.fetch("a/m-GGUF:F16", lambda _, share, *__: shares.append(share)).read_text() == FILES[4]
     assert shares[-1] == 1
 
 
@@ -174,7 +183,7 @@ def test_the_share_never_runs_backwards_though_xet_has_two_bars(served, monkeypa
 
     monkeypatch.setattr(file_download, "http_get", as_xet)
     shares = []
-    hub.fetch("a/m-GGUF:F16", lambda _, share: shares.append(share))
+    hub.fetch("a/m-GGUF:F16", lambda _, share, *__: shares.append(share))
     assert shares[1:] == sorted(shares[1:])
     assert (len(shares), shares[2], shares[-1]) == (5, 0.5, 1)
 
@@ -202,6 +211,7 @@ def laptop(monkeypatch):
     monkeypatch.setattr(choice, "remembered_speeds", lambda *_, **__: {"int8": 11e9})
 
 
+@pytest.mark.slow
 def test_the_default_is_fetched_and_runs_in_llama_cpp(served, laptop, tmp_path):
     default = choice.FOR_CPUS[0].gguf
     weights = gguf_file.thinker(tmp_path / "made.gguf").read_bytes()
@@ -210,12 +220,13 @@ def test_the_default_is_fetched_and_runs_in_llama_cpp(served, laptop, tmp_path):
     assert (info.name, info.precision, info.advice) == (default, "llama.cpp", "")
 
 
+@pytest.mark.slow
 def test_where_the_gguf_cannot_be_had_the_app_says_so_and_runs_transformers(served, laptop, monkeypatch):
     monkeypatch.setattr("reflexion_ui.models.local.loading.load", lambda plan, *_: plan)
     plan = models.load_model(Settings.load(), print)
     assert replace(plan, advice="") == choice.Plan(choice.FOR_CPUS[1].name, "int8", "cpu")
     assert plan.advice.startswith("transformers runs the model")
-    assert f"no model or folder named {choice.FOR_CPUS[0].gguf}" in plan.advice
+    assert f"no model or folder named {choice.FOR_CPUS[0].gguf}. To see what mends that" in plan.advice
     assert f"--model {choice.FOR_CPUS[0].gguf}" in plan.advice
     with pytest.raises(ModelError, match="no model or folder"):
         models.load_model(Settings.load(model=choice.FOR_CPUS[0].gguf), print)

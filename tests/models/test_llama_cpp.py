@@ -20,6 +20,8 @@ from reflexion_ui.models.remote import model as remote
 from tests import gguf_file
 from tests.conftest import until
 
+pytestmark = pytest.mark.slow
+
 ASKED = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Where is the Louvre?"}]
 
 
@@ -147,7 +149,12 @@ def test_a_crash_costs_one_answer_and_letting_go_ends_the_child(file):
     assert joined(answer(model, max_tokens=2)) == "Yes Paris"
     child = model.process.child
     del model, pieces
-    until(lambda: gc.collect() is None or child.poll() is not None)
+
+    def has_ended():
+        gc.collect()
+        return child.poll() is not None
+
+    assert until(has_ended)
 
 
 def test_it_does_not_outlive_an_app_that_is_killed(file):

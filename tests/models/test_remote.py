@@ -15,25 +15,20 @@ from reflexion_ui.bench.results import Plan
 from reflexion_ui.core.events import Working
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.errors import Busy, ModelError
-from reflexion_ui.models import chat_template
+from reflexion_ui.models.protocol import chat_template_options
 from reflexion_ui.models.remote import connection
 from reflexion_ui.models.remote import model as remote
 from reflexion_ui.models.remote.replies import Reply
 from reflexion_ui.models.waiting import watch
 from reflexion_ui.system import exports
+from reflexion_ui.system.engine import Engine
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, until
 from tests.ports import free_port
 from tests.web import Tab
 
 HI = [{"role": "user", "content": "Hi"}]
 
-
-pytestmark = pytest.mark.usefixtures("shared_encoder")
-
-
-@pytest.fixture(autouse=True)
-def short_pauses(monkeypatch):
-    monkeypatch.setattr(connection, "PAUSES", (0.01,) * 3)
+pytestmark = pytest.mark.usefixtures("shared_encoder", "short_pauses")
 
 
 def connect(server):
@@ -97,6 +92,22 @@ def test_refusals_name_the_remedy(server, status, remedy):
     server.refuse = lambda _: (status, {"message": "why"})
     with pytest.raises(ModelError, match=remedy):
         ask(server)
+
+
+def test_errors_name_the_judges_own_settings(server):
+    def judge(**settings):
+        return stream(Engine(Settings.load(**settings)).judge())
+
+    with pytest.raises(ModelError, match=r"The judge's server at .* check --judge-base-url\."):
+        judge(judge_base_url=f"http://127.0.0.1:{free_port()}")
+    server.refuse = lambda _: (401, {"message": "no"})
+    with pytest.raises(ModelError, match="Set REFLEXION_JUDGE_API_KEY"):
+        judge(judge_base_url=server.url)
+    server.refuse = lambda _: (404, {"message": "no"})
+    with pytest.raises(ModelError, match="Check --judge-model and --base-url"):
+        judge(base_url=server.url, judge_model="other")
+    with pytest.raises(ModelError, match="Check --model and --base-url"):
+        ask(server, judge_base_url=server.url, judge_model="other")
 
 
 @pytest.mark.parametrize(("url", "remedy"), [("http://127.0.0.1:{}", "Start it"), ("127.0.0.1:{}", "Write it like")])
@@ -302,7 +313,7 @@ def test_a_prompt_that_is_too_long_changes_no_later_request(server):
     server.refuse = lambda _: None
     stream(model)
     assert server.requests[-1] == first
-    assert (first["reasoning_effort"], first["chat_template_kwargs"]) == ("none", chat_template.options())
+    assert (first["reasoning_effort"], first["chat_template_kwargs"]) == ("none", chat_template_options())
 
 
 @pytest.mark.parametrize(
@@ -345,6 +356,7 @@ def test_something_else_at_the_address_is_said_plainly(server, page):
         connect(server)
 
 
+@pytest.mark.slow
 def test_reasoning_is_shown_folded_and_reaches_no_prompt_lesson_or_export(server, shared_encoder):
     server.deltas = lambda _: [{"content": text} for text in ("<think>", "Secretly", "</think>", "It is 8")]
     with served(base_url=server.url) as app:

@@ -12,12 +12,14 @@ import weakref
 from pathlib import Path
 from typing import Any
 
-from reflexion_ui.errors import ModelError, one_line
+from reflexion_ui.errors import one_line
+from reflexion_ui.models.hub import CannotLoad
 from reflexion_ui.models.remote.connection import Address
 
 CHILD = [sys.executable, "-P", str(Path(__file__).with_name("child.py"))]
 PRIVATE = {"hostnames": ["127.0.0.1"], "port": 0, "ui": False, "endpoint_slots": False, "offline": True}
 ERRORS_ONLY = 1
+KILLED = -9  # the exit code when the system ends a process for want of memory
 VISUAL_CPP = "https://aka.ms/vc14/vc_redist.x64.exe"
 
 
@@ -29,6 +31,7 @@ class Process:
         self._start()
 
     def address(self) -> Address:
+        """Where the server listens. One that has ended is started again first."""
         with self._lock:
             if self.child.poll() is not None:
                 self._start()
@@ -44,27 +47,31 @@ class Process:
             with contextlib.suppress(OSError):
                 child.stdin.write(json.dumps(self._params | {"api_keys": [key]}).encode() + b"\n")
                 child.stdin.flush()
-            if not (ready := next((json.loads(line) for line in child.stdout if line.startswith(b'{"url"')), None)):
+            ready = next((json.loads(line) for line in child.stdout if line.startswith(b'{"url"')), None)
+            if not ready:
                 code = child.wait()
                 log.seek(0)
-                raise ModelError(self._explained(code, log.read().decode(errors="replace")))
+                raise self._explained(code, log.read().decode(errors="replace"))
         self._address = Address.of(ready["url"], key)
         self.on_gpu: bool = ready["gpu"]
 
-    def _explained(self, code: int, log: str) -> str:
+    def _explained(self, code: int, log: str) -> CannotLoad:
         name = self.file.name
-        if code == -9 or re.search("failed to allocate|out of memory|bad_alloc", log):
-            return f"{name} does not fit in memory. Close other programs, lower --context, or choose a smaller model."
-        if unknown := re.search("unknown model architecture: (.*)|unknown pre-tokenizer type: (.*)", log):
-            kind = one_line(unknown[1] or unknown[2])
-            return f"This llama.cpp does not know {name}'s kind, {kind}. Run: pip install --upgrade xllamacpp"
+        if code == KILLED or re.search("failed to allocate|out of memory|bad_alloc", log):
+            remedy = "Close other programs, lower --context, or choose a smaller model."
+            return CannotLoad(f"{name} does not fit in memory.", remedy)
+        if unknown := re.search("unknown (?:model architecture|pre-tokenizer type): (.*)", log):
+            remedy = "Run: pip install --upgrade xllamacpp"
+            return CannotLoad(f"This llama.cpp does not know {name}'s kind, {one_line(unknown[1])}.", remedy)
         if "DLL load failed" in log:
-            return f"llama.cpp lacks the Microsoft Visual C++ Redistributable. Install it from {VISUAL_CPP}"
+            remedy = f"Install it from {VISUAL_CPP}"
+            return CannotLoad("llama.cpp lacks the Microsoft Visual C++ Redistributable.", remedy)
         if "chat template" in log:
-            return f"llama.cpp cannot use the chat template of {name}. Choose another model."
+            return CannotLoad(f"llama.cpp cannot use the chat template of {name}.", "Choose another model.")
         if re.search("failed to load model|failed to read", log):
-            return f"{self.file} is damaged, or no model. Delete it, and download it again."
-        return "llama.cpp cannot run on this computer. Choose a model in transformers' format with --model."
+            return CannotLoad(f"{self.file} is damaged, or no model.", "Delete it, and download it again.")
+        remedy = "Choose a model in transformers' format with --model."
+        return CannotLoad("llama.cpp cannot run on this computer.", remedy)
 
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:

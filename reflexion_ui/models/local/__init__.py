@@ -1,1 +1,1 @@
-"""A transformers model in this process."""
+"""Models that transformers runs in this process."""

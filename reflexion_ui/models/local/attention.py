@@ -20,7 +20,7 @@ torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 class PackedAttention:
-    """For one pass. What is the same in every layer is worked out once."""
+    """The attention of one pass. What is the same in every layer is worked out once."""
 
     def __init__(self, network: Any, sequences: Sequence[tuple[KVCache, int]]) -> None:
         """Each sequence is its KV cache and its number of new tokens."""

@@ -30,7 +30,7 @@ class Batcher:
         self._expected = 0
 
     def compute(self, work: Callable[[], T]) -> T:
-        """For any work on this network's tensors."""
+        """Runs work on the network's tensors in its device's thread."""
         return torch_thread.run(work, self.passes.device.type)
 
     def forward(self, chunks: Sequence[Chunk]) -> list[list[Prediction]]:
@@ -41,15 +41,21 @@ class Batcher:
             self._changed.notify_all()
         while self._must_lead(job):
             self._lead(job)
-        return job.predictions or self.compute(lambda: self.passes.run(chunks))
+        if job.predictions:
+            return job.predictions
+        return self.compute(lambda: self.passes.run(chunks))  # the shared pass failed
 
     def _must_lead(self, job: _Job) -> bool:
+        """Waits until another thread has done the job, or until it is this thread's turn to run a pass."""
         with self._changed:
             self._changed.wait_for(lambda: job.done or not self._running)
-            self._running |= not job.done
-            return not job.done
+            if job.done:
+                return False
+            self._running = True
+            return True
 
     def _lead(self, own: _Job) -> None:
+        """Runs one pass for as many waiting jobs as fit."""
         jobs: list[_Job] = []
         try:
             with self._changed:
@@ -71,11 +77,12 @@ class Batcher:
 
 
 def _that_fit(waiting: Sequence[_Job]) -> list[_Job]:
-    """The first always goes, so none waits for ever. Short ones pass a long one that is left for the next time."""
+    """The jobs for one pass. The first always goes, so none waits for ever; a short one may overtake a long one."""
     jobs: list[_Job] = []
     room = MOST_TOKENS
     for job in waiting:
-        if (size := sum(len(chunk.tokens) for chunk in job.chunks)) <= room or not jobs:
+        size = sum(len(chunk.tokens) for chunk in job.chunks)
+        if size <= room or not jobs:
             jobs.append(job)
             room -= size
     return jobs

@@ -10,7 +10,7 @@ from reflexion_ui.models.hardware import GIB
 
 
 def claim() -> float:
-    """The bytes that torch's tensors may take in all, from now on.
+    """Holds torch to the card's free memory, and returns the bytes that its tensors may take in all.
 
     Past the card's memory, the drivers of Windows and WSL raise no error. They use the computer's, many times slower.
     """
@@ -27,7 +27,7 @@ def left(claimed: float) -> float:
 
 @contextlib.contextmanager
 def as_small_as(size: float) -> Iterator[Callable[[], str]]:
-    """Fills all of the card but `size` bytes. It gives a function that tells the peak since the last call."""
+    """Fills all of the card but `size` bytes. Gives a function that tells the peak since the last call."""
     total = torch.cuda.mem_get_info()[1]
     ballast = torch.empty(max(int(total - size), 0), dtype=torch.uint8, device="cuda")
 

@@ -1,4 +1,4 @@
-"""Between a prompt's messages and a model's tokens."""
+"""Turns a prompt's messages into a model's tokens, and tokens into text."""
 
 import threading
 from collections.abc import Callable
@@ -8,9 +8,9 @@ from typing import Any
 import jinja2
 
 from reflexion_ui.errors import ModelError, one_line
-from reflexion_ui.models import chat_template, reasoning
+from reflexion_ui.models import reasoning
 from reflexion_ui.models.local.prefix_cache import common_prefix
-from reflexion_ui.models.protocol import Example, Prompt
+from reflexion_ui.models.protocol import Example, Prompt, chat_template_options
 
 REMEMBERED = 64  # prompts, since each is counted before it is read
 
@@ -25,7 +25,7 @@ class ChatFormat:
         if prompt[-1]["role"] == "assistant":
             return self.encode(prompt[:-1]) + self.plain(prompt[-1]["content"])
         messages = tuple((message["role"], message["content"]) for message in prompt)
-        return list(self._remembered(messages, **chat_template.options()))
+        return list(self._remembered(messages, **chat_template_options()))
 
     def plain(self, text: str) -> list[int]:
         with self._lock:
@@ -71,10 +71,7 @@ class ChatFormat:
             return self._templated(((role, f"{instructions}\n\n{first}"), *rest), **options)
         tokens = list(encoded["input_ids"])
         with self._lock:  # some templates open the reasoning whatever they are told
-            if (
-                self._tokenizer.decode(tokens[-4:], clean_up_tokenization_spaces=False)
-                .rstrip()
-                .endswith(reasoning.OPEN)
-            ):
+            end = self._tokenizer.decode(tokens[-4:], clean_up_tokenization_spaces=False)
+            if end.rstrip().endswith(reasoning.OPEN):
                 tokens += self._tokenizer.encode(f"\n{reasoning.CLOSE}\n\n", add_special_tokens=False)
         return tokens

@@ -45,6 +45,7 @@ def _unsupported(capability: tuple[int, int]) -> str:
 
 
 def _unused() -> str:
+    """Advice for a card that the driver lists and torch does not find."""
     if not shutil.which("nvidia-smi"):
         return ""
     cause = "torch cannot use it" if torch.version.cuda else "this torch was built without CUDA"

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def can_capture(network: Any) -> bool:
-    """Not if a pass waits for the card halfway, as rotary positions that adapt to the length and 8-bit layers do."""
+    """No pass can be captured that waits for the card halfway, as adaptive rotary positions and 8-bit layers do."""
     config = network.config
     is_plain = not hasattr(config, "quantization_config") or getattr(network, "is_loaded_in_4bit", False)
     adapts = config.rope_parameters["rope_type"] in ("dynamic", "longrope")
@@ -40,7 +40,7 @@ class _Gap(NamedTuple):
 
 
 class _Step:
-    """For one number of tokens."""
+    """The graphs of a step with a given number of tokens."""
 
     def __init__(self, forward: Forward, size: int, stream: torch.cuda.Stream, pool: object) -> None:
         self._inputs = torch.zeros(2, size, dtype=torch.long, device="cuda")

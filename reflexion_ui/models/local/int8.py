@@ -1,14 +1,18 @@
 """8-bit weights, for the many processors on which 4 bits are smaller but slower."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, reduce
+from typing import Any
 
 import torch
 
 MANY_ROWS = 6
 BLOCK = 64
 HADAMARD = reduce(torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * 6) / BLOCK**0.5
+
+Track = Callable[[Collection[Any]], Iterable[Any]]
+"""Goes through the items, and tells how far it has come."""
 
 
 class Int8Linear(torch.nn.Module):
@@ -59,6 +63,7 @@ class Avx2Linear(Int8Linear):
 
 @cache
 def fastest() -> type[Int8Linear]:
+    """The kind of 8-bit layer that is fastest on this processor."""
     if hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("avx512_vnni"):
         return VnniLinear
     try:
@@ -69,6 +74,7 @@ def fastest() -> type[Int8Linear]:
 
 
 def _rounded(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The rows as whole numbers up to 127, and the scale of each."""
     step = rows.abs().amax(dim=1, keepdim=True).clamp_(min=1e-8).div_(127)
     return (rows / step).round_(), step
 
@@ -80,7 +86,7 @@ def _rotated(rows: torch.Tensor) -> torch.Tensor:
 
 @torch.no_grad()
 def quantized(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """The 8-bit weight, and its scales."""
+    """The weight in 8 bits, and the scale of each row."""
     largest = fastest().LARGEST_WEIGHT
     small, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight), dtype=torch.bfloat16)
     # A few rows at a time stay in the processor's cache.
@@ -91,11 +97,9 @@ def quantized(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 @torch.no_grad()
-def to_int8(
-    network: torch.nn.Module, known: dict[str, torch.Tensor], tracked: Callable[[list[str]], Iterable[str]] = iter
-) -> torch.nn.Module:
+def to_int8(network: torch.nn.Module, known: dict[str, torch.Tensor], track: Track = iter) -> torch.nn.Module:
     """Replace the linear layers, and run the rest in float32. Whatever has to be quantized is added to `known`."""
-    for name in tracked([name for name, layer in network.named_modules() if type(layer) is torch.nn.Linear]):
+    for name in track([name for name, layer in network.named_modules() if type(layer) is torch.nn.Linear]):
         layer, scales = network.get_submodule(name), f"{name}.scales"
         if layer.in_features % BLOCK == 0:
             if name not in known:

@@ -1,37 +1,30 @@
-"""Loads a model's weights, quantizing them once."""
+"""Loads a model in transformers' format, in the precision that the plan calls for."""
 
 import contextlib
-import hashlib
 import json
 import logging
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import transformers
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from reflexion_ui.core.settings import Device, Settings
 from reflexion_ui.errors import ModelError, ReflexionError, one_line
 from reflexion_ui.models import hub
 from reflexion_ui.models.choice import WORKING_MEMORY, Plan
 from reflexion_ui.models.hardware import Hardware
-from reflexion_ui.models.local import card_memory, repacking
-from reflexion_ui.models.local.int8 import Int8Linear, fastest, to_int8
+from reflexion_ui.models.local import card_memory, quantizing
+from reflexion_ui.models.local.int8 import Int8Linear, Track
 from reflexion_ui.models.local.model import LocalModel, explained_memory_errors
 from reflexion_ui.models.protocol import ModelInfo, Report
 
-T = TypeVar("T")
-
 DEVICE_NAMES = {"cuda": "GPU", "mps": "Apple GPU", "cpu": "CPU"}
-LEAST_SHARE_OF_FILES = {"4bit": 0.26, "int8": 0.5}  # that weights of 16 bits take in memory
+LEAST_SHARE_OF_FILES = {"4bit": 0.26, "int8": 0.5}  # of their size, that 16-bit weights take in memory
 
 
 def load(plan: Plan, settings: Settings, hardware: Hardware, report: Report) -> LocalModel:
@@ -49,10 +42,8 @@ def load(plan: Plan, settings: Settings, hardware: Hardware, report: Report) -> 
             if not tokenizer.chat_template:
                 raise ModelError(f"{plan.model} has no chat template. Choose its Instruct or Chat version.")
             network = _load_network(folder, plan, settings.cache_dir, report)
-            saved = settings.cache_dir / "repacked" / _fingerprint(folder, version("bitsandbytes"))
-            _repack_once(
-                network, saved, partial(_tracked, report, f"Fitting {plan.model} to this CPU. This happens once")
-            )
+            fitting = _tracker(report, f"Fitting {plan.model} to this CPU. This happens once")
+            quantizing.repack(network, folder, settings.cache_dir, fitting)
     except ReflexionError:
         raise
     except (SafetensorError, json.JSONDecodeError) as error:
@@ -79,56 +70,44 @@ def _load_network(folder: Path, plan: Plan, cache_dir: Path, report: Report) -> 
     config = AutoConfig.from_pretrained(folder)
     half = half_precision(plan.device)
 
-    def read(source: Path, dtype: torch.dtype | str = half, step: str = f"Loading {plan.model}", **extra: Any) -> Any:
+    loading = _tracker(report, f"Loading {plan.model}")
+
+    def read(source: Path, dtype: torch.dtype | str = half, track: Track = loading, **extra: Any) -> Any:
         options = {"dtype": dtype, "device_map": plan.device, "use_kernels": False}  # kernels are fetched at each start
-        with _weights_tracked(partial(_tracked, report, step)):
+        with _weights_tracked(track):
             return AutoModelForCausalLM.from_pretrained(source, **options, **extra).eval()
 
-    def quantizing(bits: int) -> str:
-        return f"Quantizing {plan.model} to {bits} bits. This happens once"
+    def quantizing_to(bits: int) -> Track:
+        return _tracker(report, f"Quantizing {plan.model} to {bits} bits. This happens once")
 
     if quantized := getattr(config, "quantization_config", None):
         if "bnb_4bit_compute_dtype" in quantized:  # the checkpoint's choice may be one that this card lacks
             quantized["bnb_4bit_compute_dtype"] = str(half).removeprefix("torch.")
         return _all_in(half, read(folder, config=config))
     if plan.precision == "int8":
-        form = f"rotated integers up to {fastest().LARGEST_WEIGHT}"
-        saved = cache_dir / "quantized" / _fingerprint(folder, form)
-        return _in_8_bits(read(folder, "auto"), saved, partial(_tracked, report, quantizing(8)))
+        return quantizing.in_8_bits(read(folder, "auto"), folder, cache_dir, quantizing_to(8))
     if plan.precision != "4bit":
         return read(folder, getattr(torch, plan.precision))
     if plan.device == "cpu" and not _suits_cpu_kernel(config):
         return read(folder, torch.float32)
-
-    saved = cache_dir / "quantized" / _fingerprint(folder, half)
-    if saved.exists():
-        try:
-            with explained_memory_errors():
-                return read(saved)
-        except ReflexionError:
-            raise
-        except Exception:  # a damaged copy is made again
-            shutil.rmtree(saved, ignore_errors=True)
-    nf4 = BitsAndBytesConfig(
-        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_use_double_quant=True, bnb_4bit_compute_dtype=half
-    )
-    network = read(folder, step=quantizing(4), quantization_config=nf4)
-    _keep(network.save_pretrained, saved)  # now, before they are repacked for a CPU
-    return network
+    return quantizing.in_4_bits(read, folder, half, cache_dir, quantizing_to(4))
 
 
-def _tracked(report: Report, step: str, items: Collection[T]) -> Iterator[T]:
-    for done, item in enumerate(items):
-        report(step, done / len(items))
-        yield item
+def _tracker(report: Report, step: str) -> Track:
+    def track(items: Collection[Any]) -> Iterator[Any]:
+        for done, item in enumerate(items):
+            report(step, done / len(items))
+            yield item
+
+    return track
 
 
 @contextlib.contextmanager
-def _weights_tracked(tracked: Callable[[Any], Iterator[Any]]) -> Iterator[None]:
-    """In place of transformers' progress bar for them."""
+def _weights_tracked(track: Track) -> Iterator[None]:
+    """Puts `track` in place of the progress bar that transformers shows while it reads weights."""
 
     def hook(bar: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-        return tracked(*arguments) if options.get("desc") == "Loading weights" else bar(*arguments, **options)
+        return track(*arguments) if options.get("desc") == "Loading weights" else bar(*arguments, **options)
 
     before = transformers.logging.set_tqdm_hook(hook)
     try:
@@ -138,30 +117,13 @@ def _weights_tracked(tracked: Callable[[Any], Iterator[Any]]) -> Iterator[None]:
 
 
 def _all_in(half: torch.dtype, network: Any) -> Any:
-    """transformers leaves a pre-quantized checkpoint's other weights in the type that they were saved in."""
+    """Converts a pre-quantized checkpoint's other weights, which transformers leaves in their saved type."""
     for weight in network.parameters():
         if state := getattr(weight, "quant_state", None):
             state.dtype = half
-        elif weight.dtype == torch.bfloat16 != half:
+        elif weight.dtype == torch.bfloat16 and half != torch.bfloat16:
             weight.data = weight.data.to(half)
     return network
-
-
-def _in_8_bits(network: Any, saved: Path, tracked: Callable[[list[str]], Iterator[str]]) -> Any:
-    with contextlib.suppress(Exception):  # a copy that is missing or damaged is made again
-        return to_int8(network, torch.load(saved, mmap=True))
-    made: dict[str, torch.Tensor] = {}
-    network = to_int8(network, made, tracked)
-    _keep(partial(torch.save, made), saved)
-    return network
-
-
-def _repack_once(network: Any, saved: Path, tracked: Callable[[list[str]], Iterator[str]]) -> None:
-    if layers := repacking.layers_in(network):
-        try:
-            repacking.restore(layers, torch.load(saved, mmap=True))
-        except Exception:  # a copy that is missing or damaged is made again
-            _keep(partial(torch.save, repacking.repack(layers, tracked)), saved)
 
 
 def _precision_of(network: Any) -> str:
@@ -180,17 +142,3 @@ def half_precision(device: Device) -> torch.dtype:
 def _suits_cpu_kernel(config: Any) -> bool:
     """bitsandbytes' CPU kernel crashes on layers whose widths are not whole blocks."""
     return all((getattr(config, width, None) or 0) % 64 == 0 for width in ("hidden_size", "intermediate_size"))
-
-
-def _fingerprint(folder: Path, form: torch.dtype | str) -> str:
-    files = [(str(file.resolve()), file.stat().st_mtime_ns) for file in sorted(folder.glob("*.safetensors"))]
-    return hashlib.sha256(repr((files, form)).encode()).hexdigest()[:16]
-
-
-def _keep(save: Callable[[Path], object], place: Path) -> None:
-    """Save whole or not at all. Failing costs only time at the next start."""
-    with contextlib.suppress(Exception):  # safetensors has its own error for a full disk
-        place.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=place.parent) as scratch:
-            save(Path(scratch, "model"))
-            Path(scratch, "model").replace(place)

@@ -14,11 +14,10 @@ import torch
 from reflexion_ui.errors import ModelError
 from reflexion_ui.models import reasoning
 from reflexion_ui.models.kv_budget import KVBudget
-from reflexion_ui.models.local import prompt_lookup
 from reflexion_ui.models.local.batching import Batcher
 from reflexion_ui.models.local.chat_format import ChatFormat
 from reflexion_ui.models.local.passes import Chunk, Prediction
-from reflexion_ui.models.local.prefix_cache import SPARE, KVCache, PrefixCache
+from reflexion_ui.models.local.prefix_cache import SPARE, KVCache, PrefixCache, common_prefix
 from reflexion_ui.models.protocol import ModelInfo, Piece, Prompt
 from reflexion_ui.models.waiting import wait_for
 
@@ -28,6 +27,7 @@ Sampled = list[tuple[int, float]]
 
 CPU_CHUNK, GPU_CHUNK = 64, 512  # tokens of a prompt read between two chances to stop
 CACHED_CONTEXTS = 2.5  # a full chat, and the examples of the other prompts
+SHORTEST_MATCH, LONGEST_DRAFT = 3, 10  # tokens, in prompt-lookup decoding
 END_OF_TURN = ("<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|im_end|>")  # early Llama 3 configs list only one
 
 if hasattr(os, "register_at_fork"):  # a forked worker would wait for ever on its parent's pool of threads
@@ -111,7 +111,8 @@ class LocalModel:
                 ]
                 while going:
                     for reply, new in self._decode(going, temperature, dice):
-                        if (yield from self._pieces(reply, new, len(tokens))):
+                        has_ended = yield from self._pieces(reply, new, len(tokens))
+                        if has_ended:
                             going.remove(reply)
 
         yield from self._budget.within((len(tokens) + max_tokens + SPARE) * replies, write())
@@ -129,7 +130,7 @@ class LocalModel:
         return [wait_for(self._budget.within(self.count(prompt) + SPARE, read(prompt))) for prompt in prompts]
 
     def _pieces(self, reply: _Reply, new: Sampled, prompt_length: int) -> Generator[Piece, None, bool]:
-        """Returns whether the reply has ended."""
+        """Yields the new tokens as pieces, and returns whether the reply has ended."""
         for token, logprob in new:
             ended = token in self.stop_tokens
             room = min(reply.left + reasoning.ALLOWANCE, self.info.context - prompt_length)
@@ -140,7 +141,9 @@ class LocalModel:
                 return True
             reply.written += 1
             piece = reply.filter(Piece(reply.decode(token), tokens=1, reply=reply.number, logprobs=(logprob,)))
-            reply.left -= not (reply.filter.inside or piece.reasoning) and reply.left > 0
+            is_reasoning = reply.filter.inside or piece.reasoning
+            if reply.left > 0 and not is_reasoning:
+                reply.left -= 1
             yield piece
         return False
 
@@ -148,12 +151,7 @@ class LocalModel:
         self, replies: Sequence[_Reply], temperature: float, dice: random.Random
     ) -> list[tuple[_Reply, Sampled]]:
         """Each reply's next token, and more where they were drafted. A drafted token counts only if it is sampled."""
-        drafts = [
-            prompt_lookup.draft(reply.kv.tokens + reply.unread)[: reply.left]
-            if self._batcher.passes.packs and reply.written
-            else []
-            for reply in replies
-        ]
+        drafts = [self._draft(reply) for reply in replies]
         chunks = [Chunk(r.kv, r.unread + draft, 1 + len(draft)) for r, draft in zip(replies, drafts, strict=True)]
 
         def accept(reply: _Reply, draft: list[int], predictions: list[Prediction]) -> tuple[_Reply, Sampled]:
@@ -169,8 +167,14 @@ class LocalModel:
 
         return list(map(accept, replies, drafts, self._forward(chunks)))
 
+    def _draft(self, reply: _Reply) -> list[int]:
+        if not self._batcher.passes.packs or not reply.written:
+            return []
+        return prompt_lookup(reply.kv.tokens + reply.unread)[: reply.left]
+
     @contextlib.contextmanager
     def _cached(self, prompt: Prompt) -> Iterator[KVCache]:
+        """Lends the longest cached prefix of the prompt, and keeps what has been read unless the work fails."""
         tokens = self.format.encode(prompt)[:-1]  # the last has to be read anew, for its prediction
         kv = self._computed(lambda: self._prefix_cache.take(self._user, tokens, self._budget.spare))
         kv.expected, kv.examples = len(tokens), self.format.examples_in(prompt)
@@ -184,7 +188,8 @@ class LocalModel:
     def _prefill(self, kv: KVCache, tokens: list[int], whole: bool) -> Iterator[Piece]:
         """Read these tokens, pausing before each chunk. Unless `whole`, the last is left for the caller's own pass."""
         size = CPU_CHUNK if self.network.device.type == "cpu" else GPU_CHUNK
-        while len(tokens) - len(kv.tokens) > (0 if whole else size):
+        left_over = 0 if whole else size
+        while len(tokens) - len(kv.tokens) > left_over:
             yield Piece()
             self._forward([Chunk(kv, tokens[len(kv.tokens) :][:size])])
 
@@ -205,6 +210,21 @@ class LocalModel:
         torch.cuda.empty_cache()
         with explained_memory_errors():
             return work()
+
+
+def prompt_lookup(tokens: Sequence[int]) -> list[int]:
+    """Drafts the next tokens from what followed the longest earlier match of the last ones.
+
+    A revision mostly copies the old answer. Wrong tokens cost time, so a short match drafts few.
+    """
+    end = tokens[-LONGEST_DRAFT:][::-1]
+    matches = [
+        (common_prefix(end, tokens[max(at - LONGEST_DRAFT, 0) : at][::-1]), at)
+        for at in range(1, len(tokens))
+        if tokens[at - 1] == end[0]
+    ]
+    length, at = max(matches, default=(0, 0))
+    return list(tokens[at : at + length - 1]) if length >= SHORTEST_MATCH else []
 
 
 def _sample(prediction: Prediction, temperature: float, dice: random.Random) -> int:

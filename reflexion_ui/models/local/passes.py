@@ -26,7 +26,7 @@ class Chunk:
     kv: KVCache
     tokens: list[int]
     predictions: int = 1
-    """After how many of the last tokens one is wanted."""
+    """How many of the last tokens get a prediction."""
     choices: Sequence[int] = ()
     """The tokens to weigh, in place of the likeliest."""
 
@@ -36,14 +36,17 @@ class Passes:
         self.network = network
         config = network.config
         self.packs = config.model_type in PACKABLE_TYPES and not getattr(config, "sliding_window", None)
-        """If not, chunks are run one by one, and a KV cache cannot be cropped."""
+        """Whether chunks can share a pass. If not, they run one by one, and a KV cache cannot be cropped."""
         self.device = network.device
         if self.packs:
             network.set_attn_implementation(attention.NAME)
 
     @torch.inference_mode()
     def run(self, chunks: Sequence[Chunk]) -> list[list[Prediction]]:
-        logits, caches = (self._packed(chunks), [None] * len(chunks)) if self.packs else self._one_by_one(chunks)
+        if self.packs:
+            logits, caches = self._packed(chunks), [None] * len(chunks)
+        else:
+            logits, caches = self._one_by_one(chunks)
         predictions = _predictions(chunks, logits)
         for chunk, cache in zip(chunks, caches, strict=True):  # only now, so that a failure changes no cache
             chunk.kv.tokens += chunk.tokens
@@ -63,9 +66,8 @@ class Passes:
 
     def _forward(self, inputs: torch.Tensor, attend: attention.Attend, **options: Any) -> torch.Tensor:
         tokens, positions = inputs.split(1)
-        return self.network(input_ids=tokens, position_ids=positions, use_cache=False, attend=attend, **options).logits[
-            0
-        ]
+        output = self.network(input_ids=tokens, position_ids=positions, use_cache=False, attend=attend, **options)
+        return output.logits[0]
 
     @cached_property
     def _graphs(self) -> cuda_graphs.CudaGraphs | None:
@@ -81,7 +83,7 @@ class Passes:
 
 
 def _predictions(chunks: Sequence[Chunk], logits: torch.Tensor) -> list[list[Prediction]]:
-    """For all chunks together, so that a step waits for the card once."""
+    """Each chunk's predictions. They are worked out together, so that a step waits for the card once."""
     logprobs = logits.float().log_softmax(-1)
     values, tokens = (found.tolist() for found in logprobs.topk(LIKELIEST))
     rows = iter(range(len(logprobs)))

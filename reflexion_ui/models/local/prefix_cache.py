@@ -16,12 +16,12 @@ class KVCache:
     def __init__(self) -> None:
         self.tokens: list[int] = []
         self.examples = 0
-        """So many tokens at its start are the app's own examples, which serve every user."""
+        """How many tokens at its start are the app's own examples, which serve every user."""
         self.expected = 0
         """The length to make room for."""
         self.layers: dict[int, torch.Tensor] = {}
         self.native: Any = None
-        """In place of the layers, for a network that keeps its own. That cannot be cropped."""
+        """The network's own cache, in place of the layers, if its passes cannot be packed. It cannot be cropped."""
 
     @property
     def capacity(self) -> int:
@@ -57,7 +57,7 @@ class PrefixCache:
     def __init__(self, most_tokens: int) -> None:
         self._most_tokens = most_tokens
         self._entries: dict[KVCache, str] = {}
-        """With its user, the least recently used first."""
+        """The user of each KV cache. The least recently used comes first."""
         self._lock = threading.Lock()
 
     def take(self, user: str, tokens: Sequence[int], room: float) -> KVCache:
@@ -75,10 +75,13 @@ class PrefixCache:
                 return KVCache()
             best = max(shared, key=shared.__getitem__)
             owner = self._entries.pop(best)
-            if best.examples or len(best.tokens) - shared[best] > SHORT_END or shared[best] < SPARE:
-                self._entries[best] = owner  # its end may yet be needed, or copying costs next to nothing
+            length = shared[best]
+            has_useful_end = best.examples or len(best.tokens) - length > SHORT_END
+            is_cheap_to_copy = length < SPARE
+            if has_useful_end or is_cheap_to_copy:
+                self._entries[best] = owner
             self._shrink(room)
-            return best.copy(shared[best]) if best in self._entries else best.crop(shared[best])
+            return best.copy(length) if best in self._entries else best.crop(length)
 
     def put(self, user: str, new: KVCache) -> None:
         with self._lock:

@@ -24,11 +24,9 @@ def _weights_a_second(device: Device, precision: Precision) -> float:
 
     def layer() -> Callable[[torch.Tensor], torch.Tensor]:
         weight = torch.full((rows, columns), 0.01, dtype=dtype, device=device)
-        return (
-            int8.fastest()(*int8.quantized(weight))
-            if precision == "int8"
-            else partial(torch.nn.functional.linear, weight=weight)
-        )
+        if precision == "int8":
+            return int8.fastest()(*int8.quantized(weight))
+        return partial(torch.nn.functional.linear, weight=weight)
 
     layers = [layer() for _ in range(16)]  # together larger than the processor's cache, as a model is
 

@@ -19,5 +19,5 @@ def run(work: Callable[[], T], device: str = "cpu") -> T:
 
 @cache
 def _executor(_process: int, device: str) -> ThreadPoolExecutor:
-    """A forked worker needs its own."""
+    """There is one for each process too, since a forked worker inherits no thread."""
     return ThreadPoolExecutor(1, f"torch on {device}")

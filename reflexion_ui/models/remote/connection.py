@@ -14,6 +14,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import httpx2
+from pydantic import SecretStr
 
 from reflexion_ui.errors import Busy, ModelError, one_line
 from reflexion_ui.models.protocol import Piece
@@ -22,8 +23,8 @@ from reflexion_ui.models.waiting import TICK
 Json = dict[str, Any]
 
 CONNECT_SECONDS = 5
-NOTICE_SECONDS = 3  # of silence, until it is shown
-# Of silence, until a request is given up. It is not sent again, since that would only double the wait.
+NOTICE_SECONDS = 3  # the silence after which the wait is shown
+# The silence after which a request is given up. It is not sent again, since that would only double the wait.
 LIST_SECONDS, SILENT_SECONDS, OWN_SECONDS = 15, 120, 600
 PAUSES = (0.5, 1, 2)  # before each retry, unless the server asks for another
 LONGEST_PAUSE = 20
@@ -31,8 +32,9 @@ OVERFLOW = re.compile("too large to process|exceeds the available context")  # l
 
 
 class Flags(NamedTuple):
-    """What an error tells the person to set."""
+    """What an error calls the server, and the settings that it tells the person to check."""
 
+    server: str = "The server"
     url: str = "--base-url"
     model: str = "--model"
     key: str = "REFLEXION_API_KEY"
@@ -52,18 +54,20 @@ class Address:
             raise ModelError(f"The server's key holds characters that no key has. Set {flags.key} again.")
         with contextlib.suppress(httpx2.InvalidURL):
             url = httpx2.URL(text)
-            if url.scheme in ("http", "https") and url.host and 0 < (80 if url.port is None else url.port) < 2**16:
+            has_valid_port = url.port is None or 0 < url.port < 2**16
+            if url.scheme in ("http", "https") and url.host and has_valid_port:
                 return cls(url.copy_with(path=url.path.rstrip("/") or "/v1"), key.strip())
         raise ModelError(f"{flags.url} is not a server's address. Write it like http://localhost:8080/v1.")
 
     def __repr__(self) -> str:
-        """Without any secret."""
+        """The address without its key, password or query."""
         return f"{self.url.scheme}://{self.url.netloc.decode()}{self.url.path}"
 
     def at(self, path: str) -> httpx2.URL:
         """A path that starts with a slash lies beside the API, outside /v1."""
-        base = self.url.path
-        return self.url.copy_with(path=base.removesuffix("/v1") + path if path[0] == "/" else f"{base}/{path}")
+        if path.startswith("/"):
+            return self.url.copy_with(path=self.url.path.removesuffix("/v1") + path)
+        return self.url.copy_with(path=f"{self.url.path}/{path}")
 
 
 class Refused(ModelError):
@@ -75,6 +79,8 @@ class Refused(ModelError):
 
 
 class _Transient(ModelError):
+    """A failure that is worth a retry. If no retry helps, the `lasting` error is raised."""
+
     def __init__(self, lasting: ModelError, status: str, pause: float = 0) -> None:
         super().__init__(str(lasting))
         self.lasting, self.status, self.pause = lasting, status, pause
@@ -85,13 +91,22 @@ class Connection:
         self.name = name
         """What errors call the server."""
         self.flags = flags
-        self._locate = locate
+        self.locate = locate
         self._own = own
-        """A child process: it is reached through no proxy, and its silence is only a slow computer at work."""
+        """Whether the server is our child process, which needs no proxy, and is silent only on a slow computer."""
+
+    @classmethod
+    def to(cls, url: str | None, key: SecretStr | None, flags: Flags) -> "Connection":
+        # Never OPENAI_API_KEY: that key must not travel to whichever server is named here.
+        address = Address.of(url or "", key.get_secret_value() if key else "", flags)
+        return cls(f"{flags.server} at {address}", lambda: address, flags=flags)
 
     def send(self, path: str, body: Json | None = None) -> Generator[Json | Piece, None, None]:
         """The reply, or each event of a streamed one, with empty pieces while waiting."""
-        begun, patience = False, OWN_SECONDS if self._own else SILENT_SECONDS if body else LIST_SECONDS
+        patience = SILENT_SECONDS if body else LIST_SECONDS
+        if self._own:
+            patience = OWN_SECONDS
+        begun = False
         for retry, pause in enumerate([*PAUSES, None], 1):
             try:
                 with contextlib.closing(self._once(path, body, patience)) as arrivals:
@@ -110,6 +125,7 @@ class Connection:
                     time.sleep(TICK)
 
     def ask(self, path: str, body: Json | None = None) -> Generator[Piece, None, Json]:
+        """Returns the whole reply, and yields empty pieces while waiting."""
         reply: Json = {}
         with contextlib.closing(self.send(path, body)) as arrivals:
             for arrival in arrivals:
@@ -126,7 +142,8 @@ class Connection:
         return {}
 
     def broke_off(self) -> ModelError:
-        return ModelError(f"{self.name} broke off its answer. Try again{'' if self._own else ', or check its log'}.")
+        remedy = "Try again" if self._own else "Try again, or check its log"
+        return ModelError(f"{self.name} broke off its answer. {remedy}.")
 
     def unusable(self) -> ModelError:
         return ModelError(f"{self.name} sent a reply that is not OpenAI's format. Check {self.flags.url}.")
@@ -142,7 +159,8 @@ class Connection:
                 try:
                     arrival = arrivals.get(timeout=TICK)
                 except queue.Empty:
-                    if (silent := time.monotonic() - heard) > patience:
+                    silent = time.monotonic() - heard
+                    if silent > patience:
                         raise ModelError(
                             f"{self.name} sent nothing for {patience:g} seconds. "
                             "Restart it; if it is only slow, lower --context or choose a smaller model."
@@ -160,11 +178,12 @@ class Connection:
     async def _exchange(
         self, client: httpx2.AsyncClient, path: str, body: Json | None, put: Callable[[Json], None]
     ) -> None:
-        address = await asyncio.to_thread(self._locate) if self._own else self._locate()  # a child may have to restart
+        address = await asyncio.to_thread(self.locate) if self._own else self.locate()  # a child may have to restart
         headers = {"Authorization": f"Bearer {address.key}"} if address.key else {}
 
         def take(data: str | bytes) -> None:
-            if isinstance(reply := json.loads(data), list):  # Together lists its models without the envelope
+            reply = json.loads(data)
+            if isinstance(reply, list):  # Together lists its models without the envelope
                 reply = {"data": reply}
             if not isinstance(reply, dict):
                 raise self.unusable()
@@ -189,7 +208,8 @@ class Connection:
             raise self.unusable() from error
 
     def _explained(self, reply: httpx2.Response, key: str) -> ModelError:
-        reason, pause, code = reply.reason_phrase or f"error {reply.status_code}", 0.0, reply.status_code
+        code, pause = reply.status_code, 0.0
+        reason = reply.reason_phrase or f"error {code}"
         with contextlib.suppress(ValueError):
             reason = _reason(reply.json(), key) or reason
         with contextlib.suppress(ValueError):
@@ -230,7 +250,7 @@ def _reason(body: Any, key: str) -> str:
 
 @cache
 def _client(_process: int, own: bool) -> tuple[asyncio.AbstractEventLoop, httpx2.AsyncClient]:
-    """Asynchronous, since a blocked read cannot be interrupted. A forked worker needs a thread of its own."""
+    """The client is asynchronous, since a blocked read cannot be interrupted. A forked worker needs its own."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)

@@ -10,11 +10,12 @@ T = TypeVar("T")
 
 
 class Concession(NamedTuple):
+    """A change to a request, which is tried when a refusal names one of its `fields`."""
+
     fields: tuple[str, ...]
-    """It is made when a refusal names one of these."""
     change: Callable[[Json], Json]
     unnamed: bool = False
-    """It is also tried when a refusal names nothing."""
+    """Whether it is also tried when a refusal names no field."""
 
 
 def _without(*fields: str, unnamed: bool = False) -> Concession:
@@ -22,7 +23,10 @@ def _without(*fields: str, unnamed: bool = False) -> Concession:
 
 
 def _with(field: str, change: Callable[..., object], *also_named: str) -> Concession:
-    return Concession((field, *also_named), lambda body: body | {field: change(body[field])} if field in body else body)
+    def changed(body: Json) -> Json:
+        return body | {field: change(body[field])} if field in body else body
+
+    return Concession((field, *also_named), changed)
 
 
 def _newer_limit(body: Json) -> Json:
@@ -53,6 +57,7 @@ class Dialect:
         self._made: frozenset[Concession] = frozenset()
 
     def speak(self, body: Json, send: Callable[[Json], Generator[Piece, None, T]]) -> Generator[Piece, None, T]:
+        """Sends the request, and after each refusal sends it again with one more concession."""
         made = self._made
         while True:
             fitted = _fitted(body, made)
@@ -61,7 +66,8 @@ class Dialect:
             except Refused as refusal:
                 left = [one for one in CONCESSIONS if _fitted(body, made | {one}) != fitted]
                 named = [one for one in left if any(field in refusal.reason for field in one.fields)]
-                if not (worth_trying := named or [one for one in left if one.unnamed]):
+                worth_trying = named or [one for one in left if one.unnamed]
+                if not worth_trying:
                     raise
                 made |= {worth_trying[0]}
             else:
@@ -71,5 +77,6 @@ class Dialect:
 
 def _fitted(body: Json, made: frozenset[Concession]) -> Json:
     for concession in CONCESSIONS:
-        body = concession.change(body) if concession in made else body
+        if concession in made:
+            body = concession.change(body)
     return body

@@ -1,4 +1,4 @@
-"""The model protocol over chat completions."""
+"""A model behind a server's chat completions."""
 
 import contextlib
 import hashlib
@@ -10,12 +10,13 @@ from collections.abc import Generator, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from reflexion_ui.models import chat_template, reasoning
-from reflexion_ui.models.protocol import ModelInfo, Piece, Prompt
-from reflexion_ui.models.remote.connection import Connection, Json, Refused
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.models import reasoning
+from reflexion_ui.models.protocol import ModelInfo, Piece, Prompt, Report, chat_template_options
+from reflexion_ui.models.remote.connection import CHAT_FLAGS, Connection, Flags, Json, Refused
 from reflexion_ui.models.remote.dialect import Dialect
 from reflexion_ui.models.remote.replies import Reply, reasoning_in
-from reflexion_ui.models.remote.servers import Server
+from reflexion_ui.models.remote.servers import Server, identify
 from reflexion_ui.models.waiting import wait_for
 
 CONTROL_TOKEN = re.compile(r"<(?=[|｜][^\s<>]*[|｜]>|/?s>|(?:start|end)_of_turn>|[be]os>)|\[(?=/?INST\])")  # noqa: RUF001
@@ -25,19 +26,43 @@ TEMPLATE_TOKENS = 12  # allowed for each message's header, where only the server
 COUNT_SECONDS = 2
 KEPT_COUNTS = 4096
 ESTIMATE_SECONDS = 30  # after the server has failed to count, so that one that hangs delays no more prompts
+JUDGE_FLAGS = Flags("The judge's server", "--judge-base-url", "--judge-model", "REFLEXION_JUDGE_API_KEY")
+
+
+def load(settings: Settings, report: Report) -> "RemoteModel":
+    report("Connecting to the model's server", None)
+    connection = Connection.to(settings.base_url, settings.api_key, _flags(settings))
+    server = identify(connection, settings.model, report)
+    return RemoteModel(connection, server, ModelInfo(server.model, "", "server", server.limit(settings.context)))
+
+
+def describe(settings: Settings) -> str:
+    model = load(settings, lambda *_: None)
+    address = model.connection.locate()
+    return f"Model: {model.info.name} on the server at {address}, with a context of {model.info.context:,} tokens"
+
+
+def _flags(settings: Settings) -> Flags:
+    """The settings by which the person named this server and model: the actor's, or the judge's."""
+    is_for_judge = settings == settings.for_judge()
+    if not is_for_judge:
+        return CHAT_FLAGS
+    return JUDGE_FLAGS if settings.judge_base_url else CHAT_FLAGS._replace(model=JUDGE_FLAGS.model)
 
 
 class RemoteModel:
     def __init__(self, connection: Connection, server: Server, info: ModelInfo) -> None:
         self.info = info
-        self._connection = connection
+        self.connection = connection
         self._server = server
         self._dialect = Dialect()
         self._probed = server.parses_reasoning
-        self._thinks = self._template_opens = False
-        """It reasons though asked not to; and its reply starts inside the reasoning, with no opening tag."""
+        self._thinks = False
+        """Whether the model reasons though it is asked not to."""
+        self._template_opens = False
+        """Whether its replies start inside the reasoning, with no opening tag."""
         self._counts: dict[bytes, int] = {}
-        """By a digest. The same prompt is counted to fit it, to find it room, and for its cost."""
+        """Lengths by a prompt's digest. The same prompt is counted to fit it, to find it room, and for its cost."""
         self._counts_at_once = server.kind == "llama.cpp"
         self._count_again = 0.0
 
@@ -63,7 +88,10 @@ class RemoteModel:
         **more: Any,
     ) -> Generator[Piece, None, None]:
         def options(reply: int) -> Json:
-            return {"temperature": temperature, **more} | ({} if seed is None else {"seed": seed + reply})
+            fields = {"temperature": temperature, **more}
+            if seed is not None:
+                fields["seed"] = seed + reply
+            return fields
 
         yield from self._probe()
         given = 0
@@ -79,6 +107,7 @@ class RemoteModel:
     def weighing(
         self, prompts: Sequence[Prompt], choices: Sequence[str], **more: Any
     ) -> Generator[Piece, None, list[list[float]] | None]:
+        """As `weigh`, but it yields empty pieces while waiting."""
         yield from self._probe()
         rows = []
         for prompt in prompts:
@@ -89,16 +118,17 @@ class RemoteModel:
             except Refused:
                 return None
             with self._well_formed():
-                if not (row := _weights(choice, choices)):
-                    return None
+                row = _weights(choice, choices)
+            if not row:
+                return None
             rows.append(row)
         return rows
 
     def _counted_by_server(self, body: Json) -> int:
-        """0 if it did not tell."""
+        """The prompt's length in tokens, or 0 if the server did not tell."""
         if time.monotonic() < self._count_again:
             return 0
-        peek = partial(self._connection.peek, patience=COUNT_SECONDS)
+        peek = partial(self.connection.peek, patience=COUNT_SECONDS)
         if self._counts_at_once and (told := peek("chat/completions/input_tokens", body).get("input_tokens")):
             return told
         if self._server.kind == "llama.cpp" and (text := peek("/apply-template", body)):
@@ -118,17 +148,18 @@ class RemoteModel:
             text = choice["message"].get("content") or ""
             tagged = text.partition(reasoning.CLOSE)[0] if reasoning.CLOSE in text else ""
             self._template_opens = bool(tagged.strip()) and reasoning.OPEN not in tagged
-            self._thinks = bool((reasoning_in(choice["message"]) + tagged.replace(reasoning.OPEN, "")).strip())
+            thought = reasoning_in(choice["message"]) + tagged.replace(reasoning.OPEN, "")
+            self._thinks = bool(thought.strip())
         self._probed = True
 
     def _complete(self, prompt: Prompt, limit: int, options: Json) -> Generator[Piece, None, Json]:
         body = self._body(prompt, limit) | {"temperature": 0} | options
-        reply = yield from self._dialect.speak(body, partial(self._connection.ask, "chat/completions"))
+        reply = yield from self._dialect.speak(body, partial(self.connection.ask, "chat/completions"))
         with self._well_formed():
             return reply["choices"][0]
 
     def _write(self, prompt: Prompt, limit: int, first: int, options: Json) -> Generator[Piece, None, int]:
-        """Returns how many replies came."""
+        """Streams replies, numbered from `first`, and returns how many came. Reasoning gets tokens of its own."""
         thinks, allowed = self._thinks, limit
         if thinks:
             room = self.info.context - self.count(prompt) if self._server.context else math.inf
@@ -141,14 +172,14 @@ class RemoteModel:
             return len(replies)
         if thinks:
             raise reasoning.never_ended()
-        return (yield from self._write(prompt, limit, first, options))
+        return (yield from self._write(prompt, limit, first, options))  # now that it is known to think
 
     def _receive(self, prompt: Prompt, limit: int, first: int, body: Json) -> Generator[Piece, None, list[Reply]]:
         start = prompt[-1]["content"] if prompt[-1]["role"] == "assistant" else ""
         own_limit = None if limit in (body.get("max_tokens"), body.get("max_completion_tokens")) else limit
         replies: dict[int, Reply] = {}
         counted, progress = 0, ""
-        with contextlib.closing(self._connection.send("chat/completions", body)) as chunks, self._well_formed():
+        with contextlib.closing(self.connection.send("chat/completions", body)) as chunks, self._well_formed():
             for chunk in chunks:
                 if isinstance(chunk, Piece):
                     yield Piece(status=progress or chunk.status)
@@ -158,23 +189,28 @@ class RemoteModel:
                     number = first + (choice.get("index") or 0)
                     reply = replies.setdefault(number, Reply(number, start, own_limit, self._template_opens))
                     if not reply.finished:
-                        yield (piece := reply.take(choice))
+                        piece = reply.take(choice)
+                        yield piece
                         counted += piece.tokens
                         if piece.cut_off and own_limit and "n" not in body:
                             return [reply]
-                if (more := ((chunk.get("usage") or {}).get("completion_tokens") or 0) - counted) > 0:
-                    counted += more
-                    yield Piece(tokens=more, reply=first)
-                    for reply in replies.values():  # hosted models reason out of sight
-                        reply.reasoned |= reply.cut_off and not reply.answered and more == counted
+                usage = chunk.get("usage") or {}
+                unseen = (usage.get("completion_tokens") or 0) - counted
+                if unseen > 0:
+                    yield Piece(tokens=unseen, reply=first)
+                    for reply in replies.values():
+                        if reply.cut_off and not reply.answered and not counted:
+                            reply.reasoned = True  # hosted models reason out of sight
+                    counted += unseen
         if not replies or not all(reply.finished for reply in replies.values()):
-            raise self._connection.broke_off()
+            raise self.connection.broke_off()
         return list(replies.values())
 
     def _body(self, prompt: Prompt, limit: int) -> Json:
         body = {"model": self._server.model, **self._messages(prompt), "max_tokens": limit}
-        body |= {"reasoning_effort": "none", "chat_template_kwargs": chat_template.options()}
-        if "logprobs" in (routed := self._server.routed):  # else some requests go to providers that give none
+        body |= {"reasoning_effort": "none", "chat_template_kwargs": chat_template_options()}
+        routed = self._server.routed
+        if "logprobs" in routed:  # else some requests go to providers that give none
             body["provider"] = {"require_parameters": True}
             if not routed & {"reasoning", "reasoning_effort"}:
                 del body["reasoning_effort"]
@@ -196,7 +232,7 @@ class RemoteModel:
         try:
             yield
         except (LookupError, TypeError, AttributeError) as error:
-            raise self._connection.unusable() from error
+            raise self.connection.unusable() from error
 
 
 def _progress(chunk: Json) -> str:
@@ -207,6 +243,7 @@ def _progress(chunk: Json) -> str:
 
 
 def _weights(choice: Json, choices: Sequence[str]) -> list[float] | None:
+    """The log-probability of each of the `choices`, from the likeliest first tokens of a reply."""
     tokens = (choice.get("logprobs") or {}).get("content") or [{}]
     likeliest = [
         (top["token"].strip().lower(), math.exp(top["logprob"])) for top in tokens[0].get("top_logprobs") or []
@@ -226,6 +263,6 @@ def _begins(choice: str, token: str) -> bool:
 
 
 def _estimate(text: str) -> int:
-    """On the high side: a token for every four letters, every digit or sign, and every two other bytes."""
+    """A high guess at the tokens: one for every four letters, every digit or sign, and every two other bytes."""
     ascii_tokens = len(re.findall(r"[A-Za-z]{1,4}|[!-~]|\n", text))
     return ascii_tokens + sum(len(char.encode()) for char in text if not char.isascii()) // 2

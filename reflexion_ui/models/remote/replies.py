@@ -9,20 +9,23 @@ from reflexion_ui.models.remote.connection import Json
 
 class Reply:
     def __init__(self, number: int, start: str, limit: int | None, opened: bool) -> None:
+        """`start` is the given start of the reply. `opened` says that the template has opened the reasoning."""
         self.finished = self.cut_off = self.reasoned = self.answered = False
         self._number = number
         self._filter = ReasoningFilter(opened)
         self._start, self._held = start.lstrip(), ""
         self._left = limit
-        """Tokens of the reply proper, where the server had to be allowed more."""
+        """The tokens that the reply may still take, where the server had to be allowed more than that."""
 
     def take(self, choice: Json) -> Piece:
         delta, reason = choice.get("delta") or {}, choice.get("finish_reason")
         text, reasoning = delta.get("content") or "", reasoning_in(delta)
         logprobs = tuple(token["logprob"] for token in (choice.get("logprobs") or {}).get("content") or [])
         written = text if self.answered else text.strip()  # llama.cpp first sends the blank that ends its template
-        tokens = len(logprobs) or int(bool(written or reasoning))
-        piece = Piece(text, False, tokens, self._number, logprobs if text else (), reasoning)
+        tokens = len(logprobs)
+        if not tokens and (written or reasoning):
+            tokens = 1
+        piece = Piece(text, tokens=tokens, reply=self._number, logprobs=logprobs if text else (), reasoning=reasoning)
         piece = self._filter(piece, last=bool(reason))
         if self._left is not None and piece.text:
             if self._left <= 0:
@@ -35,11 +38,11 @@ class Reply:
 
     @property
     def starved(self) -> bool:
-        """Reasoning took every token."""
+        """Whether reasoning took every token."""
         return self.cut_off and (self.reasoned or self._filter.inside) and not self.answered
 
     def _without_echo(self, text: str) -> str:
-        """Some servers repeat the given start of a reply."""
+        """Drops the given start of the reply, which some servers repeat."""
         if not self._start:
             return text
         self._held += text

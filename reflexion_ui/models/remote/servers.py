@@ -19,6 +19,10 @@ class Server:
     routed: frozenset[str] = frozenset()
     """Behind a router such as OpenRouter, the fields that at least one of the model's providers takes."""
 
+    def limit(self, context: int) -> int:
+        """The context that is asked for, or the server's own if that is shorter."""
+        return min(context, self.context or context)
+
     @property
     def continues(self) -> bool:
         """Whether it goes on from an unfinished reply."""
@@ -48,6 +52,8 @@ def choose(connection: Connection, name: str | None) -> Generator[Piece, None, t
 
 
 def identify(connection: Connection, name: str | None, report: Report) -> Server:
+    """Tells the kind of server from what only that kind replies."""
+
     def tell(status: str) -> None:
         note(status)
         if status:

@@ -4,19 +4,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from reflexion_ui.core.settings import Settings
 from reflexion_ui.errors import ModelError
-from reflexion_ui.models.remote.connection import Connection, Refused
+from reflexion_ui.models.remote import servers
+from reflexion_ui.models.remote.connection import Connection, Flags, Refused
 from reflexion_ui.models.waiting import wait_for
 
 LONGEST = 1000  # characters of a text that count, which is about what the built-in embedder reads
-SURELY_FITS = 100
+SURELY_FITS = 100  # characters; a text this short is not refused for its length
 BATCH = 32
+FLAGS = Flags("The embedder's server", "--embedder-base-url", "--embedder", "REFLEXION_EMBEDDER_API_KEY")
 
 
 class RemoteEncoder:
-    def __init__(self, connection: Connection, model: str) -> None:
-        self.name = f"{model} on a server"
-        self._connection, self._model = connection, model
+    def __init__(self, settings: Settings) -> None:
+        self._connection = Connection.to(settings.embedder_base_url, settings.embedder_api_key, FLAGS)
+        if "embedder" in settings.model_fields_set:
+            self._model = settings.embedder
+        else:
+            self._model, _ = wait_for(servers.choose(self._connection, None))
+        self.name = f"{self._model} on a server"
         self.dimensions = self._ask(["Hello"]).shape[1]
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:

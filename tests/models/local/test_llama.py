@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from reflexion_ui.errors import ModelError
-from tests.models.tiny_llama import (
+from tests.models.local.tiny_llama import (
     BOS,
     END_OF_MESSAGE,
     END_OF_TEXT,
@@ -19,6 +19,8 @@ from tests.models.tiny_llama import (
     use_template,
     user,
 )
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_prompt_is_metas_format_with_one_bos(llama, meta, monkeypatch):

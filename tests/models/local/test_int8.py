@@ -3,6 +3,8 @@ import torch
 
 from reflexion_ui.models.local import int8
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=[int8.Int8Linear, int8.VnniLinear, int8.Avx2Linear])
 def in_8_bits(request, monkeypatch):

@@ -11,12 +11,14 @@ import torch
 from reflexion_ui import ReflexionSystem, models
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.errors import ModelError
-from reflexion_ui.models.local import int8, loading
-from tests.models.tiny_llama import (
+from reflexion_ui.models.local import int8, loading, quantizing
+from tests.models.local.tiny_llama import (
     DEVICE,
     load,
     user,
 )
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_loop_runs_in_4_bits(folder):
@@ -37,7 +39,7 @@ def test_weights_are_quantized_once_and_a_damaged_copy_is_made_again(folder, tmp
     (saved / "model.safetensors").write_bytes(b"damaged")
     assert weigh() == first
 
-    monkeypatch.setattr(loading, "BitsAndBytesConfig", None)
+    monkeypatch.setattr(quantizing, "BitsAndBytesConfig", None)
     assert weigh() == first
     # With a tokenizer beside it, that copy is what a pre-quantized repository holds.
     for file in [*folder.glob("tokenizer*"), *folder.glob("*.jinja")]:
@@ -45,7 +47,7 @@ def test_weights_are_quantized_once_and_a_damaged_copy_is_made_again(folder, tmp
     assert weigh(saved) == first
 
     monkeypatch.setattr(loading, "half_precision", lambda _: torch.float16)  # a card without bfloat16
-    monkeypatch.setattr(loading.repacking, "layers_in", lambda _: {})
+    monkeypatch.setattr(quantizing, "repack", lambda *_: None)
     weights = list(load(saved).network.parameters())
     assert {getattr(weight, "quant_state", weight).dtype for weight in weights} == {torch.float16}
 

@@ -21,7 +21,7 @@ BATCH = 16
 
 
 class LocalEncoder:
-    """Stays on the CPU, to leave the GPU's memory to the language model."""
+    """It stays on the CPU, to leave the GPU's memory to the language model."""
 
     def __init__(self, name: str, report: Report) -> None:
         transformers.logging.disable_progress_bar()
@@ -45,12 +45,13 @@ class LocalEncoder:
                 list(texts), padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
             )
             states = self._network(**encoded).last_hidden_state
-            pooled = states[:, 0] if self._by_first_token else (states * encoded["attention_mask"][..., None]).sum(1)
+            mask = encoded["attention_mask"][..., None]
+            pooled = states[:, 0] if self._by_first_token else (states * mask).sum(1)
             return torch.nn.functional.normalize(pooled).numpy()
 
 
 def _prepared(network: Any) -> Any:
-    """In 8 bits where that is faster. The vocabulary, which is most of a multilingual model, stays on disk as it is."""
+    """Quantizes to 8 bits where that is faster. The vocabulary, most of a multilingual model, stays on disk."""
     vocabulary = network.get_input_embeddings()
     saved, vocabulary.weight = vocabulary.weight, None
     network = network.float() if int8.fastest() is int8.Int8Linear else int8.to_int8(network, {})

@@ -15,9 +15,9 @@ from transformers import (
 from reflexion_ui.agent import verdicts, warm_up
 from reflexion_ui.errors import ModelError
 from reflexion_ui.models.kv_budget import KVBudget
-from reflexion_ui.models.local import attention, batching, prompt_lookup
-from reflexion_ui.models.local.model import LocalModel
-from tests.models.tiny_llama import (
+from reflexion_ui.models.local import attention, batching
+from reflexion_ui.models.local.model import LocalModel, prompt_lookup
+from tests.models.local.tiny_llama import (
     DEVICE,
     THINKING_TEMPLATE,
     before_each_pass,
@@ -29,6 +29,10 @@ from tests.models.tiny_llama import (
     user,
     whole_characters,
 )
+
+pytestmark = pytest.mark.slow
+
+DRAFTING = "reflexion_ui.models.local.model.prompt_lookup"
 
 
 def test_the_prefix_cache_spares_work_changes_nothing_and_is_private(llama, plain, passes):
@@ -123,7 +127,7 @@ def test_a_long_reply_outgrows_its_room_and_equals_generate(llama, plain):
     ],
 )
 def test_a_draft_follows_the_longest_match(tokens, drafted):
-    assert prompt_lookup.draft(tokens) == drafted
+    assert prompt_lookup(tokens) == drafted
 
 
 @pytest.mark.parametrize("right", [0, 2, 4])
@@ -131,7 +135,7 @@ def test_right_drafts_save_passes_and_wrong_ones_change_nothing(llama, plain, pa
     whole = plain.generate(torch.tensor([llama.format.encode(user("Hi"))]), max_new_tokens=20, do_sample=False)[
         0
     ].tolist()
-    monkeypatch.setattr(prompt_lookup, "draft", lambda tokens: [*whole[len(tokens) :][:right], 7, 7])
+    monkeypatch.setattr(DRAFTING, lambda tokens: [*whole[len(tokens) :][:right], 7, 7])
     assert said(llama, user("Hi"), max_tokens=15) == [generated(llama, plain, user("Hi"), 15)]
     assert len(passes) == 1 + 15 // (right + 1)
 
@@ -203,7 +207,7 @@ def test_layers_without_rotary_positions_equal_generate_with_every_speedup_on(ll
     def draft(tokens):
         return next([*whole[len(tokens) :][:2], 7] for whole in wholes if whole[: len(tokens)] == tokens)
 
-    monkeypatch.setattr(prompt_lookup, "draft", draft)
+    monkeypatch.setattr(DRAFTING, draft)
     model = LocalModel(network.to(DEVICE), llama.tokenizer, llama.info)
     passes = recording(model, monkeypatch)
     answers = [said(model, first, max_tokens=9)]
@@ -220,7 +224,7 @@ def test_each_token_comes_with_its_log_probability_at_no_extra_pass(llama, plain
     prompt = llama.format.encode(user("Hi"))
     whole = plain.generate(torch.tensor([prompt]), max_new_tokens=8, do_sample=False)[0]
     expected = plain(whole[None]).logits[0, len(prompt) - 1 : -1].log_softmax(-1)[range(8), whole[len(prompt) :]]
-    monkeypatch.setattr(prompt_lookup, "draft", lambda tokens: whole[len(tokens) :][:3].tolist())
+    monkeypatch.setattr(DRAFTING, lambda tokens: whole[len(tokens) :][:3].tolist())
     pieces = list(llama.stream(user("Hi"), max_tokens=8, temperature=0))
     assert [one for piece in pieces for one in piece.logprobs] == pytest.approx(expected.tolist(), abs=1e-3)
     assert len(passes) == 3
@@ -307,6 +311,6 @@ def test_a_capture_that_runs_out_of_memory_is_tried_once_and_changes_no_token(fo
             raise torch.OutOfMemoryError("CUDA")
 
     model.network.lm_head.register_forward_pre_hook(fail)
-    monkeypatch.setattr(prompt_lookup, "draft", lambda _: [])
+    monkeypatch.setattr(DRAFTING, lambda _: [])
     assert said(model, user("Hi")) == [generated(model, plain, user("Hi"))]
     assert failures == [1]
