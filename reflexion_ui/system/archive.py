@@ -16,6 +16,7 @@ from reflexion_ui.memory.usage import EVIDENCE
 from reflexion_ui.store import experiment_files, outboxes
 from reflexion_ui.store.folder import ID
 from reflexion_ui.store.migrations import FORMAT, migrate
+from reflexion_ui.system import erasure
 from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 KIND = "reflexion-ui archive"
@@ -81,18 +82,21 @@ def read(path: Path) -> Archive | None:
 
 
 def unpack(system: ReflexionSystem, archive: Archive, name: str = "An archive") -> dict[str, int]:
-    """Add what is not yet here, and say how much that was. What is here stays as it is."""
+    """Add what is not yet here, and say how much that was. What is here stays as it is, and so does an erasure."""
     store = system.store
     added: dict[str, list[str]] = {"turns": [], "documents": []}
     with store.locked():
         system.preferences.restore(archive.settings)
 
         here = store.lessons()
+        erased = {one.id: one for one in archive.lessons if store.was_erased(one.id)}
         taught = {source.id for lesson in here.values() for source in lesson.sources}
-        new = [one for one in archive.lessons if one.id not in here and not taught & {s.id for s in one.sources}]
+        missing = [one for one in archive.lessons if one.id not in here and one.id not in erased]
+        new = [one for one in missing if taught.isdisjoint(source.id for source in one.sources)]
         # Beside other lessons, they have yet to be compared.
         store.save_lessons(one.but(compared=False) if here else one for one in new)
-        if wordings := [one for one in archive.wordings if one.id not in store.wordings()]:
+        wordings = [one for one in archive.wordings if one.id not in store.wordings() and one.lesson_id not in erased]
+        if wordings:
             store.save_wordings(wordings)
         added["sources"] = [source.id for lesson in new for source in lesson.sources]
         added["wordings"] = [one.id for one in wordings]
@@ -109,6 +113,8 @@ def unpack(system: ReflexionSystem, archive: Archive, name: str = "An archive") 
             store.save_document(document)
             added["documents"].append(document.id)
         store.save_values(EVIDENCE, archive.evidence | store.values(EVIDENCE))
+        if erased:
+            erasure.scrub(store, list(erased.values()))
         system.memory.mend()
         if system.member.role == "owner":
             system.outbox.note(*store.turns())

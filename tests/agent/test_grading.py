@@ -70,7 +70,7 @@ from reflexion_ui.agent.grading import formulas
         ("Wie viel?", "3.5", "Es sind 3,5 Liter.", True),
         ("Total?", "18", "17-18", False),
         ("Total?", "18", "First 18, and in the end 20.", None),
-        ("Which?", "5", "1,5.3", None),
+        ("Which?", "5", "1,5.3", False),
         ("When?", "2027-03-04", "2020", False),
         ("When?", "3:00", "3:30", False),
         ("Total?", "1/2", "½", True),

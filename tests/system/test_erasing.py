@@ -7,6 +7,7 @@ import pytest
 from reflexion_ui import ReflexionError, ReflexionSystem, cli
 from reflexion_ui.core.turns import Exchange
 from reflexion_ui.store.backup import Backup
+from reflexion_ui.system import archive
 from reflexion_ui.system.exports import FORMATS, export
 from tests.conftest import REWORDED, WARRANTY, correct, texts
 from tests.system.test_sharing import join
@@ -147,3 +148,20 @@ def test_a_visitor_erases_only_their_own_and_a_wrong_id_erases_nothing(system, c
     assert (cli.main(["lessons", "--erase", lesson.id, "typo"]), texts(system.lessons())) == (1, [SECRET])
     (system.store.folder / "lessons.json").write_text((system.store.folder / "lessons.json").read_text()[:-2])
     assert (cli.main(["lessons", "--erase", lesson.id]), holders(system)) == (0, [])
+
+
+@pytest.mark.parametrize("chats_are_deleted", [False, True])
+def test_an_earlier_archive_does_not_bring_it_back(system, told, chats_are_deleted):
+    other = system.teach("When do we open?", "At nine")
+    correct(system, WARRANTY, SECRET)
+    system.feedback(told(system).best.id, "up")
+    earlier = archive.pack(system)
+    system.erase(system.lessons()[-1].id)
+    if chats_are_deleted:
+        for chat in system.chats.all():
+            system.chats.delete(chat.id)
+
+    archive.unpack(system, earlier)
+    assert len(system.chats.all()) == 2
+    assert texts(ReflexionSystem().lessons()) == [other.text]
+    assert holders(system) == []
