@@ -65,16 +65,25 @@ def test_quantizing_tells_how_far_it_has_come_and_only_the_first_time(folder, pr
     assert (first[0], first[-1] > 0.9, first == sorted(first), shares()) == (0, True, True, [])
 
 
-@pytest.mark.skipif(not bnb.functional.has_avx512bf16(), reason="only with AVX512-BF16 are weights repacked")
-def test_4_bit_weights_are_repacked_for_the_cpu_once(folder, tmp_path, monkeypatch):
+REPACKS = pytest.mark.skipif(not bnb.functional.has_avx512bf16(), reason="only with AVX512-BF16 are weights repacked")
+
+
+@pytest.mark.parametrize(
+    ("precision", "kept_in", "maker"),
+    [
+        ("int8", "quantized", (int8, "quantized")),
+        pytest.param("4bit", "repacked", (bnb.nn.modules, "_convert_weight_packed_for_cpu"), marks=REPACKS),
+    ],
+)
+def test_weights_are_fitted_to_the_cpu_once(folder, tmp_path, monkeypatch, precision, kept_in, maker):
     def weigh():
-        return load(folder, precision="4bit", device="cpu").weigh([user("Hi")], ["Yes"])
+        return load(folder, precision=precision, device="cpu").weigh([user("Hi")], ["Yes"])
 
     first = weigh()
-    (saved,) = (tmp_path / "cache" / "repacked").iterdir()
+    (saved,) = (tmp_path / "cache" / kept_in).iterdir()
     saved.write_bytes(b"damaged")
     assert weigh() == first
-    monkeypatch.setattr(bnb.nn.modules, "_convert_weight_packed_for_cpu", None)
+    monkeypatch.setattr(*maker, None)
     assert weigh() == first
 
 
@@ -87,18 +96,6 @@ def test_a_damaged_model_gets_its_remedy(folder, tmp_path):
     os.truncate(copy / "model.safetensors", 10_000)
     with pytest.raises(ModelError, match=r"is damaged\. Delete it"):
         load(copy, precision="float32")
-
-
-def test_8_bit_weights_are_made_once_too(folder, tmp_path, monkeypatch):
-    def weigh():
-        return load(folder, precision="int8", device="cpu").weigh([user("Hi")], ["Yes"])
-
-    first = weigh()
-    (saved,) = (tmp_path / "cache" / "quantized").iterdir()
-    saved.write_bytes(b"damaged")
-    assert weigh() == first
-    monkeypatch.setattr(int8, "quantized", None)
-    assert weigh() == first
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
