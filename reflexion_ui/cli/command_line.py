@@ -99,7 +99,7 @@ def parser() -> Parser:
     lessons.add_argument("--forget", metavar="ID", help="delete one first")
     lessons.add_argument("--erase", nargs="+", default=[], metavar="ID", help="erase these for good, from chats too")
 
-    _team(command)
+    _add_team_commands(command)
     command("recheck", "ask every corrected question again; --model tries another")
 
     importing = command(
@@ -116,15 +116,14 @@ def parser() -> Parser:
     export.add_argument("--conversation", metavar="ID", help="only this one")
     export.add_argument("-o", "--output", type=Path, help="the file to write (default: standard output)")
 
-    _benchmarks(
-        command("bench", "measure learning, corrections, carry-over, recall, methods or speed", json=False), settings
-    )
+    bench = command("bench", "measure learning, corrections, carry-over, recall, methods or speed", json=False)
+    _add_benchmarks(bench, settings)
     doctor = command("doctor", "say what would run here, and what stands in the way", json=False)
     doctor.add_argument("--run", action="store_true", help="also load, answer, correct and score; then time it")
     return root
 
 
-def _team(command: Callable[..., Parser]) -> None:
+def _add_team_commands(command: Callable[..., Parser]) -> None:
     listing = command("inbox", "list what needs a person")
     listing.add_argument("--question", metavar="TEXT", help="the lesson's question, as everyone may see it")
     inbox = listing.add_mutually_exclusive_group()
@@ -145,7 +144,7 @@ def _team(command: Callable[..., Parser]) -> None:
     keys.add_argument("--revoke", metavar="NAME")
 
 
-def _benchmarks(bench: Parser, settings: Parser) -> None:
+def _add_benchmarks(bench: Parser, settings: Parser) -> None:
     benchmarks = bench.add_subparsers(dest="benchmark", required=True, metavar="BENCHMARK")
 
     def benchmark(name: str, summary: str) -> Parser:
@@ -203,7 +202,7 @@ def _text_or_file(text: str) -> str:
 
 
 def _count(text: str) -> int:
-    if not text.isdecimal() or not int(text):
+    if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
 

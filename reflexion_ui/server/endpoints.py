@@ -69,7 +69,7 @@ def build(server: Server) -> None:
 
 
 def _finished(run: Run) -> dict[str, Any]:
-    """If the client leaves meanwhile, the run stops. Gradio notes that, and tells only a handler that yields."""
+    """Runs it to its end, or until the client leaves. Gradio tells that only to a handler that yields."""
     blocks: Any = LocalContext.blocks.get()
     call = blocks._queue.event_ids_to_events.get(LocalContext.event_id.get())
     for _ in run:

@@ -21,18 +21,23 @@ class Experiments:
         self._system = system
         self._stop_asked = self.running = False
         self.latest: Experiment | None = None
-        """None while it waits for the model."""
+        """The experiment that was started last. It is None until the model has loaded."""
         self.error = ""
 
     def files(self) -> dict[str, Path]:
-        """The newest first."""
+        """The files of results by name, the newest first."""
         found = experiment.folder(self._system).glob("*.jsonl")
         return {path.name: path for path in sorted(found, key=lambda path: -path.stat().st_mtime)}
 
     def unfinished(self) -> list[tuple[str, Setup, int]]:
         """Each one's file, its setup, and how many of its runs are done."""
-        begun = [(name, *found) for name, path in self.files().items() if (found := results.progress(path))]
-        return [(name, setup, done) for name, setup, done in begun if done < setup.tasks * len(setup.plan.methods)]
+        unfinished = []
+        for name, path in self.files().items():
+            if progress := results.progress(path):
+                setup, done = progress
+                if done < setup.tasks * len(setup.plan.methods):
+                    unfinished.append((name, setup, done))
+        return unfinished
 
     def resume(self, file: str) -> None:
         if not (path := self.files().get(file)):
@@ -53,7 +58,8 @@ class Experiments:
 
         if self.running:
             raise InputError("An experiment is under way. Wait for it, or stop it.")
-        self.running, self.latest, self._stop_asked, self.error = True, None, False, ""
+        self.running, self._stop_asked = True, False
+        self.latest, self.error = None, ""
         thread_for_caller(run).start()
 
     def stop(self) -> None:

@@ -1,12 +1,17 @@
-"""Who a request comes from."""
+"""Who a request comes from: the owner, a login, a key or an anonymous visitor."""
 
+import asyncio
+import contextlib
 import hashlib
 import ipaddress
 import os
 import re
 import time
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
+
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.core.team import Key, Member
@@ -15,6 +20,16 @@ from reflexion_ui.errors import InputError
 TOKEN_HEADER = "x-visitor-token"
 ANONYMOUS, HUB, LOGIN = "anonymous:", "hub:", "login:"
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+SOCKET_TABLES = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))  # only Linux has them
+ESTABLISHED = "01"
+ROOT = 0  # it can read the data anyway, and WSL's relay from Windows runs as root
+
+
+class Socket(NamedTuple):
+    port: int
+    peer_port: int
+    is_open: bool
+    user: int
 
 
 def on_space() -> bool:
@@ -33,22 +48,27 @@ def is_loopback(host: str | None) -> bool:
 
 
 def logins(settings: Settings) -> list[tuple[str, str]]:
-    pairs = (
-        [pair.strip().partition(":") for pair in settings.auth.get_secret_value().split(",")] if settings.auth else []
-    )
-    if not all(name and password for name, _, password in pairs):
+    """The names and passwords from --auth, checked against --owner and --editors."""
+    pairs = []
+    if settings.auth:
+        for login in settings.auth.get_secret_value().split(","):
+            name, _, password = login.strip().partition(":")
+            pairs.append((name, password))
+    if not all(name and password for name, password in pairs):
         raise InputError("--auth needs a name and a password for each login. Write it like ann:secret,bo:other.")
-    if pairs and settings.owner and settings.owner not in {name for name, *_ in pairs}:
+    names = {name for name, _ in pairs}
+    if names and settings.owner and settings.owner not in names:
         raise InputError(f"--owner is {settings.owner!r}, but --auth has no such login. Check the spelling.")
-    if not signs_in_with_hub() and (unknown := sorted(editors(settings) - {name for name, *_ in pairs})):
+    unknown = sorted(editors(settings) - names)
+    if unknown and not signs_in_with_hub():
         raise InputError(
             f"--editors names {unknown[0]!r}, but --auth has no such login. Add it, or check the spelling."
         )
-    return [(name, password) for name, _, password in pairs]
+    return pairs
 
 
 def editors(settings: Settings) -> set[str]:
-    return set(filter(None, map(str.strip, settings.editors.split(","))))
+    return {name.strip() for name in settings.editors.split(",") if name.strip()}
 
 
 def visitor(request: Any, settings: Settings, public: bool) -> str | None:
@@ -69,14 +89,17 @@ def visitor(request: Any, settings: Settings, public: bool) -> str | None:
 
 
 def member(request: Any, settings: Settings) -> Member:
-    """Who a visitor is to the others."""
+    """The name and the role that a visitor has in the team."""
     name = request.username if settings.auth else (_hub_profile(request) or {}).get("preferred_username")
-    return Member(name=name, role="editor" if name in editors(settings) else "visitor") if name else Member()
+    if not name:
+        return Member()
+    return Member(name=name, role="editor" if name in editors(settings) else "visitor")
 
 
 def holder(key: Key) -> tuple[str | None, Member]:
-    """The same two, for a program."""
-    return None if key.role == "owner" else f"key:{key.id}", Member(name=key.name, role=key.role)
+    """What `visitor` and `member` return, for a program that has a key."""
+    name = None if key.role == "owner" else f"key:{key.id}"
+    return name, Member(name=key.name, role=key.role)
 
 
 def anonymous(token: str) -> str:
@@ -86,15 +109,51 @@ def anonymous(token: str) -> str:
 
 
 def is_direct(request: Any) -> bool:
-    """From a program or this app's own page, on this computer. A tunnel or a proxy also arrives on loopback."""
+    """Whether it comes from a program or this app's page on this computer, and not through a tunnel or a proxy."""
     headers = request.headers
     is_proxied = any(map(headers.get, PROXY_HEADERS)) or _is_from_another_site(headers)
     return is_loopback(urlsplit(f"//{headers.get('host', '')}").hostname) and not is_proxied
 
 
-def is_anyone(user: str) -> bool:
-    """Anyone can become such a user, any number of times."""
+def is_stranger(user: str) -> bool:
+    """Whether anyone can become such a user, any number of times. The owner makes each login and each key."""
     return user.startswith((ANONYMOUS, HUB))
+
+
+def mark_hidden_proxies(app: ASGIApp) -> ASGIApp:
+    """Middleware that adds the forwarding header where a proxy has left it out.
+
+    It looks as the request arrives, since a handler may outlast the connection.
+    """
+
+    async def marking(scope: Scope, receive: Receive, send: Send) -> None:
+        reaches_data = scope["type"] == "http" and (scope["method"] != "GET" or scope["path"].startswith("/v1/"))
+        if reaches_data and await asyncio.to_thread(_connects_like_a_proxy, scope):
+            scope = {**scope, "headers": [*scope["headers"], (b"forwarded", b"for=unknown")]}
+        await app(scope, receive, send)
+
+    return marking
+
+
+def _connects_like_a_proxy(scope: Scope) -> bool:
+    """nginx speaks HTTP/1.0 to the app unless it is told otherwise, and no browser or client library does."""
+    return scope["http_version"] == "1.0" or _is_another_user(scope["client"][1], scope["server"][1])
+
+
+def _is_another_user(client_port: int, server_port: int) -> bool:
+    sockets = [one for one in _sockets() if {one.port, one.peer_port} == {client_port, server_port}]
+    if theirs := [one for one in sockets if one.port == client_port]:
+        return not all(one.is_open and one.user in (os.geteuid(), ROOT) for one in theirs)  # a closed one has no user
+    # With only our end here, the client is outside this kernel, as Windows is for WSL.
+    return SOCKET_TABLES[0].exists() and not any(one.is_open for one in sockets)
+
+
+def _sockets() -> list[Socket]:
+    rows = []
+    for table in SOCKET_TABLES:
+        with contextlib.suppress(FileNotFoundError):
+            rows += [line.split() for line in table.read_text().splitlines()[1:]]
+    return [Socket(int(row[1][-4:], 16), int(row[2][-4:], 16), row[3] == ESTABLISHED, int(row[7])) for row in rows]
 
 
 def _is_from_another_site(headers: Any) -> bool:
@@ -104,5 +163,9 @@ def _is_from_another_site(headers: Any) -> bool:
 
 
 def _hub_profile(request: Any) -> dict[str, Any] | None:
-    signed = request.request.scope.get("session", {}).get("oauth_info") if signs_in_with_hub() else None
-    return signed["userinfo"] if signed and (signed.get("expires_at") or float("inf")) > time.time() else None
+    if not signs_in_with_hub():
+        return None
+    signed = request.request.scope.get("session", {}).get("oauth_info")
+    if not signed or (signed.get("expires_at") and signed["expires_at"] <= time.time()):
+        return None
+    return signed["userinfo"]

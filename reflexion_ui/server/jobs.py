@@ -22,29 +22,36 @@ from reflexion_ui.system.run import Run
 T = TypeVar("T")
 
 SMALLEST_GROUP, MOST_INSIGHTS = 2, 20
+JOBS_AT_ONCE = 4  # for each person, and for all strangers together
 
-_places_for_anyone = threading.Semaphore(4)
+_places_for_strangers = threading.Semaphore(JOBS_AT_ONCE)
 
 
 def thread_for_caller(work: Callable[[], None]) -> threading.Thread:
-    """It outlives the handler, but knows the request: ZeroGPU reads from that whose quota to charge."""
+    """A thread that knows the handler's request, from which ZeroGPU reads whose quota to charge."""
     context = contextvars.Context()
     context.run(LocalContext.request.set, LocalContext.request.get(None))
     return threading.Thread(target=context.run, args=(work,), daemon=True)
 
 
+def _never() -> bool:
+    return False
+
+
 class Job(Generic[T]):
-    """Gathers what the work yields, where a float is the share that is done. It waits while `answering`."""
+    """Gathers what the work yields, where a float is the share that is done.
+
+    Between two results it waits for as long as it `should_wait`, and it stops once it is `deserted`.
+    """
 
     def __init__(
         self,
         work: Generator[T | float | None, None, None],
         told: Callable[[Exception], str],
-        answering: Callable[[], object] = bool,
-        total: int = 0,
-        deserted: Callable[[], bool] = bool,
-        *,
         places: threading.Semaphore,
+        should_wait: Callable[[], bool] = _never,
+        deserted: Callable[[], bool] = _never,
+        total: int = 0,
     ) -> None:
         self.results: list[T] = []
         self.total = total
@@ -52,13 +59,15 @@ class Job(Generic[T]):
         self.running = True
         self.stopped = False
         self.share = 0.0
-        self._told, self._deserted, self._places = told, deserted, places
-        thread_for_caller(partial(self._do, work, answering)).start()
+        self._told, self._places = told, places
+        self._should_wait, self._deserted = should_wait, deserted
+        thread_for_caller(partial(self._do, work)).start()
 
     def stop(self) -> None:
-        self.stopped |= self.running
+        if self.running:
+            self.stopped = True
 
-    def _do(self, work: Generator[T | float | None, None, None], answering: Callable[[], object]) -> None:
+    def _do(self, work: Generator[T | float | None, None, None]) -> None:
         if not self._places.acquire(blocking=False):
             self.error, self.running = "The server is busy with others' lessons. Try again soon.", False
             return
@@ -69,9 +78,10 @@ class Job(Generic[T]):
                         self.share = result
                     elif result is not None:
                         self.results.append(result)
-                    while answering() and not self.stopped and not self._deserted():
+                    while self._should_wait() and not self.stopped and not self._deserted():
                         time.sleep(0.1)
-                    self.stopped |= self._deserted()
+                    if self._deserted():
+                        self.stopped = True
                     if self.stopped:
                         break
         except Exception as error:
@@ -84,18 +94,19 @@ class Job(Generic[T]):
 class Jobs:
     def __init__(self, system: ReflexionSystem, deserted: Callable[[], bool], is_owner: bool) -> None:
         self._system, self._deserted = system, deserted
-        self._unwatched = bool if is_owner else deserted  # the owner's long work goes on unwatched
+        self._unwatched = _never if is_owner else deserted  # the owner's long work goes on unwatched
         self._workers: set[threading.Thread] = set()
         self._told = partial(messages.told, is_owner=is_owner)
-        self._places = _places_for_anyone if identity.is_anyone(system.settings.user) else threading.Semaphore(4)
+        is_stranger = identity.is_stranger(system.settings.user)
+        self._places = _places_for_strangers if is_stranger else threading.Semaphore(JOBS_AT_ONCE)
         self.unseen_failures: dict[str | None, str] = {}
-        """By conversation."""
+        """The last error of each conversation, until the page has shown it."""
         self.teaching: Job[importing.Report] | None = None
         self.checking: Job[recheck.Checked] | None = None
         self.growing: Job[Lesson] | None = None
         self.trying: Job[recheck.Replayed] | None = None
         self.tried: str | None = None
-        """The id of that job's lesson."""
+        """The id of the lesson that is being tried."""
 
     @property
     def running(self) -> bool:
@@ -106,7 +117,7 @@ class Jobs:
         return bool(self._workers)
 
     def finish(self, run: Run, guessed: bool = False) -> None:
-        """A failure is kept with its turn, since the person may be elsewhere by then.
+        """Drives a run to its end. A failure is kept with its turn, since the person may be elsewhere by then.
 
         A message that is `guessed` to be a correction is then taken as one.
         """
@@ -116,7 +127,8 @@ class Jobs:
             try:
                 self._do(current)
                 if guessed and current.turn.objects and self._system.chats.corrected_by(current.turn):
-                    self._do(current := self._system.chats.take_as_correction(current.turn))
+                    current = self._system.chats.take_as_correction(current.turn)
+                    self._do(current)
             except Exception as error:
                 message = self._told(error)
                 with contextlib.suppress(ReflexionError):  # the disk may be what failed
@@ -131,10 +143,10 @@ class Jobs:
 
     def teach(self, rows: Sequence[Row], name: str) -> None:
         self.forget_import()
-        self.teaching = Job(importing.teaching(self._system, rows, name), self._told, places=self._places)
+        self.teaching = Job(importing.teaching(self._system, rows, name), self._told, self._places)
 
     def forget_import(self) -> Import | None:
-        """Returns what it added."""
+        """Drops the report of the last import, and returns what that import added."""
         if self.teaching and self.teaching.running:
             raise InputError("A file is still being read in. Wait for it, or stop it.")
         job, self.teaching = self.teaching, None
@@ -144,26 +156,24 @@ class Jobs:
         if not (self.checking and self.checking.running):
             lessons = recheck.corrected_lessons(self._system)
             work = (step for lesson in lessons for step in recheck.check(self._system, lesson))
-            self.checking = Job(
-                work, self._told, self._model_is_needed, len(lessons), self._unwatched, places=self._places
-            )
+            self.checking = Job(work, self._told, self._places, self._model_is_needed, self._unwatched, len(lessons))
 
     def grow(self) -> None:
         def work() -> Generator[Lesson | None, None, None]:
-            yield None
+            yield None  # so that the job first waits for the model
             yield from self._system.curation.find_insights(SMALLEST_GROUP, MOST_INSIGHTS)
 
         if not (self.growing and self.growing.running):
-            self.growing = Job(work(), self._told, self._model_is_needed, deserted=self._unwatched, places=self._places)
+            self.growing = Job(work(), self._told, self._places, self._model_is_needed, self._unwatched)
 
     def try_lesson(self, lesson_id: str | None) -> None:
-        """In place of the one before it. None only ends that."""
+        """Ends the trial that is under way, and starts one of this lesson, if one is named."""
         if self.trying:
             self.trying.stop()
         self.trying = self.tried = None
         if lesson_id:
             work = recheck.replay(self._system, self._system.curation.lesson(lesson_id))
-            self.trying = Job(work, self._told, self._is_answering, deserted=self._deserted, places=self._places)
+            self.trying = Job(work, self._told, self._places, self._is_answering, self._deserted)
             self.tried = lesson_id
 
     def stop(self) -> None:

@@ -2,20 +2,24 @@
 
 import logging
 
-from reflexion_ui.errors import ReflexionError, notes_on
+from reflexion_ui.errors import ModelError, ReflexionError, StoreError, notes_on
+
+UNEXPECTED = "Something went wrong on the server. Try again."
 
 log = logging.getLogger(__name__)
 
 
 def told(error: Exception, is_owner: bool = True) -> str:
-    """Never a programmer's text. What is kept from the person goes to the log."""
+    """The message to show for an error. The details that it leaves out go to the log."""
     return " ".join([_cause(error, is_owner), *notes_on(error)])
 
 
 def _cause(error: Exception, is_owner: bool) -> str:
     if not isinstance(error, ReflexionError):
         log.error("An unexpected failure", exc_info=error)
-        return "Something went wrong on the server. Try again." + " Its log has the details." * is_owner
-    if not is_owner and error.for_visitors not in str(error):
+        return f"{UNEXPECTED} Its log has the details." if is_owner else UNEXPECTED
+    if is_owner:
+        return str(error)
+    if isinstance(error, ModelError | StoreError):
         log.warning("A visitor's request failed: %s", error)
-    return str(error) if is_owner else error.for_visitors
+    return error.for_visitors

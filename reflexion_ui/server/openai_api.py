@@ -15,8 +15,8 @@ from starlette.routing import Route
 from reflexion_ui.core.settings import LONGEST_ANSWER
 from reflexion_ui.core.turns import Turn
 from reflexion_ui.errors import InputError, LimitError
-from reflexion_ui.server import Server, identity, replies, web
-from reflexion_ui.server.completions import MODEL, PLAIN_MODEL, Completion
+from reflexion_ui.server import Server, completions, identity, web
+from reflexion_ui.server.completions import MODEL, PLAIN_MODEL, Completion, Reply
 from reflexion_ui.server.sessions import Session
 from reflexion_ui.system import keys
 from reflexion_ui.system.exports import turn_json
@@ -25,7 +25,7 @@ from reflexion_ui.system.run import Run
 KEEP_ALIVE_SECONDS = 5
 CHARACTERS_A_TOKEN = 6  # on the high side, so that no history is dropped which the context would hold
 
-Sent = replies.Reply | Exception | None
+Sent = Reply | Exception | None
 """What a stream has next. None is its end."""
 
 
@@ -44,11 +44,15 @@ class Feedback(BaseModel, extra="forbid"):
     def said(self) -> tuple[str | None, str | None, str | None, str | None]:
         return self.rating, self.comment, self.better_answer, self.not_for
 
+    @property
+    def says_nothing(self) -> bool:
+        return all(value is None for value in self.said)
+
     @model_validator(mode="after")
     def _is_about_something(self) -> "Feedback":
         if (self.note or self.question) and not self.send_in:
             raise ValueError("note and question are for the team, so they need send_in")
-        if not self.attempt_id and not (self.question and self.said == (None,) * 4):
+        if not self.attempt_id and not (self.question and self.says_nothing):
             raise ValueError("it needs an attempt_id, or else only a question to send in")
         return self
 
@@ -75,14 +79,17 @@ class OpenAIApi:
         return JSONResponse(named or {"object": "list", "data": list(self._listed.values())})
 
     async def _complete(self, request: Request) -> Response:
-        session, asked = await web.in_thread(self._caller, request), await web.read(request, Completion)
+        session = await web.in_thread(self._caller, request)
+        asked = await web.read(request, Completion)
         run = await web.in_thread(self._ask, session, asked)
         if not asked.stream:
-            await _wait(request, run, reply := web.in_thread(replies.whole, asked, run), None)
+            reply = web.in_thread(completions.whole, asked, run)
+            await _wait(request, run, reply)
             return JSONResponse(reply.result())
-        chunks = _relayed(replies.chunks(asked, run))
+        chunks = _relayed(completions.chunks(asked, run))
         # Until the first byte is sent, a failure can still have its status.
-        await _wait(request, run, first := asyncio.ensure_future(chunks.get()), KEEP_ALIVE_SECONDS)
+        first = asyncio.ensure_future(chunks.get())
+        await _wait(request, run, first, KEEP_ALIVE_SECONDS)
         if first.done() and isinstance(error := first.result(), Exception):
             raise error
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
@@ -91,15 +98,18 @@ class OpenAIApi:
         )
 
     async def _feedback(self, request: Request) -> Response:
-        session, given = await web.in_thread(self._caller, request), await web.read(request, Feedback)
+        session = await web.in_thread(self._caller, request)
+        given = await web.read(request, Feedback)
         turn, run = await web.in_thread(_give, session, given)
         if run:
-            await _wait(request, run, finished := web.in_thread(run.finish), None)
+            finished = web.in_thread(run.finish)
+            await _wait(request, run, finished)
             turn = await web.in_thread(session.system.turn, finished.result().id)
         return JSONResponse(turn_json(turn))
 
     async def _erase(self, request: Request) -> Response:
-        session, lesson_id = await web.in_thread(self._caller, request), request.path_params["lesson_id"]
+        session = await web.in_thread(self._caller, request)
+        lesson_id = request.path_params["lesson_id"]
         await web.in_thread(_erase, session, lesson_id)
         return JSONResponse({"id": lesson_id, "object": "lesson", "deleted": True})
 
@@ -138,15 +148,15 @@ class OpenAIApi:
 
 
 def _admit_texts(session: Session, *texts: str) -> None:
-    """After a 429, a client would send the same again."""
+    """Refuses a text that is too long with a 400, since after a 429 a client would send it again."""
     try:
         session.admit(*texts, counted=False)
     except LimitError as error:
         raise web.Refusal(400, str(error), "string_above_max_length") from None
 
 
-async def _wait(request: Request, run: Run, result: "asyncio.Future[Any]", seconds: float | None) -> None:
-    """If the client leaves meanwhile, the run stops."""
+async def _wait(request: Request, run: Run, result: "asyncio.Future[Any]", seconds: float | None = None) -> None:
+    """Waits for the result. If the client leaves meanwhile, the run stops."""
     leaving = asyncio.ensure_future(request.receive())
     result.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be left to hear of it
     await asyncio.wait([result, leaving], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
@@ -155,8 +165,8 @@ async def _wait(request: Request, run: Run, result: "asyncio.Future[Any]", secon
         raise ClientDisconnect
 
 
-def _relayed(chunks: Iterator[replies.Reply]) -> "asyncio.Queue[Sent]":
-    """A thread draws them at the model's pace, so that a slow reader keeps nobody waiting in line."""
+def _relayed(chunks: Iterator[Reply]) -> "asyncio.Queue[Sent]":
+    """A thread queues the chunks at the model's pace, so that a slow reader keeps nobody waiting in line."""
     queue, loop = asyncio.Queue[Sent](), asyncio.get_running_loop()
 
     def put(sent: Sent) -> None:
@@ -178,7 +188,9 @@ async def _events(request: Request, coming: "asyncio.Future[Sent]", rest: "async
     while not coming.done() or coming.result():
         if coming.done():
             sent, coming = coming.result(), asyncio.ensure_future(rest.get())
-            yield f"data: {json.dumps(web.failure(request, sent)[0] if isinstance(sent, Exception) else sent)}\n\n"
+            if isinstance(sent, Exception):
+                sent, _ = web.failure(request, sent)
+            yield f"data: {json.dumps(sent)}\n\n"
         else:
             yield ": working\n\n"
         await asyncio.wait([coming], timeout=KEEP_ALIVE_SECONDS)
@@ -186,7 +198,7 @@ async def _events(request: Request, coming: "asyncio.Future[Sent]", rest: "async
 
 
 def _give(session: Session, given: Feedback) -> tuple[Turn, Run | None]:
-    """The feedback is saved here. The run has the reflection and the retry."""
+    """Saves the feedback. The run, if there is one, has the reflection and the retry."""
     words = list(filter(None, [given.comment, given.better_answer, given.note, given.question]))
     _admit_texts(session, *words)
     session.admit(adds=0 if given.comment or given.better_answer or not given.attempt_id else None)
@@ -198,7 +210,7 @@ def _give(session: Session, given: Feedback) -> tuple[Turn, Run | None]:
             turn, attempt = chats.attempt(given.attempt_id.removeprefix("chatcmpl-"))
         except InputError as error:
             raise web.Refusal(404, error.for_visitors, "attempt_not_found", "attempt_id") from None
-        if given.send_in is None or given.said != (None,) * 4:
+        if given.send_in is None or not given.says_nothing:
             run = chats.give_feedback(attempt.id, *given.said)
     if given.send_in is not None:
         turn = outbox.send(turn.id, given.note, given.question) if given.send_in else outbox.take_back(turn.id)

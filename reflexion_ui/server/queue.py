@@ -32,7 +32,7 @@ class FairQueue:
         return bool(self._served or self._waiting)
 
     def through(self, user: str, events: Events) -> Events:
-        """The events, once it is this user's turn. Until then, their place."""
+        """Yields the user's place in line until it is their turn, and then the events."""
         ticket = self._join(user)
         try:
             while place := self._place(ticket):
@@ -52,7 +52,7 @@ class FairQueue:
     def _join(self, user: str) -> _Ticket:
         with self._changed:
             own = [ticket.round for ticket in self._served + self._waiting if ticket.user == user]
-            if len(own) >= MOST_EACH and (identity.is_anyone(user) or user.startswith(identity.LOGIN)):
+            if len(own) >= MOST_EACH and (identity.is_stranger(user) or user.startswith(identity.LOGIN)):
                 raise LimitError(f"You have {MOST_EACH} answers under way, which is the limit. Wait, or stop one.")
             if sum(_share(ticket.user) == _share(user) for ticket in self._waiting) >= LONGEST:
                 raise LimitError(f"{LONGEST} questions are waiting for the model, so the line is full. Try again soon.")
@@ -72,5 +72,5 @@ class FairQueue:
 
 
 def _share(user: str) -> str:
-    """Each has `LONGEST` places in the line. Strangers have one between them, so that they crowd out nobody else."""
-    return "" if identity.is_anyone(user) else user
+    """Whose `LONGEST` places in the line a user draws on. Strangers share theirs, so they crowd out nobody else."""
+    return "" if identity.is_stranger(user) else user

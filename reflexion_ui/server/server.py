@@ -38,10 +38,12 @@ class Server:
         self.logins = identity.logins(settings)
         self.framing_sites = _sites(settings.embed_in)
         self.has_chat_page = settings.chat_page or bool(self.framing_sites)
-        bucket = settings.backup_dir or (SPACE_BUCKET if identity.on_space() and SPACE_BUCKET.is_dir() else None)
+        bucket = settings.backup_dir
+        if not bucket and identity.on_space() and SPACE_BUCKET.is_dir():
+            bucket = SPACE_BUCKET
         workers = zero_gpu.in_workers if zero_gpu.present() else None
         self.loading = not workers
-        """The page opens first, so this holds from before `load_models` is called."""
+        """True from the start, since the page opens before `load_models` is called."""
         with contextlib.ExitStack() as stack:
             self._backup = stack.enter_context(Backup(settings.data_dir, bucket)) if bucket else None
             self._engine = Engine(settings, listener, FairQueue(settings.parallel), workers)
@@ -54,7 +56,7 @@ class Server:
             self.close = stack.pop_all().close
 
     def load_models(self) -> None:
-        """In the background. A failure shows in the status."""
+        """Loads them in the background. A failure shows in the status."""
 
         def load() -> None:
             try:
@@ -72,7 +74,7 @@ class Server:
             background.start(load)
 
     def session(self) -> Session:
-        """Of whoever sent the request that is being handled."""
+        """The session of whoever sent the request that is being handled."""
         request = LocalContext.request.get()
         try:
             name = identity.visitor(request, self.settings, self.public)
@@ -82,22 +84,25 @@ class Server:
 
     def publishes(self, session: Session) -> bool:
         """Whether this is the owner, with anyone to publish for."""
-        open_to_others = self.public or self.logins or self.has_chat_page or self.sessions.has_visitors
-        return session.is_owner and bool(open_to_others or any(key.role != "owner" for key in self.owner.keys.all()))
+        if not session.is_owner:
+            return False
+        if self.public or self.logins or self.has_chat_page or self.sessions.has_visitors:
+            return True
+        return any(key.role != "owner" for key in self.owner.keys.all())
 
     def reviews(self, session: Session) -> bool:
         return self.settings.review and not session.is_owner
 
     def status(self) -> Status:
-        """A visitor could do nothing about the details."""
+        """The models' state. A visitor gets it without the details, which only the owner could act on."""
         status = self._engine.status()
         if self.session().is_owner:
             return status
         return Status(
-            actor=status.actor and replace(status.actor, advice=""),
+            actor=replace(status.actor, advice="") if status.actor else None,
             judge=status.judge,
-            progress=status.progress and replace(status.progress, text="Preparing the model"),
-            error=status.error and ModelError.for_visitors,
+            progress=replace(status.progress, text="Preparing the model") if status.progress else None,
+            error=ModelError.for_visitors if status.error else "",
         )
 
     @property
@@ -115,7 +120,7 @@ class Server:
 
     @property
     def largest_upload(self) -> int | None:
-        """In bytes. It leaves room for any archive that this server gives out."""
+        """The limit in bytes, if there is one. It leaves room for any archive that this server gives out."""
         return max(web.LARGEST_UPLOAD, 2 * self.owner.store.size()) if self.public or self.logins else None
 
     def login(self) -> str | None:

@@ -47,7 +47,7 @@ class Session:
         """The tickets of the forms that were saved last. The browser keeps a draft until it sees its ticket."""
         self.jobs = Jobs(system, self._deserted, self.is_owner)
         self.tour: Session | None = None
-        """It has data of its own, in a temporary folder, so that its made-up lesson reaches nobody."""
+        """The tour has data of its own, in a temporary folder, so that its made-up lesson reaches nobody."""
 
     def admit(self, *texts: str, adds: int | None = None, counted: bool = True) -> None:
         if self._quota:
@@ -61,7 +61,7 @@ class Session:
         return messages.told(error, self.is_owner)
 
     def restore(self, path: Path) -> dict[str, int] | None:
-        """What an archive added. None if the file is something else."""
+        """Restores an archive, and returns what it added. None if the file is no archive."""
         if not (packed := archive.read(path)):
             return None
         if self._quota:
@@ -73,14 +73,14 @@ class Session:
         self.system.preferences.change(**changes)
 
     def keep_drafts(self, **drafts: Any) -> None:
-        """A text past the limit is not kept. Saving it says why."""
+        """A draft past the limit is dropped in silence. The person hears of the limit when they save it."""
         with contextlib.suppress(LimitError):
             self.admit(*map(str, drafts.values()), counted=False)
             self.system.preferences.keep_drafts(**drafts)
 
     @contextlib.contextmanager
     def uploaded(self, files: Sequence[str]) -> Iterator[list[Path]]:
-        """They are deleted after use, since anyone may fetch what Gradio keeps."""
+        """Yields the paths of uploads, and then deletes them, since anyone may fetch what Gradio keeps."""
         paths = list(map(Path, files))
         try:
             self.admit()
@@ -124,7 +124,7 @@ class Session:
 
 
 def visitor(owner: ReflexionSystem, name: str, member: Member | None = None) -> Session:
-    """Someone other than the owner: private data, the owner's models and shared memory, and limits."""
+    """A session with private data and limits, on the owner's models and shared memory."""
     system = ReflexionSystem(
         data_dir=owner.settings.data_dir, user=name, engine=owner.engine, parent=owner, member=member
     )
@@ -145,7 +145,7 @@ class Sessions:
         return bool(self._open)
 
     def of(self, name: str | None, member: Member | None = None) -> Session:
-        """None is the owner."""
+        """A visitor's session, which is opened if need be, or for None the owner's."""
         with self._lock_of(name or self._owner.system.settings.user):
             if name and name not in self._open:
                 self._admit(name)
@@ -164,12 +164,12 @@ class Sessions:
         return had_any
 
     def leave(self, session: Session) -> None:
-        """For a visitor who can never come back, and so could not delete their data later."""
+        """Deletes the data of a visitor who can never come back, but for what the team still needs."""
         with self._closing(session) as store:
             visits.clear(store.folder, self._is_needed)
 
     def make_room(self, session: Session) -> None:
-        """A program cannot tidy up for itself."""
+        """Deletes old chats when the storage is nearly full, since a program cannot tidy up for itself."""
         if not session.is_owner and session.system.store.size() > FULL * quotas.STORAGE:
             session.system.outbox.keep_only(self._is_needed)
             session.system.chats.make_room(int(TIDIED * quotas.STORAGE))
@@ -193,13 +193,14 @@ class Sessions:
             session.close()
 
     def _admit(self, name: str) -> None:
-        """The owner has made each login and each key, so those always have a place."""
-        if identity.is_anyone(name) and sum(map(identity.is_anyone, list(self._open))) >= MOST_OPEN:
+        """Refuses a stranger when the server is full. Logins and keys always have a place."""
+        if identity.is_stranger(name) and sum(map(identity.is_stranger, list(self._open))) >= MOST_OPEN:
             raise LimitError(f"This server has {MOST_OPEN:,} visitors, which is its limit. Try again soon.")
 
     @contextlib.contextmanager
     def _closing(self, session: Session) -> Iterator[Store]:
-        with self._lock_of(name := session.system.settings.user):
+        name = session.system.settings.user
+        with self._lock_of(name):
             self._open.pop(name, None)
             session.close()
             yield session.system.store
@@ -212,7 +213,7 @@ class Sessions:
         return self._lock_of_folder(folder_name(name))
 
     def _lock_of_folder(self, folder: str) -> Lock:
-        """One for each person, since opening reads all of their data, and nobody else should wait for that."""
+        """Each person has a lock, since opening reads all of their data, and nobody else should wait for that."""
         with self._lock:
             return self._locks.setdefault(folder, threading.Lock())
 

@@ -50,9 +50,8 @@ def route(method: str | None, path: str, handle: Callable[[Request], Awaitable[R
 
 
 def failure(request: Request, error: Exception) -> tuple[dict[str, Any], int]:
-    """The body, and its status."""
-    status = getattr(error, "status", None) if isinstance(error, ReflexionError) else 500
-    status = status or next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 500)
+    """The body and the status of the response to an error."""
+    status = _status(error)
     told = messages.told(error, is_owner=getattr(request.state, "is_owner", False))
     return {
         "error": {
@@ -64,12 +63,20 @@ def failure(request: Request, error: Exception) -> tuple[dict[str, Any], int]:
     }, status
 
 
+def _status(error: Exception) -> int:
+    if isinstance(error, Refusal):
+        return error.status
+    return next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 500)
+
+
 def in_thread(work: Callable[..., T], *arguments: Any) -> "asyncio.Future[T]":
     return asyncio.wrap_future(_threads.submit(contextvars.copy_context().run, work, *arguments))
 
 
 async def read(request: Request, kind: type[Body]) -> Body:
-    too_large = Refusal(413, f"The request is over the limit of {LARGEST_BODY >> 20} MB. Send less.", "body_too_large")
+    too_large = Refusal(
+        413, f"The request is over the limit of {LARGEST_BODY // 2**20} MB. Send less.", "body_too_large"
+    )
     if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
         raise too_large
     content = bytearray()
@@ -89,14 +96,16 @@ async def read(request: Request, kind: type[Body]) -> Body:
 
 
 def limit_page_bodies(app: ASGIApp, uploads_are_open: bool) -> ASGIApp:
-    """For Gradio's routes. Where its uploads have no limit of their own, only the owner's go without."""
+    """Middleware for Gradio's routes. Where Gradio sets no limit on uploads, only the owner's go without one."""
     page, upload = (RequestBodyLimitMiddleware(app, most) for most in (LARGEST_PAGE_BODY, LARGEST_UPLOAD))
 
     async def choose(scope: Scope, receive: Receive, send: Send) -> None:
-        path, chosen = scope.get("path", ""), app
+        path = scope.get("path", "")
         if path.startswith("/gradio_api/upload"):
             chosen = upload if uploads_are_open and not identity.is_direct(Request(scope)) else app
-        elif not path.startswith(("/v1/", "/chat")):
+        elif path.startswith(("/v1/", "/chat")):
+            chosen = app  # `read` limits these
+        else:
             chosen = page
         await chosen(scope, receive, send)
 

@@ -21,7 +21,7 @@ def present() -> bool:
 
 
 def in_workers(do_here: Task[Any]) -> Task[Any]:
-    """Call this before torch is imported, and before the page is launched."""
+    """Wraps the model's work to run in a worker. Call it before torch is imported and the page is launched."""
     import spaces
 
     @spaces.GPU(duration=lambda _user, _task, *arguments: seconds(*arguments))
@@ -60,7 +60,7 @@ def _within_reservation(argument: Any) -> Any:
 
 
 def _explained(error: gr.Error) -> ReflexionError:
-    """Its title speaks of a quota also when no GPU was free, or when the Space's own is spent."""
+    """ZeroGPU gives no error code, and its title speaks of a quota also when no GPU was free."""
     if "You have exceeded your" in error.message:
         return LimitError(
             "Your free GPU time on Hugging Face is used up for today. Sign in there for more, or come back tomorrow."

@@ -37,7 +37,8 @@ class Actions:
         """With `guess`, a message that reads like a correction of the last answer is taken as one."""
         self._session.admit(question, *map(str, choices.values()), adds=0)
         chat = self._chats.find(self._page.conversation_id)
-        self._start(self._chats.new_turn(question, chat.id if chat else None, **choices), not chat, guess)
+        turn = self._chats.new_turn(question, chat.id if chat else None, **choices)
+        self._start(turn, opens_chat=chat is None, guess=guess)
 
     @on_click
     def example(self, click: Click) -> None:
@@ -59,7 +60,7 @@ class Actions:
 
     @on_click
     def edit_question(self, click: Click) -> None:
-        """One that got no answer goes back to the box."""
+        """Puts a question that got no answer back in the box."""
         turn = self._system.turn(click["turn"])
         if not turn.attempts and turn.sent_in is None and not self._chats.runs(turn.conversation_id):
             self._chats.remove(turn)
@@ -79,7 +80,7 @@ class Actions:
 
     @on_click
     def note(self, click: Click) -> None:
-        """It approves, also if another tab has taken the thumbs-up back meanwhile."""
+        """A note comes with a thumbs-up, also if another tab has taken that back meanwhile."""
         self.vote({**click, "rating": "up"})
         self.correct(click, as_note=True)
 
@@ -98,7 +99,8 @@ class Actions:
         _, attempt = self._chats.attempt(click["attempt"])
         up = click["rating"] == "up"
         # Words given with the opposite verdict do not carry over to this one. They are set aside.
-        words = "" if (attempt.rejected if up else attempt.approved) else None
+        is_reversed = attempt.rejected if up else attempt.approved
+        words = "" if is_reversed else None
         self._in_background(self._system.feedback_stream(attempt.id, "up" if up else "down", words, words))
 
     @on_click
@@ -213,10 +215,10 @@ class Actions:
 
     @on_click
     def clear_error(self, _: Click) -> None:
-        """Any click does that."""
+        """Does nothing, since every click clears the error."""
 
     def _admit_work(self) -> None:
-        """There has to be room for what it will write."""
+        """Raises if a visitor has no room left for another answer."""
         self._session.admit(adds=0, counted=False)
 
     def _start(self, turn: Turn, opens_chat: bool = False, guess: bool = False) -> None:

@@ -7,10 +7,11 @@ import sys
 
 import gradio as gr
 from starlette.middleware import Middleware
+from starlette.routing import Route
 
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.errors import InputError
-from reflexion_ui.server import Server, endpoints, identity, peers, web
+from reflexion_ui.server import Server, endpoints, identity, web
 from reflexion_ui.server.openai_api import OpenAIApi
 from reflexion_ui.system.engine import Listener
 from reflexion_ui.ui import data, html, keys, markdown, settings
@@ -23,7 +24,7 @@ from reflexion_ui.ui.progress import ProgressTab
 from reflexion_ui.ui.wiring import QUIET, nothing
 
 SLOGAN = "Correct it once."
-STYLES = ("style", "chat", "lessons", "charts", "experiments", "inbox")
+STYLES = ("style", "markdown", "chat", "lessons", "charts", "experiments", "inbox")
 
 
 def build(server: Server) -> gr.Blocks:
@@ -62,8 +63,13 @@ def build(server: Server) -> gr.Blocks:
     return app
 
 
+def routes(server: Server) -> list[Route]:
+    """The routes beside Gradio's."""
+    return [*OpenAIApi(server).routes(), *ChatPage(server).routes()]
+
+
 def serve(settings: Settings, host: str | None, port: int | None, listener: Listener) -> None:
-    """Until it is told to stop."""
+    """Serves the page until the process is told to stop."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the last changes reach the bucket
     with contextlib.closing(Server(settings, host, listener)) as server:
         app = launch(server, port)
@@ -80,7 +86,9 @@ def launch(server: Server, port: int | None = None) -> gr.Blocks:
         print(server.owner_advice, file=sys.stderr)
     app = build(server)
     fonts = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
-    largest_upload, strangers = server.largest_upload, [] if server.public else [Middleware(peers.mark_strangers)]
+    largest_upload = server.largest_upload
+    middleware = [] if server.public else [Middleware(identity.mark_hidden_proxies)]
+    middleware.append(Middleware(web.limit_page_bodies, uploads_are_open=largest_upload is None))
     try:
         app.launch(
             server_name=server.host,
@@ -91,10 +99,7 @@ def launch(server: Server, port: int | None = None) -> gr.Blocks:
             head="".join(f"<script>{html.script(name)}</script>" for name in ("requests", "drafts")),
             auth=server.logins or None,
             auth_message=f"<b>Reflexion.</b> {SLOGAN}",
-            app_kwargs={
-                "routes": [*OpenAIApi(server).routes(), *ChatPage(server).routes()],
-                "middleware": [*strangers, Middleware(web.limit_page_bodies, uploads_are_open=largest_upload is None)],
-            },
+            app_kwargs={"routes": routes(server), "middleware": middleware},
             share=given.share,
             max_threads=web.THREADS,
             max_file_size=largest_upload,

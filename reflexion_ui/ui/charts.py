@@ -19,15 +19,24 @@ from reflexion_ui.system.summary import Agreement, first_answer_accepted
 BLUE, GREEN, RED, AMBER = "#6366f1", "#059669", "#dc2626", "#d97706"
 GREY, GRID = "#8b93a1", "rgba(128,128,128,0.18)"
 METHOD_COLOURS = [BLUE, GREEN, AMBER, "#db2777", "#0891b2", "#9333ea"]
-MARKS = {
-    "scored": {"color": BLUE, "symbol": "circle"},
-    "you corrected it": {"color": RED, "symbol": "x"},
-    "you approved it": {"color": GREEN, "symbol": "diamond"},
-}
 KEY = f'<b style="color:{BLUE}">●</b> scored <b class="low">✕</b> you corrected <b class="high">◆</b> you approved'
 MOST_POINTS = 300
 WINDOW = 10  # answers, in a rolling mean
 LEARNING_WINDOW = 40  # questions
+
+
+class Mark(NamedTuple):
+    """How one kind of point is named and drawn."""
+
+    label: str
+    color: str
+    symbol: str
+
+
+SCORED = Mark("scored", BLUE, "circle")
+CORRECTED, APPROVED = Mark("you corrected it", RED, "x"), Mark("you approved it", GREEN, "diamond")
+NOT_ACCEPTED, ACCEPTED = Mark("not accepted", RED, "x"), Mark("accepted", GREEN, "diamond")
+FIRST, FINAL = Mark("first attempt", AMBER, "circle-open"), Mark("final", BLUE, "circle")
 
 
 class Point(NamedTuple):
@@ -35,7 +44,7 @@ class Point(NamedTuple):
 
     place: Any
     score: float
-    mark: str
+    mark: Mark
     question: str
     conversation_id: str
     turn_id: str
@@ -56,8 +65,8 @@ def conversation_scores(points: Sequence[Point], threshold: float) -> go.Figure 
         return None
     figure, last = go.Figure(), round(points[-1].place)
     _join(figure, [list(own) for _, own in itertools.groupby(points, key=lambda point: point.turn_id)])
-    for mark, marker in MARKS.items():
-        _mark(figure, [point for point in points if point.mark == mark], mark, marker | {"size": 10})
+    for mark in (SCORED, CORRECTED, APPROVED):
+        _mark(figure, [point for point in points if point.mark is mark], mark, size=10)
     figure.add_hline(threshold, line={"color": GREY, "dash": "dash", "width": 1})
     figure.update_xaxes(range=[0.5, max(last, 3) + 0.5], showgrid=False, tickangle=0)
     numbers = list(range(1, last + 1, last // 4 + 1))
@@ -68,10 +77,10 @@ def conversation_scores(points: Sequence[Point], threshold: float) -> go.Figure 
 
 
 def acceptance(turns: Sequence[Turn], by_date: bool) -> go.Figure | None:
-    """Of the first answers that the person rated or corrected, oldest first."""
+    """The share of first answers that the person accepted, among those that they rated or corrected."""
     verdicts = [(place, turn, first_answer_accepted(turn)) for place, turn in _placed(turns, by_date)]
     points = [
-        Point(place, float(accepted), "accepted" if accepted else "not accepted", *_names(turn))
+        Point(place, float(accepted), ACCEPTED if accepted else NOT_ACCEPTED, *_names(turn))
         for place, turn, accepted in verdicts
         if accepted is not None
     ]
@@ -79,8 +88,8 @@ def acceptance(turns: Sequence[Turn], by_date: bool) -> go.Figure | None:
         return None
     figure, latest = go.Figure(), points[-MOST_POINTS:]
     _mean(figure, points, "share accepted", {"color": BLUE, "width": 3})
-    _mark(figure, [one for one in latest if one.score], "accepted", MARKS["you approved it"], scored=False)
-    _mark(figure, [one for one in latest if not one.score], "not accepted", MARKS["you corrected it"], scored=False)
+    for mark in (ACCEPTED, NOT_ACCEPTED):
+        _mark(figure, [point for point in latest if point.mark is mark], mark, size=9, scored=False)
     figure.update_yaxes(range=[-0.06, 1.06], tickformat=".0%", dtick=0.25)
     return _over_time(figure, len(turns), by_date)
 
@@ -97,8 +106,8 @@ def trajectories(turns: Sequence[Turn], by_date: bool) -> go.Figure | None:
         return None
     figure = go.Figure()
     _join(figure, [[first, final] for first, final in pairs[-MOST_POINTS:] if first and final], GREY)
-    _mark(figure, firsts[-MOST_POINTS:], "first attempt", {"color": AMBER, "symbol": "circle-open", "size": 12})
-    _mark(figure, finals[-MOST_POINTS:], "final", {"color": BLUE, "size": 7})
+    _mark(figure, firsts[-MOST_POINTS:], FIRST, size=12)
+    _mark(figure, finals[-MOST_POINTS:], FINAL, size=7)
     _mean(figure, firsts, "mean of first attempts", {"color": AMBER, "dash": "dot"})
     _mean(figure, finals, "mean of final ones", {"color": BLUE})
     return _over_time(figure.update_yaxes(range=[-0.8, 10.8], tickvals=[0, 5, 10]), len(turns), by_date)
@@ -163,10 +172,10 @@ def _point(place: Any, turn: Turn, attempt: Attempt) -> Point | None:
     """None without a score, or with one that an earlier version's judge gave on another scale."""
     score = attempt.score
     if attempt.rejected or attempt.not_for:
-        return Point(place, 0, "you corrected it", *_names(turn))
+        return Point(place, 0, CORRECTED, *_names(turn))
     if score.value is None or (score.source == "judge" and not attempt.estimate):
         return None
-    return Point(place, score.value, "you approved it" if attempt.approved else "scored", *_names(turn))
+    return Point(place, score.value, APPROVED if attempt.approved else SCORED, *_names(turn))
 
 
 def _names(turn: Turn) -> tuple[str, str, str]:
@@ -179,16 +188,16 @@ def _placed(turns: Sequence[Turn], by_date: bool) -> list[tuple[Any, Turn]]:
     return list(enumerate(turns, 1))
 
 
-def _mark(figure: go.Figure, points: Sequence[Point], name: str, marker: dict[str, Any], scored: bool = True) -> None:
-    """A click on one of these opens its turn."""
+def _mark(figure: go.Figure, points: Sequence[Point], mark: Mark, size: int, scored: bool = True) -> None:
+    """Draws points. A click on one opens its turn."""
     figure.add_scatter(
         x=[point.place for point in points],
         y=[point.score for point in points],
-        text=[f"{point.question}<br>{point.mark}" for point in points],
+        text=[f"{point.question}<br>{point.mark.label}" for point in points],
         customdata=[[point.conversation_id, point.turn_id] for point in points],
-        name=name,
+        name=mark.label,
         mode="markers",
-        marker={"size": 9} | marker,
+        marker={"color": mark.color, "symbol": mark.symbol, "size": size},
         hovertemplate="%{text}: %{y:.1f}<extra></extra>" if scored else "%{text}<extra></extra>",
     )
 
@@ -196,7 +205,8 @@ def _mark(figure: go.Figure, points: Sequence[Point], name: str, marker: dict[st
 def _join(figure: go.Figure, groups: Sequence[Sequence[Point]], colour: str = BLUE) -> None:
     """A line through each group's points."""
     path = [point for group in groups if len(group) > 1 for point in (*group, None)]
-    places, scores = [point and point.place for point in path], [point and point.score for point in path]
+    places = [point.place if point else None for point in path]
+    scores = [point.score if point else None for point in path]
     line = {"color": colour, "width": 1}
     figure.add_scatter(x=places, y=scores, mode="lines", line=line, hoverinfo="skip", showlegend=False)
 
@@ -216,7 +226,7 @@ def _over_time(figure: go.Figure, questions: int, by_date: bool) -> go.Figure:
 
 
 def _final(turn: Turn) -> Attempt:
-    """An answer that the person wrote is no credit to the model."""
+    """The best attempt, or the model's last if the person wrote the best one."""
     by_model = [attempt for attempt in turn.attempts if attempt.author == "model"]
     return turn.best if turn.best.author == "model" else by_model[-1]
 

@@ -62,7 +62,6 @@ class ChatTab:
         keep_drafts(app, boxes)
         in_chat = self._conversation.click(self._click_in_chat, page, **QUIET)
         in_chat.then(self._return_question, [page, self._question], boxes, **QUIET)
-        self._inbox_tab.select(lambda page: setattr(page, "has_opened_inbox", True), page, **QUIET)
         beside = [self._notice, sidebar.list, self._choices.documents]
         events = [
             app.load(self._load, page, **QUIET),
@@ -79,7 +78,7 @@ class ChatTab:
         drawn = [self._status, self._chart, self._conversation, *beside]
         streams = redraw_after(events, self._follow, [page, sidebar.search], drawn)
         for listen in [app.load, *(stream.then for stream in streams)]:  # within a stream, Gradio can miss this
-            listen(self._show_inbox, page, self._inbox_tab, **QUIET)
+            listen(self._show_inbox, outputs=self._inbox_tab, **QUIET)
 
     def _load(self, page: Page) -> None:
         page.notices = self._server.notices()
@@ -113,10 +112,10 @@ class ChatTab:
                     Actions(session.holding(page.conversation_id), page).click(event.fields)
 
     def _ask(self, page: Page, typed: str, *choices: Any) -> Any:
-        """Returns what it took from each box."""
+        """Asks the question, and returns what it took from each box, for `DROP_SENT`."""
         with page.reporting(session := self._server.session()):
             chosen = self._choices.chosen(page, *choices)
-            question = typed if typed.strip() or "game" not in chosen else "Win the game."
+            question = "Win the game." if "game" in chosen and not typed.strip() else typed
             if question.strip():
                 guess = not _would_be_published(session, page)  # a wrong guess must publish no message
                 Actions(session, page).ask(question, guess, **chosen)
@@ -137,8 +136,8 @@ class ChatTab:
         def look() -> tuple[Frame, bool]:
             own = self._server.session()
             session = own.holding(page.conversation_id)
-            working = session.jobs.answering or (session.jobs.trying and session.jobs.trying.running)
-            is_under_way = bool(working or self._server.loading or own.system.library.indexing())
+            is_working = session.jobs.answering or (session.jobs.trying is not None and session.jobs.trying.running)
+            is_under_way = is_working or self._server.loading or bool(own.system.library.indexing())
             receipts = list(session.receipts)  # before the turns are read, so that what they stand for is in them
             is_tour = session is not own
             view = View(session, page, publishes=not is_tour and self._server.publishes(own))
@@ -146,7 +145,7 @@ class ChatTab:
             threshold = session.system.options.threshold
             frame = self._surroundings(own, view) | {
                 self._conversation: [
-                    html.render("chat-start", view=view, examples=EXAMPLES, receipts=receipts),
+                    html.render("chat-start", view=view, examples=EXAMPLES, receipts=receipts, has_scores=bool(points)),
                     *self._cards(view, cards, is_tour),
                     html.render("tour", view=view, tour=tour) if is_tour and view.turns else "",
                 ],
@@ -159,7 +158,7 @@ class ChatTab:
         yield from follow(page, look, FRAME_SECONDS)
 
     def _cards(self, view: View, drawn: dict[str, tuple[object, str]], is_tour: bool) -> Iterator[str]:
-        """One for each turn. Those that have not changed since they were `drawn` are not drawn again."""
+        """Yields a card for each turn. Those that have not changed since they were `drawn` are not drawn again."""
         lessons, is_loading = view.system.curation.all(), bool(self._server.status().progress)
         for turn in view.turns:
             is_live = turn.id in view.runs or view.jobs.trying is not None
@@ -175,12 +174,13 @@ class ChatTab:
         found, login = session.system.chats.search(search, page.listed + 1), self._server.login()
         return html.render("conversations", page=page, found=found, search=search, login=login, session=session)
 
-    def _show_inbox(self, page: Page) -> gr.Tab:
-        """Someone who is alone sees it only while something is in it, or once they have opened it."""
-        if (session := self._server.session()).system.member.role == "visitor":
+    def _show_inbox(self) -> Any:
+        """Someone who is alone gets the tab once something is in it. It then stays until the page is reloaded."""
+        session = self._server.session()
+        if session.system.member.role == "visitor":
             return gr.Tab(visible=False)
         in_a_team = not session.is_owner or self._server.publishes(session)
-        return gr.Tab(visible=in_a_team or page.has_opened_inbox or not session.system.triage.is_empty())
+        return gr.Tab(visible=True) if in_a_team or not session.system.triage.is_empty() else gr.skip()
 
     def _surroundings(self, session: Session, view: View) -> Frame:
         status, system, failures = self._server.status(), session.system, session.jobs.unseen_failures
@@ -188,6 +188,7 @@ class ChatTab:
         if failure and not any(turn.error for turn in view.turns) and not view.runs:  # it could not be saved
             view.page.error = failure
         view.page.told_of_review = self._server.reviews(session)
+        advice = [status.actor.advice] if status.actor and status.actor.advice else []
         return {
             self._status: html.render(
                 "status",
@@ -205,7 +206,7 @@ class ChatTab:
                 has_published=view.publishes and system.sharing.has_lessons(),
                 unloaded="" if any(turn.error for turn in view.turns) else status.error,
                 failed=list(filter(None, map(system.chats.find, list(failures)))),
-                advice=[] if view.turns else filter(None, [status.actor and status.actor.advice, *view.page.notices]),
+                advice=[] if view.turns else [*advice, *view.page.notices],
             ),
             self._choices.documents: html.render(
                 "documents", documents=system.documents(), indexing=system.library.indexing()
@@ -214,7 +215,7 @@ class ChatTab:
 
 
 def _would_be_published(session: Session, page: Page) -> bool:
-    """Of a correction of the last answer."""
+    """Whether a correction of the last answer would be published."""
     chat = session.system.chats.find(page.conversation_id)
     if session.is_owner and chat and chat.turns:
         return session.system.sharing.bears_on(chat.turns[-1])

@@ -46,7 +46,7 @@ class ChatPage:
             f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'unsafe-inline'; connect-src 'self'; "
             f"img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors {sites}"
         )
-        styles = (html.STATIC / "chat-page.css").read_text(encoding="utf-8")
+        styles = "".join((html.STATIC / name).read_text(encoding="utf-8") for name in ("chat-page.css", "markdown.css"))
         parts = {"styles": Markup(styles), "script": Markup(html.script("chat-page"))}
         page = html.render("chat-page", nonce=nonce, reviewed=self._server.settings.review, **parts)
         return HTMLResponse(page, headers={"Content-Security-Policy": policy, "Cache-Control": "no-store"})
@@ -70,10 +70,12 @@ class ChatPage:
                 Actions(session, page).ask(click.question)
             case "stop":
                 session.system.chats.stop(page.conversation_id)
-            case action if action != "show":
+            case "show":
+                pass
+            case _:
                 Actions(session, page).click(click.model_dump(exclude_defaults=True))
         view = View(session, page)
-        conversation = view.conversation and view.conversation.id
+        conversation = view.conversation.id if view.conversation else None
         return {"conversation": conversation, "busy": bool(view.runs), "html": html.render("chat-turns", view=view)}
 
     def _allow(self) -> None:

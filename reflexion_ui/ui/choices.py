@@ -14,27 +14,35 @@ from reflexion_ui.ui.view import Page
 from reflexion_ui.ui.wiring import LATEST, QUIET, Frame
 
 TITLE = "Method, checks and documents"
-JUDGE, RUBRIC, EXPECTED = "The judge", "My rubric", "An expected answer"
-TESTS, OWN_TESTS, GAME = "My unit tests", "Tests by the model", "A text game"
+JUDGE, RUBRIC, EXPECTED, TESTS, OWN_TESTS, GAME = "judge", "rubric", "expected", "tests", "own tests", "game"
+CHECKS = {
+    JUDGE: "The judge",
+    RUBRIC: "My rubric",
+    EXPECTED: "An expected answer",
+    TESTS: "My unit tests",
+    OWN_TESTS: "Tests by the model",
+}
+if HAS_GAMES:
+    CHECKS[GAME] = "A text game"
 GROUNDED = "Answer only from my lessons and documents"
 KEPT = ("method", "check", "rubric", "game")
-CHECKS = [JUDGE, RUBRIC, EXPECTED, TESTS, OWN_TESTS, *[GAME] * HAS_GAMES]
 
 
 class Choices:
     def __init__(self, server: Server, page: gr.State, attach: gr.UploadButton) -> None:
         self._server, self._page, self._attach = server, page, attach
+        checks = [(label, check) for check, label in CHECKS.items()]
         with gr.Accordion(TITLE, open=False, elem_id="choices") as self._panel:
             with gr.Row():
                 self._method = gr.Dropdown(list(METHODS), label="Method", filterable=False, min_width=120)
-                self._check = gr.Dropdown(CHECKS, label="Check against…", filterable=False, min_width=120)
+                self._check = gr.Dropdown(checks, label="Check against…", filterable=False, min_width=120)
             self._about = html.region("about-method")
             self._boxes = {
                 RUBRIC: html.box(
-                    "rubric", RUBRIC, "One rule on each line. It holds until you choose the judge.", lines=3
+                    "rubric", CHECKS[RUBRIC], "One rule on each line. It holds until you choose the judge.", lines=3
                 ),
-                EXPECTED: html.box("expected", EXPECTED, "The right answer. The model never sees it."),
-                TESTS: html.box("tests", TESTS, "assert double(2) == 4", lines=3),
+                EXPECTED: html.box("expected", CHECKS[EXPECTED], "The right answer. The model never sees it."),
+                TESTS: html.box("tests", CHECKS[TESTS], "assert double(2) == 4", lines=3),
                 GAME: gr.Number(1, label="Game number", precision=0),
             }
             self._grounded = gr.Checkbox(label=GROUNDED, container=False)
@@ -96,7 +104,7 @@ class Choices:
         }
 
     def _in_force(self) -> dict[str, Any]:
-        """A rubric that is only a draft is not. So a tab that shows it saves it with the next question."""
+        """The stored choices, with the rubric in force for its draft, so that the next question saves the draft."""
         stored, rubric = self._stored(), self._server.session().system.options.rubric
         return stored | {"rubric": rubric} if stored["check"] == RUBRIC else stored
 
@@ -105,7 +113,7 @@ class Choices:
         return [*self._stored().values(), self._server.session().system.options.grounded]
 
     def _catch_up(self, page: Page, check: str) -> Frame:
-        """With what another tab has changed, as far as it holds for this tab's questions too."""
+        """Shows what another tab has changed, as far as it holds for this tab's questions too."""
         in_force = self._in_force()
         shared = ["check", "rubric"] if {check, in_force["check"]} <= {JUDGE, RUBRIC} else ["rubric"]
         newer = {name: in_force[name] for name in shared if in_force[name] != page.chosen.get(name)}
@@ -121,8 +129,9 @@ class Choices:
         session = self._server.session()
         rubric, in_force = changed.get("rubric", self._stored()["rubric"]), session.system.options.rubric
         check = (page.chosen | changed).get("check", RUBRIC)
-        is_about_the_rubric = "check" in changed or "rubric" in changed
-        wanted = {JUDGE: "", RUBRIC: rubric}.get(check, in_force) if is_about_the_rubric else in_force
+        wanted = in_force
+        if check in (JUDGE, RUBRIC) and ("check" in changed or "rubric" in changed):
+            wanted = rubric if check == RUBRIC else ""
         session.keep_drafts(**changed | {"rubric": rubric})
         if wanted != in_force:
             session.configure(rubric=wanted)
@@ -141,16 +150,19 @@ class Choices:
     def _show(self, method: str, check: str) -> Frame:
         """The title names whatever is not as usual, since the panel may be folded."""
         system = self._server.session().system
-        count = len(system.documents())
-        unusual = {
-            method: method != "reflexion",
-            check.lower(): check not in (JUDGE, RUBRIC),
-            RUBRIC.lower(): check == RUBRIC or bool(system.options.rubric.strip()),
-            "1 document" if count == 1 else f"{count} documents": count > 0,
-            "only my material": system.options.grounded,
-        }
+        title = [TITLE]
+        if method != "reflexion":
+            title.append(method)
+        if check not in (JUDGE, RUBRIC):
+            title.append(CHECKS[check].lower())
+        if check == RUBRIC or system.options.rubric.strip():
+            title.append(CHECKS[RUBRIC].lower())
+        if count := len(system.documents()):
+            title.append("1 document" if count == 1 else f"{count} documents")
+        if system.options.grounded:
+            title.append("only my material")
         return {
-            self._panel: gr.update(label=" · ".join([TITLE, *(text for text, holds in unusual.items() if holds)])),
+            self._panel: gr.update(label=" · ".join(title)),
             self._about: f"<p class='muted'>{METHODS[method]}</p>",
             **{box: gr.update(visible=name == check) for name, box in self._boxes.items()},
         }

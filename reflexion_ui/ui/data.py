@@ -14,6 +14,7 @@ from reflexion_ui.system.exports import FORMATS, NOTHING, export
 from reflexion_ui.ui import html
 from reflexion_ui.ui.wiring import ONCE, QUIET, warning_of_errors
 
+NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|\x00-\x1f…]')
 ERASED = "Your data is deleted."
 NOTHING_TO_ERASE = "Nothing was deleted, since the server has nothing that it knows to be from this browser."
 
@@ -56,12 +57,13 @@ def download(session: Session, name: str, conversation_id: str | None = None) ->
         raise InputError(NOTHING)
     kind = FORMATS[name]
     chat = session.system.chats.find(conversation_id)
-    stem = " ".join(re.sub(r'[\\/:*?"<>|\x00-\x1f…]', " ", chat.title).split()).strip(". ") if chat else ""
-    return attachment(f"{stem or f'reflexion-{name}'}.{kind.suffix}", text.encode(kind.encoding))
+    title = NOT_IN_FILE_NAMES.sub(" ", chat.title) if chat else ""
+    stem = " ".join(title.split()).strip(". ") or f"reflexion-{name}"
+    return attachment(f"{stem}.{kind.suffix}", text.encode(kind.encoding))
 
 
 def attachment(name: str, content: bytes) -> str:
-    """It travels inside the page, since anyone may fetch a file that Gradio serves."""
+    """A download that travels inside the page, since anyone may fetch a file that Gradio serves."""
     return html.render("download", id=new_id(), name=name, content=base64.b64encode(content).decode())
 
 

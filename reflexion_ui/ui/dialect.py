@@ -42,12 +42,12 @@ def parser() -> MarkdownIt:
 
 
 def _is_address(url: str) -> bool:
-    """Else `handlers[0](event)` would be a link."""
+    """Only web and mail addresses make links, so that `handlers[0](event)` stays text."""
     return url.lower().startswith(("http://", "https://", "mailto:"))
 
 
 def _lines_of_formula(state: StateBlock, first: int, end: int, silent: bool) -> bool:
-    """They make one paragraph, so that a line of theirs that starts with - or = begins no list or heading."""
+    """Makes one paragraph of a formula's lines, so that one that starts with - or = begins no list or heading."""
     start = state.bMarks[first] + state.tShift[first]
     if state.is_code_block(first) or not state.src.startswith(("$$", "\\["), start):
         return False
@@ -100,7 +100,7 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
 
 
 def _link(state: StateInline, silent: bool) -> bool:
-    """Its address and its title are shown after it."""
+    """Shows a link's address and title after it."""
     start = state.pos
     if not rules_inline.link(state, silent):
         return False
@@ -118,7 +118,8 @@ def _keep_whole(state: StateCore) -> None:
     kept: list[Token] = []
     for start, end in pairwise([*starts, len(state.tokens)]):
         block = state.tokens[start:end]
-        written = "\n".join(lines[slice(*block[0].map or [0])])
+        first, last = block[0].map or (0, 0)
+        written = "\n".join(lines[first:last])
         shown = "".join(part.info + part.content for token in block for part in token.children or [token])
         kept += block if holds_all_of(shown, written) else [Token("as_written", "", 0, content=written)]
     state.tokens[:] = kept

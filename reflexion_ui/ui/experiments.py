@@ -26,11 +26,11 @@ class Table(TabState):
     own: dict[str, list[tasks.Task]] = field(default_factory=dict)
     """The task sets that were uploaded."""
     file: str | None = None
-    """None follows the newest."""
+    """The results on show. None follows the newest."""
     opened: tuple[str, str] | None = None
-    """A task and a method."""
+    """The task and the method whose turn is on show."""
     notes: Sequence[str] = ()
-    """On how the last upload was read."""
+    """How the last upload was read."""
 
 
 class ExperimentsTab:
@@ -66,7 +66,7 @@ class ExperimentsTab:
         ]
         redraw_after(events, self._follow, table, [self._summary, self._chart, self._tasks])
 
-    def _as_owner(self) -> None:
+    def _require_owner(self) -> None:
         if not self._server.session().is_owner:
             raise gr.Error(FOR_THE_OWNER, print_exception=False)
 
@@ -79,7 +79,7 @@ class ExperimentsTab:
         return gr.skip()
 
     def _start(self, table: Table, name: str, methods: list[str], stop: Any, *rest: Any) -> None:
-        self._as_owner()
+        self._require_owner()
         count, attempts, seed, share = rest
         with table.reporting(self._server.session()):
             if None in (count, attempts, seed) or count < 1 or not 1 <= attempts <= 10:
@@ -90,7 +90,7 @@ class ExperimentsTab:
             table.file = table.opened = None
 
     def _click(self, table: Table, event: gr.EventData) -> Any:
-        self._as_owner()
+        self._require_owner()
         click, self._experiments.error = event.fields, ""
         with table.reporting(self._server.session()):
             match click["action"]:
@@ -111,9 +111,11 @@ class ExperimentsTab:
 
     def _shown(self, table: Table) -> Path | None:
         files = self._experiments.files()
-        return files.get(table.file or "") or (
-            self._experiments.latest.path if self._experiments.latest else next(iter(files.values()), None)
-        )
+        if table.file and table.file in files:
+            return files[table.file]
+        if self._experiments.latest:
+            return self._experiments.latest.path
+        return next(iter(files.values()), None)
 
     def _follow(self, table: Table) -> Iterator[Any]:
         draw = lru_cache(1)(lambda live, *_: self._frame(table, live))  # it reads the results from their file
@@ -122,7 +124,8 @@ class ExperimentsTab:
             if not self._server.session().is_owner:
                 return {self._summary: html.render("notice", advice=[FOR_THE_OWNER])}, False
             live, latest = self._experiments.running, self._experiments.latest
-            return draw(live, latest and (len(latest.outcomes), latest.stopped)), live
+            progress = (len(latest.outcomes), latest.stopped) if latest else None
+            return draw(live, progress), live
 
         yield from follow(table, look)
 
@@ -144,7 +147,7 @@ class ExperimentsTab:
                 under_way=self._experiments.latest,
                 error=error,
                 files=self._experiments.files(),
-                shown=path and path.name,
+                shown=path.name if path else None,
                 setup=setup,
                 finished=len(rows),
                 partial=comparison.PARTIAL,
@@ -152,6 +155,10 @@ class ExperimentsTab:
             ),
             self._chart: gr.update(value=charts.solved(standings), visible=bool(standings)),
             self._tasks: html.render(
-                "experiment-tasks", rows=rows, setup=setup, opened=opened, view=opened and FinishedView(opened.turn)
+                "experiment-tasks",
+                rows=rows,
+                setup=setup,
+                opened=opened,
+                view=FinishedView(opened.turn) if opened else None,
             ),
         }

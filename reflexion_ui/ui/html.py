@@ -49,8 +49,9 @@ def script(name: str) -> str:
 
 
 def region(name: str, *scripts: str) -> gr.HTML:
-    """Its buttons and forms reach Python as one `click` event, whose `fields` are their `data-` attributes.
+    """A part of the page that a template draws.
 
+    Its buttons and forms reach Python as one `click` event, whose `fields` are their `data-` attributes.
     Its value may be a list of parts, of which a stream sends only those that have changed.
     """
     return gr.HTML(

@@ -24,7 +24,7 @@ class Upload(TabState):
     name: str = ""
     content: bytes = b""
     columns: list[str] = field(default_factory=list)
-    """To choose from."""
+    """The table's columns, if the person has to choose among them."""
     table: Table | None = None
     said: str = ""
 
@@ -63,7 +63,7 @@ class Importer:
             outcomes = job.results[0].outcomes if job and job.results else []
             return html.render("imported", upload=upload, job=job, outcomes=outcomes, totals=importing.totals(outcomes))
 
-        return Costly(job and (job.running, job.share), render)
+        return Costly((job.running, job.share) if job else None, render)
 
     def _take(self, upload: Upload, file: str) -> Frame:
         session = self._server.session()
@@ -79,11 +79,12 @@ class Importer:
         return self._offer_columns(upload) | {self._encoding: ""}
 
     def _read_again(self, upload: Upload, question: str | None, answer: str | None, encoding: str) -> Any:
-        """What the last reading added is taken back first."""
+        """Takes back what the last reading added, and reads the file anew."""
         offered = upload.columns
         with upload.reporting(session := self._server.session()):
             session.admit()
-            if (noted := session.jobs.forget_import()) and noted.name == upload.name:
+            noted = session.jobs.forget_import()
+            if noted and noted.name == upload.name:
                 session.system.imports.undo(noted.id)
             upload.table = None
             _teach(session, upload, question, answer, encoding or None)

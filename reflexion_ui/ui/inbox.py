@@ -24,7 +24,7 @@ SORTED_AT_ONCE = 64  # new questions, between two drawings of the list
 class Reading(TabState):
     opened: str | None = None
     opened_entries: frozenset[str] = frozenset()
-    """Their ids. By these the open group is known again, however it has changed."""
+    """The ids of the open group's entries, by which it is known again however it has changed."""
     shows_handled: bool = False
     listed: int = LISTED
     done: Done | None = None
@@ -81,13 +81,15 @@ class InboxTab:
 
 
 def _with_the_open_one(items: list[Item], reading: Reading) -> list[Item]:
-    """It keeps its id, under which the browser holds what was typed, also when its questions have all left."""
+    """Keeps the open item under its id, where the browser holds what was typed, even if its questions have left."""
+    if not reading.opened:
+        return items
     for at, item in enumerate(items):
-        entries = frozenset(entry.id for entry in item.entries) if reading.opened else frozenset()
+        entries = frozenset(entry.id for entry in item.entries)
         if item.id == reading.opened or entries & reading.opened_entries:
             reading.opened_entries |= entries
             return [*items[:at], item.but(id=reading.opened), *items[at + 1 :]]
-    if reading.opened and reading.opened_entries:
+    if reading.opened_entries:
         return [Item(id=reading.opened, kind="questions", question="", count=0, latest=now()), *items]
     return items
 

@@ -24,16 +24,16 @@ class Listing(TabState):
     """The ids that matched when the list was last drawn. A button acts on no others."""
     selected: set[str] = field(default_factory=set)
     conflicts: list[tuple[Lesson, Lesson]] = field(default_factory=list)
-    """As they were last drawn."""
+    """The pairs of lessons that were last drawn. A button settles no others."""
     shows_all_conflicts: bool = False
     said: str = ""
     """What the last click did."""
     overrides_before: dict[str, StatusOverride | None] = field(default_factory=dict)
-    """For undoing that."""
+    """The status overrides from before the last click, for undoing it."""
 
 
 def find(lessons: Iterable[Lesson], usage: Mapping[str, Any], search: str, group: str, reach: str) -> list[Lesson]:
-    """The pinned ones first, and then the newest."""
+    """The lessons that match: the pinned ones first, and then the newest."""
 
     def is_in_group(lesson: Lesson) -> bool:
         marks = {
@@ -85,7 +85,7 @@ def act(session: Session, listing: Listing, click: Click) -> None:
 
 
 def _change_many(system: ReflexionSystem, listing: Listing, click: Click) -> None:
-    """The lesson or document that the click names, or else the selected lessons."""
+    """Changes the lesson or document that the click names, or else the selected lessons."""
     action, named = click["action"], click.get("lesson") or click.get("document")
     keys = [named] if named else [key for key in listing.found if key in listing.selected]
     if action in OVERRIDES:

@@ -115,7 +115,7 @@ class LessonsTab:
         )
 
     def _explain(self, explained: dict[str, Any]) -> Any:
-        """It asks the model, so it is done again only when the question or the lessons have changed."""
+        """Shows what a question would recall. That asks the model, so it is repeated only after a change."""
         session, question = self._server.session(), explained.get("question")
         curation, has_memory = session.system.curation, session.system.options.memory
         if not question:

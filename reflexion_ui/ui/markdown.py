@@ -8,7 +8,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import nh3
 import pygments
+from latex2mathml import commands
+from latex2mathml.converter import convert
 from markdown_it.common.utils import escapeHtml
 from markupsafe import Markup, escape
 from pygments.formatters import HtmlFormatter
@@ -18,7 +21,8 @@ from pygments.util import ClassNotFound
 
 from reflexion_ui.text import lexical, syntax
 from reflexion_ui.text.markdown_budget import Budget, TooCostly
-from reflexion_ui.ui import dialect, formulas
+from reflexion_ui.text.strings import holds_all_of, normal_form
+from reflexion_ui.ui import dialect
 
 # Past these, text is shown plain.
 LONGEST = 50_000  # characters
@@ -26,9 +30,27 @@ LONGEST_CODE = 10_000
 MOST_COMPARISONS = 3_000_000
 SLOW_TO_COLOUR = re.compile(r"\s{120}|^.{500}", re.MULTILINE)  # one step of a lexer can take seconds on these
 
+MATHML_TAGS = set(
+    """math menclose mfrac mi mn mo mover mpadded mroot mrow mspace msqrt mstyle msub msubsup msup mtable
+    mtd mtext mtr munder munderover""".split()
+)
+MATHML_ATTRIBUTES = set(
+    "accent columnalign display displaystyle fence form linethickness mathvariant notation stretchy width".split()
+)
+DEFINITIONS = (commands.NEWCOMMAND, commands.NEWENVIRONMENT, commands.DEF)  # a few can expand to millions
+ROWS = re.compile(r"(\\begin|\\end)\{(?:aligned|gathered|gather\*?|eqnarray\*?)\}")  # the converter lacks these
+ROW_GAP = re.compile(r"\\\\\[[\d.]+(?:pt|em|ex|mm)\]")
+# To LaTeX, a percent sign begins a comment, and a space between two words is nothing.
+UNSEEN = re.compile(
+    r"""\\text[a-z]*\{[^{}]*\} | \\[a-zA-Z]+\s* | \\.
+    | (?P<sign> % | (?<=[^\W_]{2})\ (?=[^\W_]) | (?<=[^\W_]|[%,])\ (?=[^\W_]{2}) )""",
+    re.VERBOSE,
+)
+COMMAND = re.compile(r"\\(?:begin\{array\}|begin|end|color|textcolor)\{[^{}]*\}|\\[a-zA-Z]+|\\.")
+
 
 class _Matcher(difflib.SequenceMatcher[str]):
-    """On words that repeat, difflib takes cubic time."""
+    """Gives up past a number of comparisons, since difflib takes cubic time on words that repeat."""
 
     a: Sequence[str]
     b2j: dict[str, list[int]]
@@ -43,7 +65,7 @@ class _Matcher(difflib.SequenceMatcher[str]):
 
 @functools.lru_cache(maxsize=512)
 def to_html(text: str, doubtful: tuple[str, ...] = ()) -> Markup:
-    """Whatever may scroll sideways can be reached by the keyboard."""
+    """Markdown as HTML, with the `doubtful` words marked. What may scroll sideways can be reached by keyboard."""
     if len(text) <= LONGEST:
         with contextlib.suppress(TooCostly, RecursionError):
             rendered = _markdown.render(_fenced(text), {"budget": Budget(), "doubtful": doubtful})
@@ -105,7 +127,7 @@ def _fence(_: Any, tokens: Sequence[Any], index: int, __: Any, env: Any) -> str:
 
 
 def _coloured(code: str, language: str, budget: Budget) -> str:
-    """Empty if that is too costly, or if the lexer drops any of it."""
+    """Code with syntax highlighting. Empty if that is too costly, or if the lexer drops any of it."""
     if len(code) > LONGEST_CODE or SLOW_TO_COLOUR.search(code) or budget.spent or not (lexer := _lexer(language)):
         return ""
     words = list(itertools.takewhile(lambda _: not budget.spent, lexer.get_tokens(code)))
@@ -116,19 +138,37 @@ def _coloured(code: str, language: str, budget: Budget) -> str:
 
 def _formula(_: Any, tokens: Sequence[Any], index: int, __: Any, env: Any) -> str:
     token = tokens[index]
-    mathml = "" if env["budget"].spent else formulas.to_mathml(token.meta["latex"], token.meta["display"])
+    mathml = "" if env["budget"].spent else _mathml(token.meta["latex"], token.meta["display"])
     return mathml or f"<code>{escapeHtml(token.content)}</code>"
 
 
+def _mathml(latex: str, display: bool) -> str:
+    """A formula as safe MathML. Empty if that would leave any of it out."""
+    if any(one in latex for one in DEFINITIONS):
+        return ""
+    latex = ROW_GAP.sub(r"\\\\", ROWS.sub(r"\1{align*}", latex))
+    latex = UNSEEN.sub(lambda found: "\\" + found[0] if found["sign"] else found[0], latex)
+    try:
+        mathml = convert(latex, display="block" if display else "inline")
+        if 'linebreak="newline"' in mathml:  # browsers break lines only between the rows of a table
+            mathml = convert(rf"\displaylines{{{latex}}}", display="block" if display else "inline")
+    except Exception:  # the converter has no error class of its own, and models write any LaTeX
+        return ""
+    mathml = nh3.clean(mathml, tags=MATHML_TAGS, attributes={"*": MATHML_ATTRIBUTES})  # \text{} passes markup through
+    shown = Markup(mathml).striptags()
+    said, shown = (normal_form("NFKC", text) for text in (COMMAND.sub("", latex), shown))
+    return mathml if holds_all_of(shown, said) else ""
+
+
 def _text(_: Any, tokens: Sequence[Any], index: int, __: Any, env: Any) -> str:
-    text, parts, done = tokens[index].content, [], 0
+    text, marked, done = tokens[index].content, "", 0
     doubtful = set(map(lexical.tokens, env["doubtful"]))
-    for word in lexical.TOKEN.finditer(text) if doubtful else ():
-        if lexical.tokens(word[0]) in doubtful:
-            parts += [text[done : word.start()], Markup('<mark title="Doubtful">{}</mark>').format(word[0])]
-            done = word.end()
-    marked = "".join(part if isinstance(part, Markup) else escapeHtml(part) for part in (*parts, text[done:]))
-    return marked.replace("\n", "<br>")
+    if doubtful:
+        for word in lexical.TOKEN.finditer(text):
+            if lexical.tokens(word[0]) in doubtful:
+                marked += f'{escapeHtml(text[done : word.start()])}<mark title="Doubtful">{escapeHtml(word[0])}</mark>'
+                done = word.end()
+    return (marked + escapeHtml(text[done:])).replace("\n", "<br>")
 
 
 def _link(renderer: Any, tokens: Sequence[Any], index: int, options: Any, env: Any) -> str:
@@ -141,7 +181,7 @@ def _target(_: Any, tokens: Sequence[Any], index: int, *__: Any) -> str:
 
 
 def _item(renderer: Any, tokens: Sequence[Any], index: int, options: Any, env: Any) -> str:
-    """It keeps its own number, where the browser would count on from the first."""
+    """A list item keeps its own number, where the browser would count on from the first."""
     if tokens[index].info:
         tokens[index].attrs["value"] = tokens[index].info
     if len(tokens[index].info) > 2:  # too wide for the margin
@@ -150,7 +190,7 @@ def _item(renderer: Any, tokens: Sequence[Any], index: int, options: Any, env: A
 
 
 def _paragraph(renderer: Any, tokens: Sequence[Any], index: int, options: Any, env: Any) -> str:
-    """In a tight list it has no tags, and would run into the lines of a formula before or after it."""
+    """In a tight list a paragraph has no tags, and would run into the lines of a formula before or after it."""
     if tokens[index].hidden and tokens[index - 1].type == "paragraph_close":
         return "\n"
     return str(renderer.renderToken(tokens, index, options, env))

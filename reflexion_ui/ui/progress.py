@@ -10,6 +10,7 @@ from reflexion_ui.ui import charts, html
 from reflexion_ui.ui.wiring import QUIET, Frame
 
 SCORERS = {"human": "By your votes", "check": "By checks", "judge": "By the judge"}
+AXES = [("By question", "question"), ("By date", "date")]
 FEWEST_TO_COMPARE = 6
 
 
@@ -17,7 +18,7 @@ class ProgressTab:
     def __init__(self, server: Server, tab: gr.Tab) -> None:
         self._server = server
         with gr.Column(elem_id="progress"):
-            self._axis = gr.Radio(["By question", "By date"], value="By question", show_label=False, container=False)
+            self._axis = gr.Radio(AXES, value="question", show_label=False, container=False)
             self._trend, self._accepted = _card(
                 "accepted",
                 "Is it getting better?",
@@ -42,12 +43,12 @@ class ProgressTab:
         gr.on([tab.select, self._axis.input], self._draw, self._axis, drawn, **QUIET)
 
     def _draw(self, axis: str) -> Frame:
-        system, by_date = self._server.session().system, axis == "By date"
+        system, by_date = self._server.session().system, axis == "date"
         turns = sorted((turn for chat in system.chats.all() for turn in chat.turns), key=lambda turn: turn.created_at)
-        verdicts = [verdict for turn in turns if (verdict := first_answer_accepted(turn)) is not None]
+        verdicts = [verdict for verdict in map(first_answer_accepted, turns) if verdict is not None]
         summary = system.summary()
         return {
-            self._trend: trend(verdicts),
+            self._trend: _trend(verdicts),
             self._accepted: charts.acceptance(turns, by_date),
             self._retries: _retries(summary),
             self._scores: charts.trajectories(turns, by_date),
@@ -57,7 +58,7 @@ class ProgressTab:
         }
 
 
-def trend(verdicts: Sequence[bool]) -> str:
+def _trend(verdicts: Sequence[bool]) -> str:
     """The latest verdicts on first answers, against as many before them."""
     if not verdicts:
         return "Rate or correct some answers to find out."

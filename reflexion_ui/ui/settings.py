@@ -10,12 +10,11 @@ from reflexion_ui.server import Server
 from reflexion_ui.ui import html
 from reflexion_ui.ui.wiring import LATEST, ONCE, QUIET, Frame, warning_of_errors
 
-RETRIES = {"If there is something new to go on": None, "Always": True, "Never": False}
+RETRY_CHOICES = [("If there is something new to go on", "auto"), ("Always", "always"), ("Never", "never")]
+RETRIES = {"auto": None, "always": True, "never": False}
 TEXTS = ("system_prompt", "hand_over", "roles")  # one that cannot be used is kept as a draft
-SAVED, UNSAVED = (
-    "Saved when you leave the box.",
-    "**Not in force yet.** It is kept, and is tried when you leave the box.",
-)
+SAVED = "Saved when you leave the box."
+UNSAVED = "**Not in force yet.** It is kept, and is tried when you leave the box."
 NOT_RESET = {"rubric", "roles", "grounded"}
 WIDTH = 240  # so that a phone has one control in each row
 ROLE = """# For example:
@@ -60,7 +59,7 @@ def build(server: Server, app: gr.Blocks, tab: gr.Tab) -> None:
                 label="Automatic reflection", info="Off: only your feedback starts a reflection and a retry."
             )
         controls["auto_retry"] = gr.Radio(
-            list(RETRIES),
+            RETRY_CHOICES,
             label="Retry after a low score",
             info="Otherwise the score gets its reflection, and you start the retry.",
         )
@@ -108,7 +107,7 @@ def build(server: Server, app: gr.Blocks, tab: gr.Tab) -> None:
             if name in TEXTS:
                 value = gr.update(value=value, info=SAVED if value == getattr(options, name) else UNSAVED)
             elif name == "auto_retry":
-                value = next(label for label, meaning in RETRIES.items() if meaning is value)
+                value = next(choice for choice, meaning in RETRIES.items() if meaning is value)
             frame[controls[name]] = value
         return frame
 

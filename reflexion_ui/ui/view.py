@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from gradio.context import LocalContext
 
@@ -16,7 +16,7 @@ from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.turns import Turn
 from reflexion_ui.server.sessions import Session
 from reflexion_ui.system import feedback
-from reflexion_ui.ui import effects
+from reflexion_ui.text import lexical
 from reflexion_ui.ui.wiring import TabState
 
 LISTED = 50
@@ -53,7 +53,6 @@ class Page(TabState):
     """A question that failed, on its way back to the box."""
     located: bool = False
     told_of_review: bool = False
-    has_opened_inbox: bool = False
 
     def open(self, conversation_id: str | None, turn_id: str | None = None) -> None:
         self.conversation_id, self.turn_id, self.comparing, self.located = conversation_id, turn_id, None, True
@@ -61,9 +60,10 @@ class Page(TabState):
             self.unfolded.add(turn_id)
 
     def locate(self) -> None:
-        """The browser's address names what is open. So it is known after a reload, and after the server's restart."""
+        """Opens what the browser's address names, as after a reload or the server's restart."""
         if not self.located:
-            self.open(*map(dict(LocalContext.request.get().query_params).get, ("chat", "turn")))
+            address = dict(LocalContext.request.get().query_params)
+            self.open(address.get("chat"), address.get("turn"))
 
     @contextlib.contextmanager
     def reporting(self, session: Session) -> Iterator[None]:
@@ -72,7 +72,17 @@ class Page(TabState):
             yield
 
 
+class Effect(NamedTuple):
+    """What a correction did to an earlier lesson."""
+
+    kind: Literal["amends", "supersedes", "stray", "undecided", "kept"]
+    earlier: Lesson
+    correction: Lesson
+
+
 class View:
+    """One conversation as it stands, with what the templates ask about it."""
+
     takes_feedback = True
 
     def __init__(self, session: Session, page: Page, publishes: bool = False) -> None:
@@ -88,7 +98,7 @@ class View:
         return turn.id == self.turns[-1].id
 
     def shown(self, turn: Turn) -> list[Attempt]:
-        """An older turn is folded to its best attempt."""
+        """The attempts to draw. An older turn is folded to its best one."""
         if self.is_latest(turn) or turn.id in self.page.unfolded or not turn.attempts:
             return list(turn.attempts)
         in_sight = {*self.page.touched, turn.attempts[-1].id} if turn.id in self.runs else self.page.touched
@@ -105,16 +115,41 @@ class View:
     def taught_by(self, attempt: Attempt) -> list[Lesson]:
         return list(self._taught[attempt.id].values())
 
-    def effects(self, turn: Turn, attempt: Attempt) -> list[effects.Effect]:
-        return effects.of_correction(self.system.curation, turn, attempt, self.taught_by(attempt), turn.id in self.runs)
+    def effects(self, turn: Turn, attempt: Attempt) -> list[Effect]:
+        """What its correction did to the lessons that it was given, and to any that it amends or supersedes."""
+        corrections = [one for one in self.taught_by(attempt) if one.origin == "person" and one.status == "active"]
+        if not (attempt.feedback and attempt.rejected and corrections):
+            return []
+        known = {**self.system.curation.shared(), **self.system.curation.all()}
+        found: dict[str, Effect] = {}
+        for correction in corrections:
+            for key in known.keys() & correction.amends:
+                found[key] = Effect("amends", known[key], correction)
+            for key in known.keys() & correction.other_answers:
+                found[key] = Effect("supersedes", known[key], correction)
+        correction = max(corrections, key=lambda one: one.is_fact)
+        for key in (one.id for one in turn.given(attempt) if one.id in known and one.id not in found):
+            if key in correction.compatible:
+                found[key] = Effect("kept", known[key], correction)
+            elif key in attempt.feedback.strays:
+                found[key] = Effect("stray", known[key], correction)
+            elif _may_be_corrected(known[key], attempt, correction) and turn.id not in self.runs:
+                found[key] = Effect("undecided", known[key], correction)
+        shown = [effect for effect in found.values() if effect.earlier.status in ("active", "superseded")]
+        return sorted(shown, key=lambda effect: (effect.earlier.created_at, effect.earlier.id))  # a click moves none
 
     def to_forget(self, turn: Turn, attempt: Attempt) -> list[Lesson]:
-        return effects.to_forget(self.system.curation, turn, attempt)
+        """The lessons that its comment may ask to forget: those that it rested on, or that its turn taught."""
+        if not (attempt.feedback and attempt.feedback.forgets):
+            return []
+        stored = self.system.curation.all()
+        keys = dict.fromkeys(one.id for one in (*self.system.curation.taught_by(turn), *turn.rests_on(attempt)))
+        return [stored[key] for key in keys if key in stored and stored[key].status in ("active", "deleted")]
 
     def was_guessed(self, turn: Turn, attempt: Attempt) -> bool:
-        """Its correction came from the chat box, and can still be made a question."""
+        """Whether its correction came from the chat box, and can still be made a question."""
         taken = feedback.reversible(turn)
-        return bool(taken and taken.attempt_id == attempt.id and self.is_latest(turn))
+        return taken is not None and taken.attempt_id == attempt.id and self.is_latest(turn)
 
     def status(self, lesson: Lesson) -> str:
         """What has become of a lesson since it was recalled."""
@@ -130,10 +165,12 @@ class View:
     def draft(self, turn: Turn, attempt: Attempt | None, part: str) -> str | None:
         """The text so far, if this part of this attempt is under way."""
         working = self.runs.get(turn.id)
-        wanted = attempt.id if attempt else None, part
-        if working and working.part == "step" and attempt and working.attempt_id == attempt.id:
-            return "" if part == ("answer" if attempt.finish == "interrupted" else "score") else None
-        return working.text if working and (working.attempt_id, working.part) == wanted else None
+        if not working or working.attempt_id != (attempt.id if attempt else None):
+            return None
+        if working.part == "step" and attempt:  # its text is drawn among the steps
+            step_of = "answer" if attempt.finish == "interrupted" else "score"
+            return "" if part == step_of else None
+        return working.text if working.part == part else None
 
     def is_being_written(self, turn: Turn, attempt: Attempt) -> bool:
         return turn.id in self.runs and attempt.finish == "interrupted" and not attempt.text
@@ -145,7 +182,9 @@ class View:
 
     def activity(self, turn: Turn) -> str:
         working = self.runs.get(turn.id)
-        return working.status or working.title or ACTIVITIES[working.part] if working else "Thinking"
+        if not working:
+            return "Thinking"
+        return working.status or working.title or ACTIVITIES[working.part]
 
     @cached_property
     def _taught(self) -> dict[str | None, dict[str, Lesson]]:
@@ -166,3 +205,10 @@ class FinishedView(View):
 
     def status(self, lesson: Lesson) -> str:
         return lesson.status
+
+
+def _may_be_corrected(earlier: Lesson, attempt: Attempt, correction: Lesson) -> bool:
+    """Every rule is in every prompt, so one is worth naming only if the answer repeated some of it."""
+    if earlier.is_fact:
+        return correction.is_fact
+    return not lexical.long_terms(earlier.text).isdisjoint(lexical.long_terms(attempt.text))

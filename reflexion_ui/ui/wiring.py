@@ -51,7 +51,7 @@ class TabState:
 
 @contextlib.contextmanager
 def warning_of_errors(session: Session) -> Iterator[None]:
-    """For a part of the page that has no place of its own to show one."""
+    """Shows an error as a toast, for a part of the page that has no place of its own for one."""
     try:
         yield
     except ReflexionError as error:
@@ -95,7 +95,7 @@ def redraw_after(events: list[Any], draw: Callable[..., Iterator[Any]], inputs: 
 
 
 def nothing() -> None:
-    """For an event that only calls for a redraw."""
+    """The handler of an event that only calls for a redraw."""
 
 
 def keep_drafts(app: gr.Blocks, boxes: list[gr.Textbox]) -> None:
