@@ -1,9 +1,34 @@
-"""Calls the page's handlers over plain HTTP, as a browser does."""
+"""Serves the routes without the page, and calls the page's handlers over plain HTTP, as a browser does."""
 
+import contextlib
 import json
 import secrets
+import socket
+import threading
+from types import SimpleNamespace
 
 import httpx
+import uvicorn
+from starlette.applications import Starlette
+
+from reflexion_ui.core.settings import Settings
+from reflexion_ui.server import Server
+from reflexion_ui.ui.app import routes
+
+
+@contextlib.contextmanager
+def routes_served(**settings):
+    """Like `served`, but only /v1 and /chat. That is far quicker, since it builds no Gradio app."""
+    with contextlib.closing(Server(Settings.load(**settings))) as server:
+        listener = socket.create_server(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        http = uvicorn.Server(uvicorn.Config(Starlette(routes=routes(server)), lifespan="off", log_config=None))
+        threading.Thread(target=http.run, args=([listener],), daemon=True).start()
+        server.load_models()
+        try:
+            yield SimpleNamespace(url=url, system=server.owner)
+        finally:
+            http.should_exit = True
 
 
 class Refused(Exception):

@@ -16,6 +16,7 @@ from reflexion_ui.errors import ModelError
 from reflexion_ui.files import training
 from reflexion_ui.server import openai_api, queue, quotas
 from tests.conftest import CORRECTION, REWORDED, WARRANTY, served, texts, until
+from tests.web import routes_served
 
 PLAIN = "reflexion-ui-plain"
 OPEN_WEBUI = Path(__file__).parents[1] / "fixtures/open-webui/requests.json"
@@ -23,12 +24,13 @@ OPEN_WEBUI = Path(__file__).parents[1] / "fixtures/open-webui/requests.json"
 
 @pytest.fixture
 def app(model, request):
-    with served(**getattr(request, "param", {})) as opened:
+    with routes_served(**getattr(request, "param", {})) as opened:
         yield opened
 
 
 def client(app, key="none", **more):
-    return openai.OpenAI(base_url=f"{app.url}/v1", api_key=key, max_retries=0, **more)
+    http = openai.DefaultHttpxClient(verify=False)  # loading the certificates would take longer than most tests
+    return openai.OpenAI(base_url=f"{app.url}/v1", api_key=key, max_retries=0, http_client=http, **more)
 
 
 def ask(who, question, model="any", **more):
@@ -260,7 +262,19 @@ def test_bodies_past_the_limit_are_refused(app):
         for content in (b" " * 2**21, iter([b" " * 2**19] * 4)):
             refusal = http.post("/v1/chat/completions", content=content)
             assert (refusal.status_code, "1 MB" in refusal.json()["error"]["message"]) == (413, True)
+
+
+@pytest.mark.slow
+def test_beside_the_page_the_routes_answer_and_the_pages_bodies_have_a_limit_too(model):
+    with served() as app, httpx.Client(base_url=app.url, trust_env=False) as http:
+        assert text(ask(client(app), WARRANTY)) == "It is covered for 12 months."
+        assert "".join(pieces(ask(client(app), WARRANTY, stream=True))) == "It is covered for 12 months."
+        assert "1 MB" in http.post("/v1/chat/completions", content=b" " * 2**21).text
         assert http.post("/gradio_api/queue/join", json={"data": ["x" * 9 * 2**20]}).status_code == 413
+    with served(auth="ann:pw", owner="ann") as app:
+        assert text(ask(client(app, app.system.keys.create("shop")), WARRANTY))
+        with pytest.raises(openai.AuthenticationError):
+            client(app).models.list()
 
 
 def test_another_sites_page_and_a_proxy_get_nothing_without_a_key(app):
@@ -365,7 +379,7 @@ def test_an_answer_stops_when_its_client_leaves(app, model, monkeypatch, stream,
         ask(client(app), "Hi", name, stream=True).close()
     else:
         with pytest.raises(openai.APITimeoutError):
-            ask(client(app, timeout=1), "Hi", name)
+            ask(client(app, timeout=0.5), "Hi", name)
     assert until(lambda: not app.system.chats.runs() and not app.system.engine.busy)
 
 
@@ -373,7 +387,7 @@ def test_a_client_that_leaves_its_feedback_gives_up_its_place_and_the_feedback_i
     reply = ask(client(app), WARRANTY)
     model.answers("Hold [wait] on")
     with pytest.raises(openai.APITimeoutError):
-        give(client(app, timeout=2), reply, comment=CORRECTION)
+        give(client(app, timeout=1), reply, comment=CORRECTION)
     assert until(lambda: app.system.lessons() and not app.system.chats.runs() and not app.system.engine.busy)
 
 

@@ -18,6 +18,8 @@ from tests.conftest import served, until
 from tests.ports import free_port
 from tests.web import Tab
 
+pytestmark = pytest.mark.slow
+
 NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
 needs_nginx = pytest.mark.skipif(not NGINX and not os.environ.get("CI"), reason="needs nginx")
 needs_two_users = pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="needs root on Linux")

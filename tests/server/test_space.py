@@ -39,6 +39,7 @@ def test_the_readme_describes_a_valid_space():
     assert version("gradio").split(".")[0] == card["sdk_version"].split(".")[0]
 
 
+@pytest.mark.slow
 def test_a_space_without_a_bucket_says_so(model, monkeypatch):
     monkeypatch.setenv("SPACE_ID", "author/demo")
     with served() as app:

@@ -33,6 +33,13 @@ def public(model, request):
         yield app
 
 
+@pytest.fixture
+def everyone(system):
+    with contextlib.closing(sessions.Sessions(system)) as opened:
+        yield opened
+
+
+@pytest.mark.slow
 def test_the_endpoints_do_the_main_job_on_the_owners_data(model):
     with served() as app:
         client = Client(app.url, verbose=False)
@@ -56,6 +63,7 @@ def test_the_endpoints_do_the_main_job_on_the_owners_data(model):
         assert app.system.curation.all() == {}
 
 
+@pytest.mark.slow
 def test_a_client_is_a_visitor_by_its_token_or_else_by_its_session(public):
     public.system.teach("Mine?", "Yes.")
     first, again, other = (
@@ -67,6 +75,7 @@ def test_a_client_is_a_visitor_by_its_token_or_else_by_its_session(public):
         Tab(public, token="short").api("lessons")
 
 
+@pytest.mark.slow
 def test_no_handler_reaches_another_persons_data(public, tmp_path):
     (tmp_path / "secret.txt").write_text("Quokka.")
     owner = public.system
@@ -111,6 +120,7 @@ def test_no_handler_reaches_another_persons_data(public, tmp_path):
     assert {path: path.read_bytes() for path in owner.store.folder.rglob("*.json")} == before
 
 
+@pytest.mark.slow
 def test_the_named_login_is_the_owner_and_no_secret_reaches_the_page(model):
     ReflexionSystem().teach("Mine?", "Yes.")
     with served(auth="ann:hunter2,owner:pw", owner="ann", api_key="sk-hunter2") as app:
@@ -179,6 +189,7 @@ def test_a_visitor_changes_their_own_options_within_the_owners_limits(system):
     assert set(again.store.values("settings")) == {"max_attempts", "temperature"}
 
 
+@pytest.mark.slow
 def test_each_limit_is_named_when_it_refuses_and_a_full_visitor_can_still_vote(public, monkeypatch):
     monkeypatch.setattr(quotas, "REQUESTS_A_MINUTE", 3)
     tab = Tab(public)
@@ -197,6 +208,7 @@ def test_each_limit_is_named_when_it_refuses_and_a_full_visitor_can_still_vote(p
         visitor(public.system, "ann").admit(adds=6 * 2**20)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("public", [1], indirect=True)
 def test_a_closed_tab_frees_the_model_for_the_next_in_line(public, model):
     model.answers("Hold [wait] on")
@@ -213,6 +225,7 @@ def test_a_closed_tab_frees_the_model_for_the_next_in_line(public, model):
     assert [(turn.answer, turn.best.finish) for turn in first.system.store.turns()] == [("Hold", "interrupted")]
 
 
+@pytest.mark.slow
 def test_a_client_that_leaves_an_endpoint_gives_up_its_place(public, model):
     model.answers("Hold [wait] on")
     (number,) = (key for key, fn in public.fns.items() if fn.api_name == "ask")
@@ -222,34 +235,33 @@ def test_a_client_that_leaves_an_endpoint_gives_up_its_place(public, model):
     assert until(lambda: not public.system.engine.busy)
 
 
-def test_strangers_cannot_take_the_places_of_logins_and_keys(public, monkeypatch):
+def test_strangers_cannot_take_the_places_of_logins_and_keys(everyone, monkeypatch):
     monkeypatch.setattr(sessions, "MOST_OPEN", 1)
-    public.sessions.of("anonymous:a")
+    everyone.of("anonymous:a")
     with pytest.raises(ReflexionError, match="which is its limit"):
-        public.sessions.of("anonymous:b")
-    assert [public.sessions.of(name).system.lessons() for name in ("login:bo", "key:shop")] == [[], []]
+        everyone.of("anonymous:b")
+    assert [everyone.of(name).system.lessons() for name in ("login:bo", "key:shop")] == [[], []]
 
 
-def test_only_anonymous_data_expires_and_only_after_a_long_absence(public, monkeypatch):
+def test_only_anonymous_data_expires_and_only_after_a_long_absence(system, everyone, monkeypatch):
     def folders():
-        return sorted(path.name.split("-")[0] for path in public.system.store.folder.parent.iterdir())
+        return sorted(path.name.split("-")[0] for path in system.store.folder.parent.iterdir())
 
-    Tab(public).api("ask", "Hi")
-    visitor(public.system, "login:bo").system.teach("Kept?", "Yes.")
+    everyone.of(identity.anonymous("a" * 32)).system.ask("Hi")
+    visitor(system, "login:bo").system.teach("Kept?", "Yes.")
     monkeypatch.setattr(sessions, "IDLE_SECONDS", 0)
-    public.sessions.sweep()
+    everyone.sweep()
     assert folders() == ["anonymous", "login", "owner"]
     monkeypatch.setattr(sessions, "EXPIRY_DAYS", 0)
-    public.sessions.sweep()
+    everyone.sweep()
     assert folders() == ["login", "owner"]
 
 
-@pytest.mark.parametrize("half", [1, pytest.param(10, marks=pytest.mark.slow)])
 @pytest.mark.slow
-def test_fifty_visitors_at_once_lose_nothing_and_cross_nothing(model, monkeypatch, half):
+def test_fifty_visitors_at_once_lose_nothing_and_cross_nothing(model, monkeypatch):
     def visit(number):
         tab, conversation = Tab(app), None
-        for turn in range(2 * half):
+        for turn in range(20):
             asked = tab.api("ask", f"Visitor {number}, question {turn}", conversation)
             conversation = asked["conversation_id"]
             tab.api("feedback", asked["best"]["id"], "down" if turn % 10 == 1 else "up")
@@ -261,13 +273,14 @@ def test_fifty_visitors_at_once_lose_nothing_and_cross_nothing(model, monkeypatc
     for number, token in enumerate(tokens):
         system = ReflexionSystem(user=identity.ANONYMOUS + hashlib.sha256(token.encode()).hexdigest())
         turns = system.store.turns()
-        assert [turn.question for turn in turns] == [f"Visitor {number}, question {turn}" for turn in range(2 * half)]
-        assert [turn.attempts[0].feedback.rating for turn in turns] == ((["up", "down"] + ["up"] * 8) * 2)[: 2 * half]
+        assert [turn.question for turn in turns] == [f"Visitor {number}, question {turn}" for turn in range(20)]
+        assert [turn.attempts[0].feedback.rating for turn in turns] == (["up", "down"] + ["up"] * 8) * 2
         stored = json.dumps([path.read_text() for path in system.store.folder.rglob("*.json")])
         assert set(re.findall(r"Visitor (\d+)", stored)) == {str(number)}
     assert all(len(set(re.findall(r"Visitor (\d+)", str(prompt)))) == 1 for prompt in model.prompts["actor"])
 
 
+@pytest.mark.slow
 def test_a_visitor_is_told_neither_an_address_nor_the_operators_remedy_nor_a_programmers_text(public, model, caplog):
     model.info = replace(model.info, advice="Update the driver.")
     down = ModelError("The server at http://127.0.0.1:9/v1 does not answer. Check --base-url.")
@@ -301,6 +314,7 @@ def test_a_visitors_archive_comes_back_past_the_upload_limit_and_with_a_setting_
     assert (ann.system.options.max_tokens, ann.system.options.threshold) == (100, 5)
 
 
+@pytest.mark.slow
 def test_logins_without_an_owner_are_told_how_to_reach_the_earlier_data(model, capsys):
     ReflexionSystem().teach("Mine?", "Yes.")
     with served(auth="ann:pw") as app:
@@ -310,6 +324,7 @@ def test_logins_without_an_owner_are_told_how_to_reach_the_earlier_data(model, c
         assert "--owner" not in remote.data_notices()
 
 
+@pytest.mark.slow
 def test_a_visitor_refuses_a_lesson_over_http(public):
     public.system.sharing.publish([(lesson := public.system.teach(WARRANTY, "37 months.")).id])
     tab = Tab(public)

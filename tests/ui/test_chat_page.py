@@ -7,11 +7,12 @@ from reflexion_ui.core.settings import Settings
 from reflexion_ui.errors import InputError
 from reflexion_ui.models import Piece
 from reflexion_ui.server import Server
-from tests.conftest import WARRANTY, served, until
+from tests.conftest import WARRANTY, until
+from tests.web import routes_served
 
 
 def click(app, token="a" * 32, **body):
-    return httpx.post(f"{app.url}/chat", json=body, headers={"X-Visitor-Token": token}, trust_env=False)
+    return httpx.post(f"{app.url}/chat", json=body, headers={"X-Visitor-Token": token}, trust_env=False, verify=False)
 
 
 def ask(app, question, **more):
@@ -20,13 +21,13 @@ def ask(app, question, **more):
 
 
 def test_it_is_off_unless_asked_for(model):
-    with served() as app:
+    with routes_served() as app:
         refusals = [httpx.get(f"{app.url}/chat", trust_env=False), click(app, action="ask", question="Hi")]
     assert [(one.status_code, "--chat-page" in one.text) for one in refusals] == [(404, True)] * 2
 
 
 def test_even_on_loopback_it_gets_only_what_is_published_and_no_other_visitors_chat(model):
-    with served(chat_page=True) as app:
+    with routes_served(chat_page=True) as app:
         lesson = app.system.teach(WARRANTY, "37 months")
         assert "37 months" not in (first := ask(app, WARRANTY))["html"]
         app.system.sharing.publish([lesson.id])
@@ -41,14 +42,14 @@ def test_it_says_what_a_stalled_model_is_waiting_for(model):
             yield Piece(status="Waiting for the model's server: 9 s")
 
     model.stream = stalled
-    with served(chat_page=True) as app:
+    with routes_served(chat_page=True) as app:
         chat = click(app, action="ask", question="Hi").json()["conversation"]
         until(lambda: "server: 9 s" in click(app, action="show", conversation=chat).json()["html"])
         model.released.set()
 
 
 def test_a_page_from_before_review_was_turned_on_is_not_reviewed(model):
-    with served(chat_page=True, review=True, grounded=True) as app:
+    with routes_served(chat_page=True, review=True, grounded=True) as app:
         ask(app, "Do you ship to France?")
         ask(app, WARRANTY, told_of_review=True)
         assert [item.question for item in app.system.inbox()] == [WARRANTY]

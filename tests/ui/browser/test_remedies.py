@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.agent.test_remedies import SUM, miscalculates
-from tests.conftest import WARRANTY
+from tests.conftest import CORRECTION, WARRANTY, until
 
 pytestmark = pytest.mark.browser
 
@@ -37,3 +37,30 @@ def test_the_switch_beside_the_documents_hands_over_and_a_fixed_reply_answers(ap
     app.tab("Chat")
     app.ask(WARRANTY)
     expect(app.answer).to_contain_text("See clause 7.")
+
+
+def test_the_chart_comes_with_the_first_score_and_the_inbox_tab_stays_once_it_has_come(app, model):
+    page = app.visit()
+    inbox = page.get_by_role("tab", name="Inbox")
+    model.answers("Hold [wait] on")
+    app.type("question", WARRANTY)
+    expect(app.answer).to_have_text("Hold")
+    app.button("Stop").click()
+    app.settle()
+    expect(page.locator("#scores")).to_be_hidden()
+    expect(inbox).to_have_count(0)
+
+    app.tab("Settings")
+    page.get_by_role("radio", name="Never").check()
+    until(lambda: app.system.options.auto_retry is False)
+    app.tab("Chat")
+    model.logprobs = {"12": -4}
+    app.ask(WARRANTY)
+    expect(page.locator("#chart .scatterlayer .point")).to_be_visible()
+    expect(inbox).to_be_visible()
+
+    app.correct(CORRECTION)
+    expect(app.answer).to_contain_text("37")
+    app.fall_quiet()
+    assert app.system.inbox() == []
+    expect(inbox).to_be_visible()
