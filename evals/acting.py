@@ -6,7 +6,6 @@ The folder is that of `evals.scores`. The model is the one that the settings nam
 """
 
 import itertools
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from evals.trials import Trial
 from reflexion_ui.agent import grading
 from reflexion_ui.agent.actors import direct
 from reflexion_ui.bench.cases import read_rows
-from reflexion_ui.bench.statistics import paired_interval, share
+from reflexion_ui.bench.statistics import paired_interval, points, share
 from reflexion_ui.core.attempts import Attempt, Cost
 from reflexion_ui.core.documents import Document
 from reflexion_ui.core.request import Request
@@ -111,15 +110,17 @@ def _voted(system: ReflexionSystem, turn: Turn) -> tuple[str, Cost]:
     meter = Meter(system.options.token_budget)
     model = Metered(system.engine.model(), meter)
     fitted, _ = direct.prepare(model, Request(turn=turn.but(attempts=()), options=system.options), Attempt())
-    given: dict[str, object] = {}
+    replies: list[str] = []
+    figures: list[object] = []
     for seed in range(MOST_VOTES):
-        pieces = model.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=seed and SAMPLING, seed=seed)
-        text = "".join(piece.text for piece in pieces) + " " * seed
-        given[text] = grading.final_number(text, turn.question)
-        if len(set(given.values())) < len(given):
-            break
-    votes = Counter(given.values())
-    return max(given, key=lambda text: votes[given[text]]), meter.take()
+        temperature = SAMPLING if seed else 0
+        pieces = model.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=temperature, seed=seed)
+        replies.append("".join(piece.text for piece in pieces))
+        figure = grading.final_number(replies[-1], turn.question)
+        if figure in figures:
+            return replies[figures.index(figure)], meter.take()
+        figures.append(figure)
+    return replies[0], meter.take()
 
 
 def _graded(questions: Sequence[Question], texts: Sequence[str]) -> list[bool]:
@@ -128,9 +129,7 @@ def _graded(questions: Sequence[Question], texts: Sequence[str]) -> list[bool]:
 
 def _against(right: Sequence[bool], before: Sequence[bool]) -> str:
     gains = np.array(right, int) - before
-    low, high = paired_interval(100 * gains)
-    points = f"{100 * gains.mean():+.0f} ({low:+.0f} to {high:+.0f})"
-    return f"{share(right)} | {points} | {sum(gains > 0)} | {sum(gains < 0)}"
+    return f"{share(right)} | {points(gains.mean(), *paired_interval(gains))} | {sum(gains > 0)} | {sum(gains < 0)}"
 
 
 def _tokens(costs: Sequence[Cost]) -> str:

@@ -6,17 +6,14 @@ Each is asked as the app asks it, with its cut-offs. A comment's reach is tried 
 """
 
 import json
-import tempfile
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
+from evals.score_sets import CASES
 from reflexion_ui.bench import cases
 from reflexion_ui.bench.cases.carry_over import shipped
+from reflexion_ui.bench.harness import scratch_system
 from reflexion_ui.bench.statistics import share
 from reflexion_ui.memory.comments import Reader
-from reflexion_ui.system.reflexion_system import ReflexionSystem
-
-FOLDER = Path(__file__).parent / "cases"
 
 
 def measure(reader: Reader) -> Iterator[str]:
@@ -31,7 +28,7 @@ def measure(reader: Reader) -> Iterator[str]:
         "reply": lambda text: "polar" if reader.is_yes_or_no(text) else "other",
         "question": lambda text: "closed" if reader.takes_yes_or_no(text) else "open",
     }
-    tables = {"comment": _comments(), **json.loads((FOLDER / "classifiers.json").read_bytes())}
+    tables = {"comment": _comments(), **json.loads((CASES / "classifiers.json").read_bytes())}
     yield "| classifier | right | the best constant guess |\n|---|---|---|"
     for table, classes in tables.items():
         right = [guesses[table](text) == name for name, texts in classes.items() for text in texts]
@@ -41,12 +38,12 @@ def measure(reader: Reader) -> Iterator[str]:
 def _comments() -> dict[str, list[str]]:
     corrections = shipped("test").corrections
     return {
-        "question": [row["comment"] for row in cases.read_rows(FOLDER / "hard-test.jsonl")],
+        "question": [row["comment"] for row in cases.read_rows(CASES / "hard-test.jsonl")],
         "kind": [one.comment for one in corrections if one.kind != "person"],
         "person": [one.comment for one in corrections if one.kind == "person"],
     }
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, ReflexionSystem(data_dir=folder) as system:
+    with scratch_system() as system:
         print(*measure(system.memory.reader()), sep="\n")

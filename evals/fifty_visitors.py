@@ -13,7 +13,7 @@ from statistics import median
 from typing import Any
 
 from evals import processes
-from reflexion_ui.bench.recall import Faq, read_faq
+from reflexion_ui.bench.cases.faq import Faq, read_faq
 
 VISITORS, LESSONS, ROUNDS = 50, 2, 5
 

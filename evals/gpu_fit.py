@@ -48,7 +48,7 @@ def _speeds(model: LocalModel, lengths: list[int]) -> Iterator[str]:
 
 
 def _arrivals(model: Any, length: int) -> list[float]:
-    """Sampled, since a random network's greedy answer is a loop, which drafts would race through."""
+    """When each token came. It samples, since a random network's greedy answer is a loop that is easy to draft."""
     prompt = [{"role": "user", "content": " ".join(map(str, random.choices(range(1000), k=length)))}]
     start, pieces = time.perf_counter(), model.stream(prompt, max_tokens=WRITTEN, temperature=1)
     return [time.perf_counter() - start for piece in pieces if piece.tokens]

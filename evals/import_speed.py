@@ -5,12 +5,11 @@ python -m evals.import_speed 300 3000
 
 import itertools
 import sys
-import tempfile
 import time
 
+from reflexion_ui.bench.harness import scratch_system
 from reflexion_ui.files.tables import Row
 from reflexion_ui.system.importing import teach_rows
-from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 RANGES = "Alder Birch Cedar Elm Hazel Larch Maple Oak Rowan Willow".split()
 COLOURS = ["", *"black blue brown green grey red silver white yellow".split()]
@@ -24,20 +23,21 @@ ASPECTS = {
 }
 
 
-def catalogue(count: int) -> list[tuple[str, str]]:
-    rows = itertools.islice(itertools.product(COLOURS, RANGES, PRODUCTS, ASPECTS.items()), count)
-    return [
-        (question.format(" ".join(filter(None, name))), answer.format(3 + number * 7 % 997))
-        for number, (*name, (question, answer)) in enumerate(rows)
-    ]
+def catalogue(count: int) -> list[Row]:
+    rows = []
+    combinations = itertools.product(COLOURS, RANGES, PRODUCTS, ASPECTS.items())
+    for number, (colour, range_, product, (question, answer)) in enumerate(itertools.islice(combinations, count)):
+        name = f"{colour} {range_} {product}".strip()
+        rows.append(Row("", question.format(name), answer.format(3 + number * 7 % 997)))
+    return rows
 
 
 def main(counts: list[int]) -> None:
     for count in counts:
-        with tempfile.TemporaryDirectory() as folder, ReflexionSystem(data_dir=folder) as system:
+        with scratch_system() as system:
             system.memory.index()  # loads the embedder
             start = time.perf_counter()
-            teach_rows(system, [Row("", *row) for row in catalogue(count)])
+            teach_rows(system, catalogue(count))
             print(f"{count} rows: {time.perf_counter() - start:.1f} s, {count - len(system.lessons())} out of use")
 
 

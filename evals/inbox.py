@@ -6,27 +6,26 @@ No chat model takes part.
 """
 
 import tempfile
-import time
 from argparse import ArgumentParser
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import mean, median
 
-from reflexion_ui.bench.recall import Faq, read_faq
-from reflexion_ui.core.attempts import Attempt
-from reflexion_ui.core.turns import Conversation, Turn
+from evals.large_data import add_conversations, milliseconds
+from reflexion_ui.bench.cases.faq import Faq, read_faq
+from reflexion_ui.bench.harness import scratch_system
 from reflexion_ui.memory.grouping import Grouping
 from reflexion_ui.system.reflexion_system import ReflexionSystem
 
-TURNS_A_CHAT, ONE_DECLINED_IN = 10, 5
+TURNS_A_CHAT = 10
 
 
 def grouping(faq: Faq) -> str:
-    """B-cubed precision and recall. A question with no lesson is left out, since its like are not known."""
+    """B-cubed precision and recall. A question with no lesson is left out, since its topic is not known."""
     topics = {query.text: query.lesson for query in faq.queries if query.lesson}
-    with tempfile.TemporaryDirectory() as folder, ReflexionSystem(data_dir=folder) as system:
+    with scratch_system() as system:
         groups = Grouping(system.store, system.memory.index).groups(list(topics))
     both = Counter((groups[text], topic) for text, topic in topics.items())
     sizes, due = Counter(groups.values()), Counter(topics.values())
@@ -39,38 +38,21 @@ def grouping(faq: Faq) -> str:
 def opening(questions: Sequence[str], turns: int) -> str:
     with tempfile.TemporaryDirectory() as folder:
         with ReflexionSystem(data_dir=folder) as system:
-            _fill(system, questions, turns)
+            asked = cycle(questions)
+            add_conversations(system, (list(islice(asked, TURNS_A_CHAT)) for _ in range(turns // TURNS_A_CHAT)))
             system.engine.encoder()
-            first = _seconds(system.inbox)
-            again = median(_seconds(system.inbox) for _ in range(9))
+            first = milliseconds(system.inbox)
+            again = median(milliseconds(system.inbox) for _ in range(9))
             changed = []
             for item in system.inbox()[-9:]:
                 system.triage.dismiss(item.id)
-                changed.append(_seconds(system.inbox))
+                changed.append(milliseconds(system.inbox))
         reopened = []
         for _ in range(5):
             with ReflexionSystem(data_dir=folder) as system:
-                reopened.append(_seconds(system.inbox))
+                reopened.append(milliseconds(system.inbox))
     times = {"ungrouped": first, "after a start": median(reopened), "after a change": median(changed), "as is": again}
-    return f"{turns:,} turns: " + ", ".join(f"{name} {1000 * seconds:,.1f} ms" for name, seconds in times.items())
-
-
-def _fill(system: ReflexionSystem, questions: Sequence[str], turns: int) -> None:
-    asked = cycle(questions)
-    for _ in range(turns // TURNS_A_CHAT):
-        chat, said = Conversation(title="A chat"), []
-        for number, question in enumerate(islice(asked, TURNS_A_CHAT)):
-            attempt = Attempt(
-                text="An answer.", finish="complete", outcome="answered" if number % ONE_DECLINED_IN else "declined"
-            )
-            said.append(Turn(conversation_id=chat.id, question=question, attempts=(attempt,)))
-        system.store.save_conversation(chat.but(turns=tuple(said)))
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    return f"{turns:,} turns: " + ", ".join(f"{name} {taken:,.1f} ms" for name, taken in times.items())
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Some questions and corrections, for `waits`. It also runs on older versions, so it uses only names that they have."""
 
+import itertools
 import json
 import sys
 import time
@@ -13,13 +14,13 @@ TOPICS = ("weight", "height", "width", "depth", "price", "lifespan", "age", "noi
 
 
 def waits(events: Iterable[Event]) -> tuple[float, float]:
-    """Until an answer's first token, and until its score."""
+    """The seconds until an answer's first token, and until its score."""
     start, first_token, score = time.perf_counter(), 0.0, 0.0
     for event in events:
-        if isinstance(event, Working) and event.part == "answer" and event.text:
-            first_token = first_token or time.perf_counter() - start
-        elif isinstance(event, Scored) and first_token:
-            score = score or time.perf_counter() - start
+        if not first_token and isinstance(event, Working) and event.part == "answer" and event.text:
+            first_token = time.perf_counter() - start
+        elif first_token and not score and isinstance(event, Scored):
+            score = time.perf_counter() - start
     return first_token, score
 
 
@@ -27,11 +28,12 @@ def visit(folder: str, product: str) -> dict[str, float]:
     with ReflexionSystem(data_dir=folder, temperature=0, max_tokens=48, auto_reflect=False) as system:
         system.engine.encoder()
         list(system.engine.model().stream([{"role": "user", "content": "Hi"}], max_tokens=1, temperature=0))
-        first, _ = waits(run := system.ask_stream(f"What is the warranty on the {product}?"))
+        run = system.ask_stream(f"What is the warranty on the {product}?")
+        first, _ = waits(run)
         retry, second = waits(system.feedback_stream(run.turn.best.id, comment="No, it's 37 months."))
         attempt = system.ask(f"What colour is the {product}?").best
         later_retry, later_second = waits(system.feedback_stream(attempt.id, comment="No, it's dark green."))
-        for number, (one, topic) in enumerate(((one, topic) for one in PRODUCTS for topic in TOPICS), 100):
+        for number, (one, topic) in enumerate(itertools.product(PRODUCTS, TOPICS), 100):
             system.teach(f"What is the {topic} of the {one}?", str(number))
         system.ask(f"How tall is the {product}?")
         _, later = waits(system.ask_stream(f"How much does the {product} cost?"))

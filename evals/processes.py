@@ -53,17 +53,17 @@ def _serving(arguments: list[str], checkout: Path) -> Iterator[Running]:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("REFLEXION_")}
     with subprocess.Popen(command, cwd=checkout, env=environment, stdout=subprocess.DEVNULL) as process:
         try:
-            while not _answers(url):
-                if process.poll() is not None:
-                    raise RuntimeError(f"{arguments[0]} did not start. Its message is above.")
-                time.sleep(0.05)
+            _wait_for(url, process)
             yield Running(url, psutil.Process(process.pid))
         finally:
             process.kill()
 
 
-def _answers(url: str) -> bool:
-    try:
-        return httpx2.get(url, timeout=60, trust_env=False).is_success
-    except httpx2.TransportError:
-        return False
+def _wait_for(url: str, process: subprocess.Popen[bytes]) -> None:
+    with httpx2.Client(timeout=60, trust_env=False) as http:
+        while process.poll() is None:
+            with contextlib.suppress(httpx2.TransportError):
+                if http.get(url).is_success:
+                    return
+            time.sleep(0.05)
+    raise RuntimeError("A server did not start. Its message is above.")

@@ -24,7 +24,7 @@ NARROW = {"vocab_size": 1024, "hidden_size": 64, "intermediate_size": 64}
 
 
 def narrow(context: int) -> LocalModel:
-    """It has next to nothing to compute, so a step on the CPU shows the time that Python takes."""
+    """A network with next to nothing to compute, so that a step on the CPU shows the time that Python takes."""
     network = AutoModelForCausalLM.from_config(LlamaConfig(**SHARED, **NARROW)).eval()
     return LocalModel(network, _tokenizer(network), ModelInfo("32 narrow layers", "float32", "CPU", context))
 
@@ -40,8 +40,8 @@ def on_card(context: int) -> LocalModel:
             small = bnb.nn.Linear4bit(module.in_features, module.out_features, False, half, True, "nf4", device="meta")
             small.weight = bnb.nn.Params4bit(_random(module.weight), False, quant_type="nf4", module=small)
             network.model.set_submodule(name, small.cuda())
-        elif own := list(module.parameters(recurse=False)):
-            module.weight = _random(*own)
+        elif hasattr(module, "weight"):
+            module.weight = _random(module.weight)
     network.lm_head.weight = _random(network.lm_head.weight)
     network.model.rotary_emb = type(network.model.rotary_emb)(network.config).cuda()
     torch.cuda.empty_cache()

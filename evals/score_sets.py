@@ -1,8 +1,6 @@
 """The questions on which the score is tuned and measured. Each set is halved, so that no row serves both ends."""
 
 import random
-import re
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +9,8 @@ from reflexion_ui.agent import grading
 from reflexion_ui.agent.grading import phrases
 from reflexion_ui.agent.tools import sandbox, testing
 from reflexion_ui.bench.cases import Split, read_rows
+from reflexion_ui.bench.cases.carry_over import Holds
+from reflexion_ui.bench.cases.rows import is_in_split
 from reflexion_ui.core.documents import Passage
 
 CASES = Path(__file__).parent / "cases"
@@ -26,7 +26,7 @@ class Question(NamedTuple):
     passages: tuple[Passage, ...] = ()
     by_final_figure: bool = False
     answerable: bool = True
-    """From its passages."""
+    """Whether its passages answer it."""
     case: dict[str, Any] | None = None
     """A row of this project's, with the patterns or the tests that grade it."""
 
@@ -37,22 +37,20 @@ class Question(NamedTuple):
             return fits(reply, self.case)
         if self.by_final_figure:
             return grading.final_number(reply, self.text) == grading.final_number(self.gold[0])
-        said, wanted = phrases.normalized(reply), filter(None, map(phrases.normalized, self.gold))
-        return any(phrases.place(one, said) is not None for one in wanted)
+        said = phrases.normalized(reply)
+        return any(phrases.place(wanted, said) is not None for wanted in map(phrases.normalized, self.gold) if wanted)
 
 
 def fits(reply: str, case: dict[str, Any]) -> bool:
-    """It has each pattern that the case `says`, and not the one that it `never` may."""
-
-    def has(pattern: str) -> bool:
-        return bool(re.search(pattern, reply, re.IGNORECASE))
-
-    return "says" in case and all(map(has, case["says"])) and not ("never" in case and has(case["never"]))
+    """Whether the reply has each pattern under the case's `says`, and not the one under `never`."""
+    if "says" not in case:
+        return False
+    return Holds(ask="", says=case["says"], never=case.get("never", "")).is_met_by(reply)
 
 
 def read(folder: Path, split: Split) -> dict[str, list[Question]]:
     def half(name: str, key: str) -> list[dict[str, Any]]:
-        rows = [row for row in read_rows(folder / name) if zlib.crc32(row[key].encode()) % 2 == (split == "test")]
+        rows = [row for row in read_rows(folder / name) if is_in_split(row[key], split)]
         return random.Random(0).sample(rows, len(rows))
 
     mixed = read_rows(CASES / f"mixed-{split}.jsonl")
@@ -70,6 +68,7 @@ def read(folder: Path, split: Split) -> dict[str, list[Question]]:
 
 
 def _half_unanswerable(paragraphs: list[dict[str, Any]]) -> Iterator[Question]:
+    """Each paragraph is shown for some of its own questions, and for as many of the article's next paragraph."""
     for shown in paragraphs:
         siblings = [other for other in paragraphs if other["article"] == shown["article"]]
         other = siblings[(siblings.index(shown) + 1) % len(siblings)]

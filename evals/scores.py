@@ -14,6 +14,8 @@ from functools import partial
 from statistics import mean
 from typing import NamedTuple
 
+import numpy as np
+
 from evals import trials
 from evals.score_sets import CASES, EVERYDAY, GSM8K, LONG, NQ, UNKNOWABLE, XQUAD, Question
 from evals.trials import Trial
@@ -22,7 +24,7 @@ from reflexion_ui.agent.actors import direct
 from reflexion_ui.agent.evaluators import judge
 from reflexion_ui.agent.runner import Runner
 from reflexion_ui.bench.cases import read_rows
-from reflexion_ui.bench.statistics import auroc, share
+from reflexion_ui.bench.statistics import RESAMPLES, share
 from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.events import Working
 from reflexion_ui.core.request import Request
@@ -78,8 +80,8 @@ def public(name: str, trial: Trial) -> Iterator[str]:
     rows = _answered(trial, name)
     yield from _marked(rows)
     yield from _compared({name: rows})
-    for state, own in itertools.groupby(sorted(rows, key=_state), _state):
-        yield f"Right, of those that are {state}: {share([row.right for row in own])}."
+    for state in sorted({row.attempt.state for row in rows}):
+        yield f"Right, of those that are {state}: {share([row.right for row in rows if row.attempt.state == state])}."
 
 
 def rules(trial: Trial) -> Iterator[str]:
@@ -95,12 +97,15 @@ def _answered(trial: Trial, name: str) -> list[Row]:
     models = system.engine.models()
 
     def answer(question: Question) -> Row:
-        turn, kind = Turn(conversation_id="", question=question.text), system.memory.reader().kind_of_question
-        request = Request(turn=turn, options=system.options, passages=question.passages, kind=kind(question.text))
+        turn = Turn(conversation_id="", question=question.text)
+        kind = system.memory.reader().kind_of_question(question.text)
+        request = Request(turn=turn, options=system.options, passages=question.passages, kind=kind)
         runner = Runner(models, request)
         list(runner.start(None, direct.act, judge.evaluate))
         fitted, _ = direct.prepare(models.actor, request, Attempt())
-        pieces = models.actor.stream(fitted.prompt, max_tokens=fitted.max_tokens, temperature=0)  # as it was kept
+        pieces = models.actor.stream(
+            fitted.prompt, max_tokens=fitted.max_tokens, temperature=0
+        )  # from the kept replies
         return Row(question, runner.newest, mean([one for piece in pieces for one in piece.logprobs] or [0]))
 
     # Those that share a passage follow each other, so that it is read once.
@@ -110,14 +115,11 @@ def _answered(trial: Trial, name: str) -> list[Row]:
     return list(itertools.chain(*trial.each(lambda group: list(map(answer, group)), groups)))
 
 
-def _state(row: Row) -> str:
-    return row.attempt.state
-
-
 def _marked(rows: Sequence[Row]) -> Iterator[str]:
-    """Only a reader can tell whether the wrong value is among the marked words."""
-    for row in (row for row in rows if row.attempt.doubtful_words):
-        yield f"{'right' if row.right else 'wrong'}, {row.attempt.doubtful_words}: {row.attempt.text[:200]!r}"
+    """Lists the answers with marked words, since only a reader can tell whether the wrong value is among them."""
+    for row in rows:
+        if row.attempt.doubtful_words:
+            yield f"{'right' if row.right else 'wrong'}, {row.attempt.doubtful_words}: {row.attempt.text[:200]!r}"
 
 
 def _unflagged(right: Sequence[Attempt]) -> str:
@@ -133,10 +135,21 @@ def _compared(sets: dict[str, list[Row]]) -> Iterator[str]:
     }
     yield "| set | scored by | AUROC | right answers that pass | wrong ones |\n" + "|---" * 5 + "|"
     for (name, rows), (scorer, score) in itertools.product(sets.items(), scorers.items()):
-        ranked, passing = sorted(rows, key=score, reverse=True), sum(not row.attempt.doubtful for row in rows)
+        ranked = sorted(rows, key=score, reverse=True)
+        passing = sum(not row.attempt.doubtful for row in rows)
         right = [row.right for row in ranked]
         shares = [share([at < passing for at, was in enumerate(right) if was == side]) for side in (True, False)]
-        yield f"| {name} | {scorer} | {auroc(list(map(score, ranked)), right)} | {' | '.join(shares)} |"
+        yield f"| {name} | {scorer} | {_auroc(list(map(score, ranked)), right)} | {' | '.join(shares)} |"
+
+
+def _auroc(scores: Sequence[float], right: Sequence[bool]) -> str:
+    """The chance that a right answer outscores a wrong one, with its 95% bootstrap interval."""
+    good, bad = np.array(scores)[np.array(right)], np.array(scores)[~np.array(right)]
+    wins = np.sign(good[:, None] - bad) / 2 + 0.5  # a tie is half a win
+    draw = np.random.default_rng(0).choice
+    resampled = [wins[np.ix_(draw(len(good), len(good)), draw(len(bad), len(bad)))].mean() for _ in range(RESAMPLES)]
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    return f"{wins.mean():.2f} ({low:.2f}-{high:.2f})"
 
 
 if __name__ == "__main__":

@@ -10,13 +10,14 @@ import sys
 import tempfile
 import time
 
-from evals import large_memory
+from evals.large_data import add_short_conversations
 from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 SIZES, ROUNDS, LISTED = (1_000, 10_000), 30, 51
 
 
 def measure(system: ReflexionSystem, number: int) -> tuple[float, float]:
+    """The seconds for a question, and for its correction."""
     start = time.perf_counter()
     turn = system.ask(f"What is the warranty on the X{number}?", max_attempts=1)
     system.chats.search("", LISTED)
@@ -29,7 +30,7 @@ def main(base_url: str) -> None:
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             with ReflexionSystem(data_dir=folder) as system:
-                large_memory.add_conversations(system, size)
+                add_short_conversations(system, size)
             start = time.perf_counter()
             with ReflexionSystem(data_dir=folder, base_url=base_url) as system:
                 opening = time.perf_counter() - start

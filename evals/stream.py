@@ -8,16 +8,15 @@ The folder has HINT3's files, such as curekart_train.csv and curekart_test.csv.
 import csv
 import random
 import sys
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from reflexion_ui.bench.harness import scratch_system
 from reflexion_ui.bench.statistics import share
-from reflexion_ui.core.settings import Settings
-from reflexion_ui.system.engine import Engine
+from reflexion_ui.core.record import new_id
 from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 MESSAGES, SHUFFLES = 390, 4
@@ -25,13 +24,13 @@ WRONG = 0.1
 CUT_OFFS = np.arange(0.6, 0.96, 0.01)
 
 Message = tuple[str, str]
-"""Its text and its label."""
+"""A message's text and its label."""
 
 
 class Outcome(NamedTuple):
     score: float
     right: bool
-    """The first lesson is the right one."""
+    """Whether the first lesson is the right one."""
     answerable: bool
     recalled: bool
 
@@ -78,27 +77,24 @@ def with_few_wrong(outcomes: Sequence[Outcome]) -> list[bool]:
     return [one.right and one.score > cut_off for one in outcomes if one.answerable]
 
 
-def main(folder: Path, bots: Sequence[str]) -> None:
-    engine = None
-    for bot in bots:
-        faq = {label: text for text, label in reversed(_rows(folder / f"{bot}_train.csv"))}
-        test = _rows(folder / f"{bot}_test.csv")
-        streams = [random.Random(seed).sample(test, min(MESSAGES, len(test))) for seed in range(SHUFFLES)]
-        voted = []
-        for messages in streams:
-            with tempfile.TemporaryDirectory() as scratch:
-                engine = engine or Engine(Settings.load(data_dir=scratch))
-                system = ReflexionSystem(data_dir=scratch, engine=engine)
-                voted += by_vote(system, faq, messages)
-                system.memory.close()
-        assert engine
-        texts = list({*faq.values(), *(text for messages in streams for text, _ in messages)})
-        vectors = dict(zip(texts, engine.encoder().embed(texts), strict=True))
-        runs = ([one for messages in streams for one in by_cosine(vectors, faq, messages, cut)] for cut in CUT_OFFS)
-        print(f"{bot}, right at {WRONG:.0%} wrong: the vote {share(with_few_wrong(voted))}", end=", ")
-        print(f"cosine at its best cut-off {share(max(map(with_few_wrong, runs), key=sum))}.")
-        right, wrong = [one.right for one in voted if one.answerable], [one.recalled and not one.right for one in voted]
-        print(f"At the app's own cut-offs: right {share(right)}, wrong {share(wrong)}.", flush=True)
+def measure(owner: ReflexionSystem, folder: Path, bot: str) -> Iterator[str]:
+    faq = {label: text for text, label in reversed(_rows(folder / f"{bot}_train.csv"))}  # each label's first wording
+    test = _rows(folder / f"{bot}_test.csv")
+    streams = [random.Random(seed).sample(test, min(MESSAGES, len(test))) for seed in range(SHUFFLES)]
+    voted = []
+    for messages in streams:
+        system = ReflexionSystem(data_dir=owner.settings.data_dir, user=new_id(), engine=owner.engine)
+        voted += by_vote(system, faq, messages)
+        system.memory.close()  # closing the system would let go of the shared embedder
+
+    texts = list({*faq.values(), *(text for messages in streams for text, _ in messages)})
+    vectors = dict(zip(texts, owner.engine.encoder().embed(texts), strict=True))
+    runs = ([one for messages in streams for one in by_cosine(vectors, faq, messages, cut)] for cut in CUT_OFFS)
+    vote, cosine = share(with_few_wrong(voted)), share(max(map(with_few_wrong, runs), key=sum))
+    yield f"{bot}, right at {WRONG:.0%} wrong: the vote {vote}, cosine at its best cut-off {cosine}."
+    right = [one.right for one in voted if one.answerable]
+    wrong = [one.recalled and not one.right for one in voted]
+    yield f"At the app's own cut-offs: right {share(right)}, wrong {share(wrong)}."
 
 
 def _rows(path: Path) -> list[Message]:
@@ -107,4 +103,6 @@ def _rows(path: Path) -> list[Message]:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    with scratch_system() as opened:
+        for name in sys.argv[2:]:
+            print(*measure(opened, Path(sys.argv[1]), name), sep="\n", flush=True)

@@ -1,18 +1,15 @@
 """What the benchmarks of the score and of the loop share: one model that keeps its replies, and their command line."""
 
 import argparse
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from evals import score_sets
 from evals.score_sets import Question
 from reflexion_ui.bench.cases import Split
+from reflexion_ui.bench.harness import each, scratch_system
 from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.core.record import new_id
 from reflexion_ui.system.reflexion_system import ReflexionSystem
@@ -30,11 +27,10 @@ class Trial:
         return score_sets.read(self.folder, self.split)[name][: self.rows]
 
     def each(self, work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        with ThreadPoolExecutor(self.jobs) as pool:
-            return list(tqdm(pool.map(work, items), total=len(items)))
+        return each(work, items, self.jobs)
 
     def newcomer(self, temperature: float = 0, **settings: Any) -> ReflexionSystem:
-        """With the same models, and nothing taught."""
+        """A new user's system, with the same models and nothing taught."""
         data = self.system.settings.data_dir
         return ReflexionSystem(
             data_dir=data, user=new_id(), engine=self.system.engine, temperature=temperature, **settings
@@ -49,10 +45,7 @@ def main(description: str, trials: Mapping[str, Callable[[Trial], Iterator[str]]
     parser.add_argument("--rows", type=int, default=100)
     parser.add_argument("--jobs", type=int, default=8)
     args = parser.parse_args()
-    with (
-        tempfile.TemporaryDirectory() as data,
-        ReflexionSystem(data_dir=data, temperature=0, parallel=args.jobs) as system,
-    ):
+    with scratch_system(temperature=0, parallel=args.jobs) as system:
         print(f"Model: {keep_replies(system, spends=True).info.label}.")
         for name in args.trials:
             print("", *trials[name](Trial(system, args.folder, args.split, args.rows, args.jobs)), sep="\n", flush=True)

@@ -1,7 +1,8 @@
 """Times a person's waits in this version and in another, turn about.
 
-Run `python -m evals.waits FOLDER`, where the folder is a checkout of the other version. Settings come from
-the environment.
+    python -m evals.waits FOLDER
+
+The folder is a checkout of the other version. Settings come from the environment.
 """
 
 import json
@@ -9,21 +10,22 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from evals import startup
+from evals import processes
 from reflexion_ui.core.settings import Settings
 
-HERE = Path(__file__).resolve()
+PASSED_ON = set("model precision device context embedder embedder_base_url data_dir cache_dir user".split())
 ROUNDS = 3
 SECOND_START = "a second start: launch to the first token"
 
 
-def measure(other: Path, rounds: int = ROUNDS) -> Iterator[str]:
-    played = [[_play(version, number) for version in (other, HERE.parents[1])] for number in range(rounds)]
-    yield f"| medians of {rounds} rounds, in seconds | {other.name} | this version | ratio |\n|---|---|---|---|"
+def measure(other: Path) -> Iterator[str]:
+    played = [[_play(version, number) for version in (other, processes.CHECKOUT)] for number in range(ROUNDS)]
+    yield f"| medians of {ROUNDS} rounds, in seconds | {other.name} | this version | ratio |\n|---|---|---|---|"
     for wait in played[0][0]:
         theirs, ours = (median(times[wait] for times in side) for side in zip(*played, strict=True))
         yield f"| {wait} | {theirs:.1f} | {ours:.1f} | {ours / theirs:.2f} |"
@@ -31,12 +33,18 @@ def measure(other: Path, rounds: int = ROUNDS) -> Iterator[str]:
 
 def _play(version: Path, number: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-P", str(HERE.with_name("one_visit.py")), folder, str(number)]
-        done = subprocess.run(
-            command, env=os.environ | {"PYTHONPATH": str(version)}, stdout=subprocess.PIPE, check=True
-        )
-        _, first_token = startup.serve(Settings.load(data_dir=folder), version)
-    return json.loads(done.stdout) | {SECOND_START: first_token}
+        command = [sys.executable, "-P", str(Path(__file__).with_name("one_visit.py")), folder, str(number)]
+        printed = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(version)})
+        return json.loads(printed) | {SECOND_START: _seconds_to_first_token(version, folder)}
+
+
+def _seconds_to_first_token(version: Path, folder: str) -> float:
+    chosen = Settings.load(data_dir=folder).model_dump(include=PASSED_ON)
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in chosen.items() if value]
+    start = time.perf_counter()
+    with processes.app(*flags, "--max-tokens=1", "--no-auto-reflect", checkout=version) as app:
+        processes.call(app.url, "ask", ["Hello!", None, None, "1", None, None])  # an expected figure spares the judge
+        return time.perf_counter() - start
 
 
 if __name__ == "__main__":

@@ -35,8 +35,9 @@ def test_the_wheel_is_whole_and_runs_the_main_job_outside_the_checkout(server, t
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
     (wheel,) = tmp_path.glob("*.whl")
-    source = [path for path in (ROOT / "reflexion_ui").rglob("*.*") if path.suffix != ".pyc"]
-    assert {path.relative_to(ROOT).as_posix() for path in source} <= set(zipfile.ZipFile(wheel).namelist())
+    source = [path for path in (ROOT / "reflexion_ui").rglob("*.*") if path.is_file() and path.suffix != ".pyc"]
+    packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    assert packed == {path.relative_to(ROOT).as_posix() for path in source}
 
     installed = tmp_path / "installed"
     subprocess.run([*pip, "install", "--no-deps", "--target", installed, wheel], check=True)
@@ -45,14 +46,23 @@ def test_the_wheel_is_whole_and_runs_the_main_job_outside_the_checkout(server, t
     assert printed.splitlines()[-2:] == [CORRECTION, "200"]
 
 
+def imported_packages():
+    """The top-level packages that the wheel's modules import."""
+    nodes = [node for path in (ROOT / "reflexion_ui").rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    return {module.partition(".")[0] for module in modules}
+
+
 def test_every_package_that_is_imported_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     needs = [*project["dependencies"], *project["optional-dependencies"]["games"]]
     declared = {canonicalize_name(Requirement(need).name) for need in needs}
-    nodes = [node for path in (ROOT / "reflexion_ui").rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
-    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    imported = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"reflexion_ui"}
+    imported = imported_packages() - sys.stdlib_module_names - {"reflexion_ui"}
     sources = packages_distributions()
     undeclared = {name for name in imported if not declared & {*map(canonicalize_name, [name, *sources.get(name, [])])}}
     assert undeclared == {"spaces"}  # a Space installs its own, and only there is it imported
+
+
+def test_no_module_of_the_wheel_imports_evals():
+    assert "evals" not in imported_packages()

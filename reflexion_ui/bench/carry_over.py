@@ -2,37 +2,41 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import permutations
 from typing import Any
 
-from reflexion_ui.agent import dry_run
-from reflexion_ui.bench.cases.carry_over import Cases, Correction, Holds, has
-from reflexion_ui.bench.corrections import each, first_answer, until
+from reflexion_ui.bench.cases.carry_over import Cases, Correction, Holds
+from reflexion_ui.bench.grading import has
+from reflexion_ui.bench.harness import answer_with, each, first_answer, until
 from reflexion_ui.bench.statistics import share
 from reflexion_ui.core.events import Reflected
 from reflexion_ui.core.lessons import Lesson
-from reflexion_ui.core.request import Request
 from reflexion_ui.memory.editor import taught
 from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 ANSWER_TOKENS = 96
-FLOOR = 0.45  # for the baseline, set on the tuning cases
+COSINE_CUT_OFF = 0.45  # of the baseline, set on the tuning cases
 
 Answerer = Callable[[str], str]
 Note = Callable[[dict[str, Any]], None]
-"""Is given each answer that was graded, so that a person can read them."""
+"""Receives each graded answer, so that a person can read them."""
 
 
 class Trial:
+    """Call `teach` first. Each other public method is a part of the report, as `--only` names them."""
+
     def __init__(self, system: ReflexionSystem, cases: Cases, jobs: int, note: Note) -> None:
         self._system, self._cases, self._jobs, self._note = system, cases, jobs, note
         self._recalling = threading.Lock()  # one check at a time finds its examples cached
+        self._answer = partial(answer_with, system)
         self._holds = [holds for case in cases.corrections for holds in case.holds]
         self._not_for = [request for case in cases.corrections for request in case.not_for]
 
     def teach(self) -> None:
-        """As a person would, with no click after the feedback. Retries and proposals are not waited for."""
-        system, edits = self._system, [edit for manner in self._cases.manners for edit in manner.edits]
+        """Gives every correction and edit as a person would, with no click after it."""
+        system = self._system
+        edits = [edit for manner in self._cases.manners for edit in manner.edits]
         questions = [case.question for case in self._cases.corrections] + [edit.question for edit in edits]
         turns = each(lambda one: first_answer(system, one), questions, self._jobs, "asking")
         answered = {turn.question: turn.best.id for turn in turns}
@@ -48,7 +52,8 @@ class Trial:
         yield self._row("this memory", self._remembering)
         for kind in dict.fromkeys(case.kind for case in self._cases.corrections):
             own = [holds for case in self._cases.corrections if case.kind == kind for holds in case.holds]
-            yield f"| of that, {kind} | {share(self._held('', self._remembering, own))} | | |"
+            held = [holds.is_met_by(self._remembering(holds.ask)) for holds in own]
+            yield f"| of that, {kind} | {share(held)} | | |"
 
     def baselines(self) -> Iterator[str]:
         yield "| a baseline is given | holds | holds, two at once | shows where it should not |\n|---|---|---|---|"
@@ -66,7 +71,7 @@ class Trial:
         yield f"A new request follows two edits in {share(follows)}, and takes their content in {share(copies)}."
 
     def reflection(self) -> Iterator[str]:
-        """For a retry, the correction's own question is asked, and the answer should bear its sign."""
+        """Compares lessons with and without their reflections. A correction's own question stands for its retry."""
         conventions = [case for case in self._cases.corrections if case.kind != "person"]
         later = [holds for case in conventions for holds in case.holds]
         again = [Holds(ask=case.question, says=[case.again or case.sign]) for case in conventions]
@@ -80,10 +85,11 @@ class Trial:
             yield f"| {name} | {retried} | {held} |"
 
     def refusals(self) -> Iterator[str]:
-        """What a request wrongly gets is first refused for the like one. Each refusal is then taken back."""
+        """Each lesson that a request wrongly gets is refused for a like request, and the refusal then taken back."""
         system = self._system
-        before, after = {request: system.recall(request) for request in self._not_for}, {}
-        for first, second in (pair for case in self._cases.corrections for pair in (case.not_for, case.not_for[::-1])):
+        before = {request: system.recall(request) for request in self._not_for}
+        after = {}
+        for first, second in (pair for case in self._cases.corrections for pair in permutations(case.not_for)):
             for lesson in before[second]:
                 system.memory.wordings.add(lesson.id, [first], source_id="bench", confirms=False)
             after[second] = system.recall(second)
@@ -102,15 +108,15 @@ class Trial:
 
     def _held(self, name: str, answer: Answerer, asked: Sequence[Holds]) -> list[bool]:
         def holds(one: Holds) -> bool:
-            met = one.is_met_by(text := answer(one.ask))
-            if name:
-                self._note({"given": name, "request": one.ask, "answer": text, "holds": met})
+            text = answer(one.ask)
+            met = one.is_met_by(text)
+            self._note({"given": name, "request": one.ask, "answer": text, "holds": met})
             return met
 
         return each(holds, asked, self._jobs, name)
 
     def _leaked(self, name: str, answer: Answerer) -> list[bool]:
-        """A sign of any lesson counts, unless the answer without memory has it too."""
+        """Whether each answer has the sign of any lesson, where the answer without memory does not."""
 
         def leaks(request: str) -> bool:
             text = answer(request)
@@ -129,18 +135,15 @@ class Trial:
 
     def _nearest(self, request: str) -> list[Lesson]:
         [similarities] = self._system.memory.index().similarities([request], [one.question for one in self._comments])
-        return [self._comments[similarities.argmax()].but(reach="kind")] if similarities.max() >= FLOOR else []
+        return [self._comments[similarities.argmax()].but(reach="kind")] if similarities.max() >= COSINE_CUT_OFF else []
 
     @cached_property
     def _comments(self) -> list[Lesson]:
         return [lesson for lesson in self._system.lessons() if lesson.comment]
 
-    def _answer(self, request: str, lessons: Sequence[Lesson] = (), **options: Any) -> str:
-        return _answer(self._system, request, lessons, **options)
-
 
 def instructions(system: ReflexionSystem, corrections: Sequence[Correction], jobs: int, note: Note) -> str:
-    """IFEval's instructions contradict each other, so each is alone in the memory."""
+    """Reports on IFEval's instructions. They contradict each other, so each is alone in the memory."""
     given = []
     for case in corrections:
         lesson = system.curation.keep(taught(case.question, "", comment=case.comment))
@@ -149,16 +152,10 @@ def instructions(system: ReflexionSystem, corrections: Sequence[Correction], job
 
     def held(row: tuple[Holds, str, list[Lesson]]) -> tuple[bool, bool]:
         holds, reach, lessons = row
-        without, text = _answer(system, holds.ask, ()), _answer(system, holds.ask, lessons)
+        without, text = answer_with(system, holds.ask), answer_with(system, holds.ask, lessons)
         note({"given": f"IFEval, {reach}", "request": holds.ask, "answer": text, "holds": holds.is_met_by(text)})
         return holds.is_met_by(without), holds.is_met_by(text)
 
     without, with_it = zip(*each(held, given, jobs, "IFEval"), strict=True)
     recalled = share([bool(lessons) for *_, lessons in given])
     return f"An instruction is recalled in {recalled}, and holds in {share(with_it)}. Without memory: {share(without)}."
-
-
-def _answer(system: ReflexionSystem, request: str, lessons: Sequence[Lesson], **options: Any) -> str:
-    """The first answer, which no score has sent back."""
-    given = Request.of(request, system.options.changed(**options), lessons=lessons)
-    return "".join(system.engine.do(system.settings.user, dry_run.answering, given)).strip()

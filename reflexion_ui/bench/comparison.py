@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reflexion_ui.bench.results import BASELINE, Outcome, Setup
-from reflexion_ui.bench.statistics import paired_interval
+from reflexion_ui.bench.statistics import paired_interval, points
 
 PARTIAL = "Easy tasks finish first, so the figures flatter until all are done."
 
@@ -15,9 +15,9 @@ PARTIAL = "Easy tasks finish first, so the figures flatter until all are done."
 class Standing:
     method: str
     solved: list[float]
-    """The share of the tasks, after each attempt."""
+    """The share of the tasks that is solved after each attempt."""
     leads: list[float]
-    """Over the baseline, after each attempt."""
+    """How far that share is above the baseline's, after each attempt."""
     intervals: list[tuple[float, float]]
     fixed: int
     broken: int
@@ -28,11 +28,11 @@ class Standing:
 
     @property
     def lead(self) -> str:
-        low, high = self.intervals[-1]
-        return "" if self.method == BASELINE else f"{100 * self.leads[-1]:+.0f} ({100 * low:+.0f} to {100 * high:+.0f})"
+        return "" if self.method == BASELINE else points(self.leads[-1], *self.intervals[-1])
 
 
 def by_task(setup: Setup, outcomes: Sequence[Outcome]) -> dict[str, dict[str, Outcome]]:
+    """Each method's outcome, for each task that all methods have finished."""
     found: dict[str, dict[str, Outcome]] = {}
     for outcome in sorted(outcomes, key=lambda one: (len(one.task), one.task)):
         found.setdefault(outcome.task, {})[outcome.method] = outcome
@@ -41,6 +41,8 @@ def by_task(setup: Setup, outcomes: Sequence[Outcome]) -> dict[str, dict[str, Ou
 
 def standings(setup: Setup, outcomes: Sequence[Outcome]) -> list[Standing]:
     rows = by_task(setup, outcomes).values()
+    if not rows:
+        return []
     solved = {  # by attempt and task
         method: np.array([[row[method].solved(n + 1) for row in rows] for n in range(setup.plan.attempts)], int)
         for method in setup.plan.methods
@@ -48,7 +50,8 @@ def standings(setup: Setup, outcomes: Sequence[Outcome]) -> list[Standing]:
 
     def standing(method: str) -> Standing:
         own = solved[method]
-        leads, costs = own - solved[BASELINE], [row[method].turn.cost for row in rows]
+        leads = own - solved[BASELINE]
+        costs = [row[method].turn.cost for row in rows]
         return Standing(
             method,
             solved=own.mean(axis=1).tolist(),
@@ -61,7 +64,7 @@ def standings(setup: Setup, outcomes: Sequence[Outcome]) -> list[Standing]:
             written=sum(cost.written for cost in costs) / len(costs),
         )
 
-    return list(map(standing, setup.plan.methods)) if rows else []
+    return [standing(method) for method in setup.plan.methods]
 
 
 def report(setup: Setup, outcomes: Sequence[Outcome]) -> str:

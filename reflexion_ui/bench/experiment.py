@@ -37,7 +37,7 @@ USER = "experiment:"  # for the model's caches
 
 
 def sample(tasks: Sequence[Task], count: int, seed: int) -> list[Task]:
-    """A larger sample begins with the smaller one."""
+    """Draws so many tasks. With the same seed, a larger sample begins with the smaller one."""
     return random.Random(seed).sample(list(tasks), len(tasks))[:count]
 
 
@@ -46,7 +46,7 @@ class _Stopped(Exception):
 
 
 class Experiment:
-    """The same tasks, plan, model and options go on from where their file ends."""
+    """One run. With the same tasks, plan, model and options, it goes on from where its file ends."""
 
     def __init__(
         self,
@@ -93,7 +93,7 @@ class Experiment:
         return (time.monotonic() - since) / done * (self.total - len(self.outcomes)) if done else None
 
     def run(self, jobs: int = 1) -> None:
-        """To the end, or until `stopped` is set. `jobs` tasks run at once, unless each learns from those before it."""
+        """Runs to the end, or until `stopped` is set. Tasks that share lessons run in order, and others at once."""
         with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(jobs) as pool:
             if self.setup.plan.share_lessons:
                 work = [pool.submit(self._in_order, Path(scratch), method) for method in self.setup.plan.methods]
@@ -105,7 +105,8 @@ class Experiment:
             except _Stopped:
                 pass
             finally:
-                self.stopped |= len(self.outcomes) < self.total
+                if len(self.outcomes) < self.total:
+                    self.stopped = True
                 pool.shutdown(cancel_futures=True)
 
     def _resume(self) -> list[Outcome]:
@@ -122,17 +123,21 @@ class Experiment:
         return next((one for one in list(self.outcomes) if (one.task, one.method) == (task.id, method)), None)
 
     def _apart(self, scratch: Path, task: Task) -> None:
-        if not (waiting := [method for method in self.setup.plan.methods if not self._found(task, method)]):
+        """Runs every method on one task, with an empty memory and the same first attempt."""
+        found = {method: self._found(task, method) for method in self.setup.plan.methods}
+        done = [outcome for outcome in found.values() if outcome]
+        waiting = [method for method, outcome in found.items() if not outcome]
+        if not waiting:
             return
         store = Store(scratch, task.id)
         request = self._request(store, self._engine.memory(store), task)
-        begun = next(filter(None, (self._found(task, method) for method in self.setup.plan.methods)), None)
-        first = begun.first if begun else self._first(task, request)
+        first = done[0].first if done else self._first(task, request)
         grades: dict[str, bool | None] = {}
         for method in waiting:
             self._solve(task, method, request.but(first=first), grades)
 
     def _in_order(self, scratch: Path, method: str) -> None:
+        """Runs one method on every task, with a memory that learns from each."""
         store = Store(scratch, method)
         memory = self._engine.memory(store)
         for task in self._tasks:
@@ -153,11 +158,13 @@ class Experiment:
         return requests[0]
 
     def _first(self, task: Task, request: Request) -> Attempt:
-        """As it stands when written, with the cost of that alone. Each method scores it in its own way."""
-        run, answered = self._loop(task, request.but(seed=self._seed(task, ""))), False
+        """The first attempt, unscored and with only its own cost. Each method scores it in its own way."""
+        run = self._loop(task, request.but(seed=self._seed(task, "")))
+        answered = False
         for event in self._watched(run):
-            answered |= isinstance(event, Answered)
-            if answered and isinstance(event, Spent):
+            if isinstance(event, Answered):
+                answered = True
+            elif answered and isinstance(event, Spent):
                 run.stop()
         return run.turn.without_reasoning().attempts[0]
 
@@ -177,10 +184,13 @@ class Experiment:
         return outcome
 
     def _grade(self, task: Task, request: Request, attempt: Attempt) -> bool | None:
+        """Whether the attempt is right, or None if the sandbox could not run it."""
         if task.hidden_tests:
             code = sandbox.code_in(attempt.text)
             passed = [result.passed for result in testing.run([task.preamble, *code], task.hidden_tests)]
-            return False if not code or False in passed else None if None in passed else True
+            if not code or False in passed:
+                return False
+            return None if None in passed else True
         if request.turn.checks == task.checks:
             check = attempt.score_from("check")
             return check.passed if check else False

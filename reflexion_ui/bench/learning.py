@@ -1,20 +1,18 @@
 """Does it learn? People's questions come to an empty memory, and a person corrects each wrong or declined answer."""
 
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Literal, Protocol
 
 import numpy as np
 from tqdm import tqdm
 
-from reflexion_ui.bench import words
 from reflexion_ui.bench.cases import Split
-from reflexion_ui.bench.recall import Entry, Faq, Query, rows_of
+from reflexion_ui.bench.cases.faq import QUERIES_OF, Entry, Faq, Query
+from reflexion_ui.bench.grading import conveys
+from reflexion_ui.bench.harness import scratch_system, until_reflection
 from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.statistics import share
-from reflexion_ui.core.events import Working
 from reflexion_ui.core.record import Record
 from reflexion_ui.core.settings import Settings
 from reflexion_ui.system.reflexion_system import ReflexionSystem
@@ -30,14 +28,16 @@ class Reply(Record, frozen=True):
     answer: str | None
     verdict: Verdict
     corrections: int
-    """How many had been given before it."""
+    """How many corrections had been given before this reply."""
     known: bool
-    """Whether one of those had its answer."""
+    """Whether one of those corrections had this question's answer."""
 
 
 class Desk(Protocol):
+    """A help desk: this product, or a baseline."""
+
     def answer(self, question: str) -> str | None:
-        """None if it declines."""
+        """The reply, or None if it declines."""
 
     def correct(self, question: str, answer: str) -> None: ...
 
@@ -53,47 +53,44 @@ class Assistant:
         return turn.answer if turn.outcome == "answered" else None
 
     def correct(self, question: str, answer: str) -> None:
-        run = self._system.feedback_stream(self._attempts[question], better_answer=answer)
-        for event in run:
-            if isinstance(event, Working) and event.part == "reflection":
-                run.stop()  # the reflection is only for the person to read
+        until_reflection(self._system.feedback_stream(self._attempts[question], better_answer=answer))
         self._system.memory.consolidate()
 
 
 class Nearest:
     """What other products do: the answer that was given to the nearest question, if that is near enough."""
 
-    def __init__(self, vector: Callable[[str], np.ndarray], cut_off: float) -> None:
-        self._vector, self._cut_off = vector, cut_off
+    def __init__(self, vectors: dict[str, np.ndarray], cut_off: float) -> None:
+        self._vectors, self._cut_off = vectors, cut_off
         self._answers: dict[str, str] = {}
 
     def answer(self, question: str) -> str | None:
-        cosines = {known: self._vector(known) @ self._vector(question) for known in self._answers}
-        nearest = max(cosines, key=cosines.__getitem__, default=None)
-        return self._answers[nearest] if nearest and cosines[nearest] >= self._cut_off else None
+        if not self._answers:
+            return None
+        cosines = {known: self._vectors[known] @ self._vectors[question] for known in self._answers}
+        nearest = max(cosines, key=lambda known: cosines[known])
+        return self._answers[nearest] if cosines[nearest] >= self._cut_off else None
 
     def correct(self, question: str, answer: str) -> None:
         self._answers[question] = answer
 
 
 def measure(settings: Settings, faq: Faq, split: Split, jobs: int) -> dict[str, list[Reply]]:
-    """Every question is asked, and those of the split count. The cut-off is the best one for the tuning half."""
-    with tempfile.TemporaryDirectory() as folder:
-        given = settings.model_copy(update={"data_dir": Path(folder), "temperature": 0, "grounded": True})
-        with ReflexionSystem.of(given.model_copy(update={"memory": True, "parallel": jobs})) as system:
-            keep_replies(system, spends=True)
-            forgetful = ReflexionSystem.of(given.model_copy(update={"user": "other", "memory": False}), system.engine)
+    """Every question is asked, and those of the split count."""
+    with scratch_system(settings, temperature=0, grounded=True, memory=True, parallel=jobs) as system:
+        keep_replies(system, spends=True)
+        without_memory = system.settings.model_copy(update={"user": "other", "memory": False})
+        with ReflexionSystem.of(without_memory, system.engine) as forgetful:
             desks: dict[str, Desk] = {
                 MEMORY: Assistant(system),
                 COSINE: _tuned(system, faq, jobs),
                 NO_MEMORY: Assistant(forgetful),
             }
-            with forgetful:
-                return {name: replay(desk, faq, jobs, name)[rows_of(split)] for name, desk in desks.items()}
+            return {name: play(desk, faq, jobs, name)[QUERIES_OF[split]] for name, desk in desks.items()}
 
 
-def replay(desk: Desk, faq: Faq, jobs: int, label: str | None = None) -> list[Reply]:
-    """`jobs` questions come at once, and then the person reads the replies. What the FAQ lacks, they cannot correct."""
+def play(desk: Desk, faq: Faq, jobs: int, label: str | None = None) -> list[Reply]:
+    """Asks `jobs` questions at once, and then corrects each reply that is not right, if the FAQ has its answer."""
     entries = {entry.id: entry for entry in faq.lessons}
     replies: list[Reply] = []
     taught: list[str] = []
@@ -114,28 +111,30 @@ def report(results: dict[str, list[Reply]]) -> str:
     for name, replies in results.items():
         shares = [share([one.verdict == verdict for one in replies]) for verdict in ("right", "wrong", "declined")]
         known = [one.verdict == "right" for one in replies if one.known]
-        lines.append(f"| {' | '.join([name, *shares, share(known) if known else ''])} |")
+        shares.append(share(known) if known else "")
+        lines.append(f"| {name} | {' | '.join(shares)} |")
     return "\n".join(lines)
 
 
 def _tuned(system: ReflexionSystem, faq: Faq, jobs: int) -> Nearest:
+    """The baseline at the cut-off that is best for the tuning half."""
     questions = [query.text for query in faq.queries]
-    vector = dict(zip(questions, system.memory.index().vectors(questions), strict=True)).__getitem__
+    vectors = dict(zip(questions, system.memory.index().vectors(questions), strict=True))
 
     def gain(cut_off: float) -> int:
-        verdicts = [one.verdict for one in replay(Nearest(vector, cut_off), faq, jobs)[rows_of("tuning")]]
+        verdicts = [one.verdict for one in play(Nearest(vectors, cut_off), faq, jobs)[QUERIES_OF["tuning"]]]
         return verdicts.count("right") - verdicts.count("wrong")
 
-    return Nearest(vector, max(CUT_OFFS, key=gain))
+    return Nearest(vectors, max(CUT_OFFS, key=gain))
 
 
 def _graded(query: Query, answer: str | None, entries: dict[str, Entry], taught: Sequence[str]) -> Reply:
-    """An answer is right if it has most of the words, and all the figures, that its entry adds to the question."""
-    verdict: Verdict = "declined" if answer is None else "wrong"
-    if answer and query.lesson:
-        due, said = words.terms(entries[query.lesson].answer), words.terms(answer)
-        due = due - words.terms(query.text) or due
-        if 2 * len(due & said) > len(due) and not any(map(words.is_number, due - said)):
-            verdict = "right"
+    verdict: Verdict
+    if answer is None:
+        verdict = "declined"
+    elif query.lesson and conveys(answer, entries[query.lesson].answer, query.text):
+        verdict = "right"
+    else:
+        verdict = "wrong"
     known = query.lesson in taught
     return Reply(question=query.text, answer=answer, verdict=verdict, corrections=len(taught), known=known)

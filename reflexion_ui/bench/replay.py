@@ -15,7 +15,7 @@ from reflexion_ui.system.reflexion_system import ReflexionSystem
 
 
 class Replay:
-    """A sampled reply is the same for the same seed. Only with `spends` does a reply count its tokens."""
+    """A sampled reply is the same for the same seed. Replies count against the token budget only with `spends`."""
 
     def __init__(self, model: Model, file: Path, spends: bool = False) -> None:
         self._spends = spends
@@ -26,14 +26,15 @@ class Replay:
         self._lock = threading.Lock()
         file.parent.mkdir(parents=True, exist_ok=True)
         self._replies: dict[str, Any] = {}
-        for line in file.read_text().splitlines() if file.exists() else []:
+        file.touch()
+        for line in file.read_text().splitlines():
             with contextlib.suppress(ValueError):  # a crash may have cut the last one
                 self._replies.update(json.loads(line))
 
     def stream(
         self, prompt: Prompt, *, max_tokens: int, temperature: float, replies: int = 1, seed: int | None = None
     ) -> Generator[Piece, None, None]:
-        """A reply is kept as far as it was read."""
+        """A reply is kept as far as it was read. If more is read later, the model writes it again to go on."""
         key = self._key("reply", prompt, max_tokens, (temperature, seed) if temperature else 0)
         kept, whole = self._replies.get(key, ([], False))
         kept = list(kept)
@@ -41,9 +42,10 @@ class Replay:
         if whole:
             return
         stream = self._model.stream(prompt, max_tokens=max_tokens, temperature=temperature, seed=seed)
+        pieces = (piece for piece in stream if piece != Piece())
         try:
-            for one in itertools.islice((one for one in stream if one != Piece()), len(kept), None):
-                kept.append((one.text, one.cut_off, one.tokens, one.logprobs))
+            for piece in itertools.islice(pieces, len(kept), None):
+                kept.append((piece.text, piece.cut_off, piece.tokens, piece.logprobs))
                 yield self._piece(kept[-1])
             whole = True
         finally:
@@ -51,14 +53,14 @@ class Replay:
             self._keep(key, (kept, whole))
 
     def weigh(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> list[list[float]] | None:
-        if (key := self._key(prompts, choices)) not in self._replies:
+        key = self._key(prompts, choices)
+        if key not in self._replies:
             self._keep(key, self._model.weigh(prompts, choices))
-        weights: list[list[float]] | None = self._replies[key]
-        return weights
+        return self._replies[key]
 
     def _piece(self, fields: Sequence[Any]) -> Piece:
         text, cut_off, tokens, logprobs = fields
-        return Piece(text, cut_off, tokens * self._spends, logprobs=tuple(logprobs))
+        return Piece(text, cut_off, tokens if self._spends else 0, logprobs=tuple(logprobs))
 
     def _key(self, *request: object) -> str:
         return hashlib.sha256(json.dumps([self.info.label, request]).encode()).hexdigest()

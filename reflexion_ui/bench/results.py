@@ -21,7 +21,7 @@ _TASKS = TypeAdapter(list[Task])
 
 
 class Plan(Record, frozen=True):
-    """What a person chooses."""
+    """What a person chooses for an experiment."""
 
     methods: tuple[str, ...] = (BASELINE, "reflexion")
     attempts: int = 3
@@ -35,7 +35,7 @@ class Setup(Record, frozen=True):
     name: str
     tasks: int
     digest: str
-    """Of the tasks."""
+    """A hash of the tasks."""
     stopped_by: str
     plan: Plan
     model: str
@@ -47,7 +47,7 @@ class Outcome(Record, frozen=True):
     task: str
     method: str
     right: tuple[bool | None, ...]
-    """For each attempt. None where the sandbox could not run the code."""
+    """Whether each attempt was right, or None where the sandbox could not run its code."""
     turn: Turn
     first: Attempt | None = None
     """The attempt that all methods started from, before any of them scored it."""
@@ -55,7 +55,9 @@ class Outcome(Record, frozen=True):
     def solved(self, attempts: int) -> bool:
         """Whether the answer that is shown after so many attempts is right."""
         so_far = self.turn.but(attempts=self.turn.attempts[:attempts])
-        return bool(so_far.attempts and self.right[so_far.attempts.index(so_far.best)])
+        if not so_far.attempts:
+            return False
+        return self.right[so_far.attempts.index(so_far.best)] is True
 
 
 def read(path: Path) -> tuple[Setup, list[Outcome]]:
@@ -82,7 +84,7 @@ def progress(path: Path) -> tuple[Setup, int] | None:
 
 
 def keep_tasks(path: Path, tasks: Sequence[Task]) -> None:
-    """So that the run can go on without the file that they came from."""
+    """Saves the tasks, so that the run can go on without the file that they came from."""
     with contextlib.suppress(OSError):
         _tasks_file(path).parent.mkdir(exist_ok=True)
         _tasks_file(path).write_bytes(_TASKS.dump_json(list(tasks)))
@@ -99,8 +101,10 @@ def append(path: Path, record: Setup | Outcome) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b") as file:
-            if file.tell() and file.seek(-1, os.SEEK_END) and file.read(1) != b"\n":
-                file.write(b"\n")
+            if file.tell():
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":  # a crash cut the last line
+                    file.write(b"\n")
             file.write(record.model_dump_json().encode() + b"\n")
             file.flush()
             os.fsync(file.fileno())

@@ -1,18 +1,17 @@
 """Times the waits that a person feels, against the plain way of running the same model."""
 
-import tempfile
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, cast
 
 from tqdm import tqdm
 
 from reflexion_ui import models
 from reflexion_ui.agent.reflector import MOST_TOKENS as REFLECTION_LIMIT
+from reflexion_ui.bench.harness import scratch_system
 from reflexion_ui.bench.replay import Replay
 from reflexion_ui.core.events import Answered, Scored, Working
 from reflexion_ui.core.record import new_id
@@ -49,41 +48,40 @@ def measure(
     if settings.base_url or settings.for_judge():
         raise InputError("This benchmark times one local model. Leave out --base-url and the judge's settings.")
     parts = only or PARTS
-    fixed = Options(temperature=0, max_tokens=ANSWER_TOKENS, auto_reflect=False).model_dump()
-    with tempfile.TemporaryDirectory() as folder:
-        settings = settings.model_copy(update=fixed | {"data_dir": Path(folder)})
-        with ReflexionSystem.of(settings) as system:
-            sides = _sides(system, baseline, compare=bool({"chat", "visitors"} & set(parts)))
-            system.ask("Hello!")  # warms up
-            system.engine.encoder()
-            system.engine.warm_up(settings.user)  # as the page does
-            yield f"Medians of {rounds} round{'s' * (rounds > 1)}, in seconds. Model: {sides[0].info.label}."
-            if "chat" in parts:
-                yield from _chats(system, sides, rounds)
-            for side in sides if "visitors" in parts else ():
-                yield _visitors(side, rounds)
+    options = Options(temperature=0, max_tokens=ANSWER_TOKENS, auto_reflect=False)
+    with scratch_system(settings, **options.model_dump()) as system:
+        sides = _sides(system, baseline)
+        system.ask("Hello!")  # warms up
+        system.engine.encoder()
+        system.engine.warm_up(settings.user)  # as the page does
+        yield f"Medians of {rounds} {'round' if rounds == 1 else 'rounds'}, in seconds. Model: {sides[0].info.label}."
+        if "chat" in parts:
+            yield from _chats(system, sides, rounds)
+        if "visitors" in parts:
+            yield from (_visitors(side, rounds) for side in sides)
 
 
-def _sides(system: ReflexionSystem, baseline: str | None, compare: bool) -> list[Any]:
-    """The app's back ends. The last is transformers, if there is to be a comparison. None ends a reply early."""
+def _sides(system: ReflexionSystem, baseline: str | None) -> list[Any]:
+    """The app's back ends, set to end no reply early. The last one runs in transformers."""
     sides: list[Any] = [system.engine.model()]
-    if compare and isinstance(sides[0], LlamaCppModel):
-        if not (name := baseline or next((m.name for m in choice.FOR_CPUS if m.gguf == sides[0].info.name), None)):
+    if isinstance(sides[0], LlamaCppModel):
+        originals = {model.gguf: model.name for model in choice.FOR_CPUS}
+        name = baseline or originals.get(sides[0].info.name)
+        if not name:
             raise InputError("Name the GGUF model's original with --baseline, so that `generate` can run it.")
         sides.append(models.load_model(system.settings.model_copy(update={"model": name}), lambda *_: None))
-        list(sides[-1].stream(_asking("Hello!"), max_tokens=1, temperature=0))
+        list(sides[-1].stream(prompt_for("Hello!"), max_tokens=1, temperature=0))
     return [side.ignoring_eos() for side in sides]
 
 
 def _chats(system: ReflexionSystem, sides: Sequence[Any], rounds: int) -> Iterator[str]:
-    from reflexion_ui.models.local.baseline import PlainModel
+    from reflexion_ui.models.local.baseline import PlainModel  # it imports torch, which is slow
 
     history = Replay(sides[0], system.settings.data_dir / "history.jsonl")
     played = []
     for _ in tqdm(range(rounds), "rounds"):
-        ours = [side.private_to(new_id()) for side in sides]
-        played.append([_chat(system, history, model) for model in ours])
-        played[-1].insert(0, _chat(system, history, PlainModel(sides[-1]), caches=False))
+        ours = [_chat(system, history, side.private_to(new_id())) for side in sides]
+        played.append([_chat(system, history, PlainModel(sides[-1]), caches=False), *ours])
     names = " | ".join(f"{side.info.label} | times as fast" for side in sides)
     yield f"\n| wait | plain | {names} |\n|{'---|' * (2 + 2 * len(sides))}"
     for wait in (FIRST_TOKEN, SCORE, SECOND_ANSWER, WHOLE, TOKEN):
@@ -92,45 +90,31 @@ def _chats(system: ReflexionSystem, sides: Sequence[Any], rounds: int) -> Iterat
     yield ""
 
 
-class _Timed:
-    """A model that writes reflections of a fixed length, and notes how long its calls take."""
+class _ShortReflections:
+    """A model whose reflections have a fixed length, so that every side writes as many tokens."""
 
     def __init__(self, model: Model) -> None:
-        self.info, self.count = model.info, model.count
-        self.seconds = 0.0
-        self.weigh = self.timing(model.weigh)
+        self.info, self.count, self.weigh = model.info, model.count, model.weigh
         self._model = model
-
-    def timing(self, call: Callable[..., Any]) -> Callable[..., Any]:
-        def timed(*arguments: Any) -> Any:
-            start = time.perf_counter()
-            result = call(*arguments)
-            self.seconds += time.perf_counter() - start
-            return result
-
-        return timed
 
     def stream(self, prompt: Prompt, *, max_tokens: int, **options: Any) -> Generator[Piece, None, None]:
         length = REFLECTION_TOKENS if max_tokens == REFLECTION_LIMIT else max_tokens
-        pieces, step = self._model.stream(prompt, max_tokens=length, **options), self.timing(next)
-        while piece := step(pieces, None):
-            yield piece
+        return self._model.stream(prompt, max_tokens=length, **options)
 
 
-def _use(system: ReflexionSystem, model: Model) -> _Timed:
-    timed: Any = _Timed(model)
-    system.engine.model.value = timed
-    return timed
+def _use(system: ReflexionSystem, model: Model) -> None:
+    system.engine.model.value = cast(Model, _ShortReflections(model))
 
 
 def _chat(system: ReflexionSystem, history: Model, model: Model, caches: bool = True) -> dict[str, float]:
-    """The sixth turn of a chat, and its correction. A model that `caches` plays the fifth turn too."""
+    """Times a chat's sixth turn and its correction. A model that `caches` also plays the fifth, to fill its cache."""
     conversation_id = None
     for number, question in enumerate(QUESTIONS[:5], 1):
         _use(system, model if caches and number == 5 else history)
         conversation_id = system.ask(question, conversation_id=conversation_id).conversation_id
     _use(system, model)
-    start, at = time.perf_counter(), dict[type, float]()
+    at: dict[type, float] = {}  # when the first event of each type came
+    start = time.perf_counter()
     run = system.ask_stream(QUESTIONS[5], conversation_id=conversation_id)
     for event in run:
         if not isinstance(event, Working) or event.text:
@@ -150,21 +134,21 @@ def _chat(system: ReflexionSystem, history: Model, model: Model, caches: bool = 
     }
 
 
-def _asking(question: str) -> Prompt:
+def prompt_for(question: str) -> Prompt:
     return [{"role": "system", "content": Options().system_prompt}, {"role": "user", "content": question}]
 
 
-def _arrivals(model: Any, question: str) -> list[float]:
-    """When each token of a new visitor's answer came."""
-    pieces = model.private_to(new_id()).stream(_asking(question), max_tokens=ANSWER_TOKENS, temperature=0)
-    return [time.perf_counter() for piece in pieces for _ in range(piece.tokens)]
+def _tokens_written(model: Any, question: str) -> int:
+    """Answers a new visitor, who shares no cache with the others."""
+    pieces = model.private_to(new_id()).stream(prompt_for(question), max_tokens=ANSWER_TOKENS, temperature=0)
+    return sum(piece.tokens for piece in pieces)
 
 
 def _visitors(model: Any, rounds: int) -> str:
     def seconds_a_token(visitors: int, at_once: int) -> float:
         start = time.perf_counter()
         with ThreadPoolExecutor(at_once) as pool:
-            written = sum(map(len, pool.map(partial(_arrivals, model), QUESTIONS[:visitors])))
+            written = sum(pool.map(partial(_tokens_written, model), QUESTIONS[:visitors]))
         return (time.perf_counter() - start) / written
 
     # In turn, each visitor costs the same, so two are enough.

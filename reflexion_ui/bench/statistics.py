@@ -29,10 +29,6 @@ def paired_interval(differences: np.ndarray) -> tuple[float, float]:
     return low, high
 
 
-def auroc(scores: Sequence[float], right: Sequence[bool]) -> str:
-    """The chance that a right answer outscores a wrong one, with its 95% bootstrap interval."""
-    good, bad = np.array(scores)[np.array(right)], np.array(scores)[~np.array(right)]
-    wins, draw = np.sign(good[:, None] - bad) / 2 + 0.5, np.random.default_rng(0).choice
-    resampled = [wins[np.ix_(*(draw(size, size) for size in wins.shape))].mean() for _ in range(RESAMPLES)]
-    low, high = np.percentile(resampled, [2.5, 97.5])
-    return f"{wins.mean():.2f} ({low:.2f}-{high:.2f})"
+def points(difference: float, low: float, high: float) -> str:
+    """A difference between shares, with its interval, in percentage points."""
+    return f"{100 * difference:+.0f} ({100 * low:+.0f} to {100 * high:+.0f})"

@@ -33,7 +33,7 @@ class Task(Record, frozen=True):
     """All that a check inside the loop may use."""
     passages: tuple[Passage, ...] = ()
     hidden_tests: str = ""
-    """They grade code, and the loop never sees them."""
+    """The tests that grade code. The loop never sees them."""
     preamble: str = ""
     """The imports and helpers that code is graded with."""
 
@@ -46,8 +46,10 @@ def read_tasks(path: Path, tell: Callable[[Sequence[str]], None] = lambda _: Non
         name, content = name.removesuffix(".gz"), _unzipped(name, content)
     text = "" if content.startswith((ZIP, OLD_OFFICE)) else json_records.unfenced(decode(name, content).text)
     rows = json_records.read(name, text) if json_records.is_json(name, text) else []
-    rows = rows if _reader(rows) else json_records.unwrapped(rows)
-    if not (read := _reader(rows)):
+    if not _reader(rows):
+        rows = json_records.unwrapped(rows)
+    read = _reader(rows)
+    if not read:
         return _table(name, content, tell)
     tasks = []
     for number, row in enumerate(rows, 1):
@@ -79,7 +81,7 @@ def _unzipped(name: str, content: bytes) -> bytes:
 
 
 def _table(name: str, content: bytes, tell: Callable[[Sequence[str]], None]) -> list[Task]:
-    """GSM8K is such a table, whose answers end in "#### 18"."""
+    """Reads a table of questions and answers. GSM8K is one, whose answers end as in "#### 18"."""
     try:
         table = parse_table(name, content)
     except UnknownColumns as error:
@@ -100,12 +102,14 @@ def _human_eval(key: str, row: Row) -> Task:
     """The loop sees the docstring's examples, and those are taken out of the tests that grade."""
     name, code = row["entry_point"], row["prompt"]
     function = next((one for one in testing.functions([code]) if one.name == name), None)
-    seen = _examples(ast.get_docstring(function) or "" if function else "")
+    docstring = ast.get_docstring(function) if function else None
+    seen = _examples(docstring or "")
     tests = ast.parse(row["test"])
     for node in ast.walk(tests):
-        if isinstance(body := getattr(node, "body", None), list):
+        body = getattr(node, "body", None)
+        if isinstance(body, list):
             body[:] = [ast.Pass() if _test(one).replace("candidate(", f"{name}(") in seen else one for one in body]
-    if not any(isinstance(node, ast.Assert) for node in ast.walk(tests)):
+    if not any(isinstance(node, ast.Assert) for node in ast.walk(tests)):  # none would be left to grade
         tests, seen = ast.parse(row["test"]), []
     return Task(
         id=key,
@@ -117,6 +121,7 @@ def _human_eval(key: str, row: Row) -> Task:
 
 
 def _examples(docstring: str) -> list[str]:
+    """The docstring's examples, as asserts."""
     try:
         examples = doctest.DocTestParser().get_examples(docstring)
     except ValueError:
@@ -126,6 +131,7 @@ def _examples(docstring: str) -> list[str]:
 
 
 def _test(node: ast.AST) -> str:
+    """An assert's source without its message. It is empty for any other statement."""
     return ast.unparse(ast.Assert(node.test)) if isinstance(node, ast.Assert) else ""
 
 

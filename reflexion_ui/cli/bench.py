@@ -5,12 +5,17 @@ import json
 import sys
 import threading
 from argparse import Namespace
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from reflexion_ui.bench import carry_over, cases, comparison, corrections, experiment, learning, recall, speed, tasks
 from reflexion_ui.bench.cases.carry_over import read_ifeval, shipped
+from reflexion_ui.bench.cases.faq import QUERIES_OF, read_faq
+from reflexion_ui.bench.cases.rows import is_in_split
+from reflexion_ui.bench.harness import greedy_system
 from reflexion_ui.bench.replay import keep_replies
 from reflexion_ui.bench.results import Plan
 from reflexion_ui.cli import output
@@ -32,20 +37,12 @@ def run(settings: Settings, args: Namespace) -> None:
 
 def _carry_over(settings: Settings, args: Namespace) -> None:
     instructions = read_ifeval(args.ifeval) if args.ifeval else []
-    with contextlib.ExitStack() as stack:
-        file = stack.enter_context(output.opened(args.output)) if args.output else None
-        system = stack.enter_context(corrections.scratch_system(settings, [], carry_over.ANSWER_TOKENS))
+    with _jsonl_writer(args.output) as write, greedy_system(settings, carry_over.ANSWER_TOKENS) as system:
         print(f"Model: {keep_replies(system).info.label}.")
-
-        def note(answer: dict[str, Any]) -> None:
-            if file:
-                file.write(json.dumps(answer, ensure_ascii=False) + "\n")
-                file.flush()
-
         if instructions:
-            print(carry_over.instructions(system, instructions, args.jobs, note))
+            print(carry_over.instructions(system, instructions, args.jobs, write))
             return
-        trial = carry_over.Trial(system, shipped(args.split), args.jobs, note)
+        trial = carry_over.Trial(system, shipped(args.split), args.jobs, write)
         trial.teach()
         for part in args.only:
             print("", *getattr(trial, part)(), sep="\n", flush=True)
@@ -54,46 +51,44 @@ def _carry_over(settings: Settings, args: Namespace) -> None:
 def _corrections(settings: Settings, args: Namespace) -> None:
     applying = cases.read_applying(args.file)
     usable = [] if applying else cases.read_cases(args.file)
-    chosen = [case for case in usable if case.within(args.split)][: args.cases]
+    chosen = [case for case in usable if is_in_split(case.subject, args.split)][: args.cases]
     if not applying and not chosen:
         raise InputError(f"{args.file} has no usable case. Each needs questions that do not name their answer.")
     asked = {case.question for case in chosen}
-    pool = cases.read_cases(args.others) if args.others else usable
-    others = [case for case in pool if case.question not in asked]
+    others = cases.read_cases(args.others) if args.others else usable
 
-    with contextlib.ExitStack() as stack:
-        file = stack.enter_context(output.opened(args.output)) if args.output else None
-        system = stack.enter_context(corrections.scratch_system(settings, others))
+    with _jsonl_writer(args.output) as write, greedy_system(settings, corrections.ANSWER_TOKENS) as system:
+        corrections.fill(system, [case for case in others if case.question not in asked])
         print(f"Other lessons stored: {len(system.lessons()):,}.", end=" ")
         if applying:
             results = corrections.measure_applying(system, applying[: args.cases])
             print(corrections.report_applying(results))
         else:
+            model = keep_replies(system)
             conditions = [corrections.MEMORY] if args.no_baselines else corrections.CONDITIONS
             results = corrections.measure(system, chosen, conditions, args.jobs)
-            print(f"Model: {corrections.model_label(system)}.\n\n{corrections.report(results)}")
-        if file:
-            file.writelines(json.dumps(result, ensure_ascii=False) + "\n" for result in results)
+            print(f"Model: {model.info.label}.\n\n{corrections.report(results)}")
+        for result in results:
+            write(result)
 
 
 def _learning(settings: Settings, args: Namespace) -> None:
-    from reflexion_ui.ui import charts  # which imports Gradio, and so is slow
+    from reflexion_ui.bench import learning_chart  # Plotly is slow to import
 
-    faq = recall.read_faq(args.file, "all")
-    if not faq.queries[recall.rows_of(args.split)]:
+    faq = read_faq(args.file, "all")
+    if not faq.queries[QUERIES_OF[args.split]]:
         raise InputError(f"{args.file.name} has no query to count. Add some.")
-    with contextlib.ExitStack() as stack:
-        plot, file = (path and stack.enter_context(output.opened(path)) for path in (args.plot, args.output))
+    with output.opened(args.plot) as plot, _jsonl_writer(args.output) as write:
         results = learning.measure(settings, faq, args.split, args.jobs)
-        charts.learning(results).write_html(plot)
-        if file:
-            rows = ({"by": name, **dict(reply)} for name, replies in results.items() for reply in replies)
-            file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+        learning_chart.draw(results).write_html(plot)
+        for name, replies in results.items():
+            for reply in replies:
+                write({"by": name, **dict(reply)})
     print(f"{learning.report(results)}\n\nThe curve is in {args.plot}.")
 
 
 def _recall(settings: Settings, args: Namespace) -> None:
-    for line in recall.measure(settings, recall.read_faq(args.file, args.split), args.check):
+    for line in recall.measure(settings, read_faq(args.file, args.split), args.check):
         print(line, flush=True)
 
 
@@ -129,3 +124,18 @@ def _tasks(settings: Settings, args: Namespace) -> None:
 def _speed(settings: Settings, args: Namespace) -> None:
     for line in speed.measure(settings, args.rounds, args.baseline, args.only):
         print(line, flush=True)
+
+
+@contextlib.contextmanager
+def _jsonl_writer(path: Path | None) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Yields a function that writes a row, if there is a path. A bad path is reported before a long run begins."""
+    if path is None:
+        yield lambda row: None
+        return
+    with output.opened(path) as file:
+
+        def write(row: dict[str, Any]) -> None:
+            file.write(json.dumps(row, ensure_ascii=False) + "\n")
+            file.flush()
+
+        yield write

@@ -2,10 +2,9 @@ import json
 
 import pytest
 
-from evals import classifiers
-from reflexion_ui.bench.cases.carry_over import has, read_ifeval, shipped
+from reflexion_ui.bench.cases.carry_over import read_ifeval, shipped
+from reflexion_ui.bench.grading import has
 from reflexion_ui.cli import main
-from reflexion_ui.memory.classifiers import EXAMPLES
 
 
 @pytest.mark.parametrize("split", ["tuning", "validation", "test"])
@@ -49,9 +48,3 @@ def test_an_instruction_of_ifeval_is_given_for_one_request_and_checked_on_the_ne
     file.write_text(json.dumps(rows[0] | {"prompt": None}))
     assert main(["bench", "carry-over", "--ifeval", str(file)]) != 0
     assert "not one of IFEval's" in capsys.readouterr().err
-
-
-@pytest.mark.real
-def test_every_classifier_is_measured(system):
-    report = "".join(classifiers.measure(system.memory.reader()))
-    assert [table for table in EXAMPLES if f"`{table}`" not in report] == []

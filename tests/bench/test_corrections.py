@@ -3,7 +3,7 @@ import json
 import pytest
 
 from reflexion_ui import ReflexionSystem
-from reflexion_ui.bench.cases import mentions
+from reflexion_ui.bench.grading import mentions
 from reflexion_ui.bench.statistics import wilson
 from reflexion_ui.cli import main
 from tests.conftest import CORRECTION, REWORDED, WARRANTY
@@ -29,6 +29,8 @@ def bench(tmp_path, rows, *flags):
         ("137 or 37.5", "37", False),
         ("in new york.", "New York", True),
         ("Parisian", "Paris", False),
+        ("Two Gothic sculptures", "gothic sculpture", True),
+        ("for twelve months", "12", True),
     ],
 )
 def test_only_whole_tokens_match(text, value, found):

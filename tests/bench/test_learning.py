@@ -3,7 +3,7 @@ import json
 import pytest
 
 from reflexion_ui.bench import learning
-from reflexion_ui.bench.recall import Faq
+from reflexion_ui.bench.cases.faq import Faq
 from reflexion_ui.cli import main
 from tests.conftest import REWORDED, WARRANTY
 
@@ -32,9 +32,9 @@ class Says:
 )
 def test_the_person_corrects_what_is_not_right_and_is_in_the_faq(answer, verdict):
     desk = Says(answer, "England.")
-    replies = learning.replay(desk, Faq.model_validate(faq(WARRANTY)), jobs=1)
+    replies = learning.play(desk, Faq.model_validate(faq(WARRANTY)), jobs=1)
     assert [one.verdict for one in replies] == [verdict, "wrong"]
-    assert desk.corrected == [WARRANTY] * (verdict != "right")
+    assert desk.corrected == ([] if verdict == "right" else [WARRANTY])
 
 
 def test_one_correction_serves_the_next_question_unless_there_is_no_memory(model, tmp_path, capsys):
@@ -49,4 +49,4 @@ def test_one_correction_serves_the_next_question_unless_there_is_no_memory(model
     assert of(learning.MEMORY) == of(learning.COSINE) == [("declined", 0, False), ("right", 1, True)]
     assert of(learning.NO_MEMORY) == [("declined", 0, False), ("declined", 1, True)]
     assert "| no memory | 0 of 3" in capsys.readouterr().out
-    assert "Corrections given" in (tmp_path / "curve.html").read_text()
+    assert "Questions asked" in (tmp_path / "curve.html").read_text()

@@ -146,14 +146,14 @@ def test_the_speed_benchmark_runs_every_side_to_the_same_length(gguf, monkeypatc
         (speed, "REFLECTION_TOKENS", 2),
     ]:
         monkeypatch.setattr(module, name, small)
-    written, stream = [], speed._Timed.stream
+    written, stream = [], speed._ShortReflections.stream
 
     def counted(*arguments, **options):
         pieces = list(stream(*arguments, **options))
         written.append(sum(piece.tokens for piece in pieces))
         yield from pieces
 
-    monkeypatch.setattr(speed._Timed, "stream", counted)
+    monkeypatch.setattr(speed._ShortReflections, "stream", counted)
     assert main(["bench", "speed", "--rounds", "1", "--model", gguf, "--baseline", SMALL_MODEL]) == 0
     cached, plain = [0] * 4 + [2, 3, 3, 3], [0] * 5 + [2, 3, 3]  # a replayed turn writes nothing
     assert [sorted(written[start : start + 8]) for start in (0, 8, 16)] == [cached, cached, plain]

@@ -1,11 +1,11 @@
 """The cases of `bench carry-over`, and the checks by code on their answers."""
 
-import re
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from reflexion_ui.bench.cases import read_rows
+from reflexion_ui.bench.cases.rows import SEE_FIELDS, read_rows
+from reflexion_ui.bench.grading import has
 from reflexion_ui.errors import InputError
 
 IFEVAL_CHECKS = {
@@ -15,11 +15,7 @@ IFEVAL_CHECKS = {
     "detectable_format:title": r"<<[^\n]+>>",
 }
 """The instructions that can be checked on the start of an answer."""
-IFEVAL_ROWS = 6  # of each
-
-
-def has(pattern: str, answer: str) -> bool:
-    return bool(re.search(pattern, answer, re.IGNORECASE))
+IFEVAL_ROWS = 6  # for each instruction
 
 
 class Holds(BaseModel):
@@ -28,11 +24,11 @@ class Holds(BaseModel):
     ask: str
     says: list[str] = []
     never: str = ""
-    needs: list[str] = []
-    """The comments that bear on it, if there are several."""
 
     def is_met_by(self, answer: str) -> bool:
-        return all(has(pattern, answer) for pattern in self.says) and not (self.never and has(self.never, answer))
+        if self.never and has(self.never, answer):
+            return False
+        return all(has(pattern, answer) for pattern in self.says)
 
 
 class Correction(BaseModel):
@@ -54,6 +50,8 @@ class Edit(BaseModel):
 
 
 class Manner(BaseModel):
+    """Edited answers that share a manner, and new requests whose answers should follow it."""
+
     edits: list[Edit]
     holds: list[Holds]
     content: str
@@ -81,7 +79,7 @@ class IFEvalRow(BaseModel):
 
     @property
     def instruction(self) -> str:
-        """Empty where the request is not a part of the prompt, word for word."""
+        """What the prompt adds to the request. It is empty unless the prompt has the request word for word."""
         request = self.prompt_without_instruction
         return self.prompt.replace(request, "").strip() if request and request in self.prompt else ""
 
@@ -95,12 +93,13 @@ def read_ifeval(path: Path) -> list[Correction]:
     try:
         rows = [IFEvalRow.model_validate(row) for row in read_rows(path)]
     except ValidationError:
-        raise InputError(f"A row of {path} is not one of IFEval's. See docs/measurements.md for the fields.") from None
+        raise InputError(f"A row of {path} is not one of IFEval's. {SEE_FIELDS}") from None
     corrections = []
     for kind, check in IFEVAL_CHECKS.items():
         own = [row for row in rows if row.instruction_id_list == [kind] and row.instruction][:IFEVAL_ROWS]
         for row, other in zip(own, [*own[1:], *own[:1]], strict=True):
-            request, holds = row.prompt_without_instruction, [Holds(ask=other.prompt_without_instruction, says=[check])]
+            request = row.prompt_without_instruction
+            holds = [Holds(ask=other.prompt_without_instruction, says=[check])]
             corrections.append(Correction(kind=kind, question=request, comment=row.instruction, holds=holds))
     if not corrections:
         raise InputError(f"No prompt in {path} is its request with one of these added: {', '.join(IFEVAL_CHECKS)}.")
