@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from reflexion_ui.bench.comparison import Standing
-from reflexion_ui.bench.learning import Reply
 from reflexion_ui.bench.results import BASELINE
 from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.turns import Turn
@@ -22,7 +20,6 @@ METHOD_COLOURS = [BLUE, GREEN, AMBER, "#db2777", "#0891b2", "#9333ea"]
 KEY = f'<b style="color:{BLUE}">●</b> scored <b class="low">✕</b> you corrected <b class="high">◆</b> you approved'
 MOST_POINTS = 300
 WINDOW = 10  # answers, in a rolling mean
-LEARNING_WINDOW = 40  # questions
 
 
 class Mark(NamedTuple):
@@ -147,27 +144,6 @@ def solved(standings: Sequence[Standing]) -> go.Figure:
     return _styled(figure.update_yaxes(range=[-0.04, 1.04], tickformat=".0%", title="Solved"))
 
 
-def learning(results: dict[str, list[Reply]]) -> go.Figure:
-    """This product comes first, and then its two baselines."""
-    figure = make_subplots(cols=2, shared_yaxes=True, subplot_titles=["Answered rightly", "Answered wrongly"])
-    lines = [{"color": BLUE, "width": 3}, {"color": AMBER}, {"color": GREY, "dash": "dash"}]
-    for (name, replies), line in zip(results.items(), lines, strict=True):
-        for column, verdict in enumerate(("right", "wrong"), 1):
-            shares = _rolling_mean([one.verdict == verdict for one in replies], LEARNING_WINDOW).tolist()
-            named = {"name": name, "legendgroup": name, "showlegend": column == 1}
-            latest = dict(zip((one.corrections for one in replies), shares, strict=True))
-            figure.add_scatter(
-                x=list(latest), y=list(latest.values()), mode="lines", line=line, row=1, col=column, **named
-            )
-    figure.update_xaxes(title="Corrections given").update_yaxes(tickformat=".0%")
-    figure.update_yaxes(title=f"Share of the last {LEARNING_WINDOW} questions", col=1)
-    return _styled(figure).update_layout(legend_y=1.08, margin_b=60)
-
-
-def _rolling_mean(values: Sequence[float], window: int) -> np.ndarray:
-    return np.convolve(values, np.ones(window))[: len(values)] / np.minimum(np.arange(1, len(values) + 1), window)
-
-
 def _point(place: Any, turn: Turn, attempt: Attempt) -> Point | None:
     """None without a score, or with one that an earlier version's judge gave on another scale."""
     score = attempt.score
@@ -212,8 +188,10 @@ def _join(figure: go.Figure, groups: Sequence[Sequence[Point]], colour: str = BL
 
 
 def _mean(figure: go.Figure, points: Sequence[Point], name: str, line: dict[str, Any]) -> None:
+    """Draws the rolling mean of the scores."""
     if len(points) > 1:
-        means = _rolling_mean([point.score for point in points], WINDOW)
+        sums = np.convolve([point.score for point in points], np.ones(WINDOW))[: len(points)]
+        means = sums / np.minimum(np.arange(1, len(points) + 1), WINDOW)
         kept = np.linspace(0, len(points) - 1, min(len(points), MOST_POINTS)).round().astype(int)
         places = [points[at].place for at in kept]
         figure.add_scatter(x=places, y=means[kept].tolist(), name=name, mode="lines", line=line, hoverinfo="skip")
