@@ -15,6 +15,7 @@ def blocks(language):
     return [code for text in PAGES.values() for code in re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.partition("\n")[0])
 def test_each_python_example_prints_the_corrected_answer(code, model, capsys):
     if "127.0.0.1:7860" in code:

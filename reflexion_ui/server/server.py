@@ -101,7 +101,7 @@ class Server:
         return Status(
             actor=replace(status.actor, advice="") if status.actor else None,
             judge=status.judge,
-            progress=replace(status.progress, text="Preparing the model") if status.progress else None,
+            progress=replace(status.progress, text="Preparing the model", step="") if status.progress else None,
             error=ModelError.for_visitors if status.error else "",
         )
 

@@ -28,7 +28,7 @@ def examine(settings: Settings, run: bool = False, listener: Listener | None = N
     """Each finding, and whether it is fine."""
     yield True, f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
     yield True, ", ".join(_version(name) for name in PACKAGES)
-    checks: list[Callable[[Settings], Iterator[str]]] = [_data, models.describe, models.describe_encoder]
+    checks: list[Callable[[Settings], Iterator[str]]] = [_data, models.describe, _judge, models.describe_encoder]
     if run:
         checks.append(partial(_try_it, listener=listener))
     for check in checks:
@@ -43,6 +43,11 @@ def _version(package: str) -> str:
         return f"{package} {version(package)}"
     except ImportError:
         return f"{package} (not installed)"
+
+
+def _judge(settings: Settings) -> Iterator[str]:
+    if second := settings.for_judge():
+        yield from (f"Judge: {line}" for line in models.describe(second))
 
 
 def _data(settings: Settings) -> Iterator[str]:

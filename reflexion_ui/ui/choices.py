@@ -14,16 +14,12 @@ from reflexion_ui.ui.view import Page
 from reflexion_ui.ui.wiring import LATEST, QUIET, Frame
 
 TITLE = "Method, checks and documents"
-JUDGE, RUBRIC, EXPECTED, TESTS, OWN_TESTS, GAME = "judge", "rubric", "expected", "tests", "own tests", "game"
-CHECKS = {
-    JUDGE: "The judge",
-    RUBRIC: "My rubric",
-    EXPECTED: "An expected answer",
-    TESTS: "My unit tests",
-    OWN_TESTS: "Tests by the model",
-}
+# The chosen one is stored as it stands here, so to reword one takes a migration.
+JUDGE, RUBRIC, EXPECTED = "The judge", "My rubric", "An expected answer"
+TESTS, OWN_TESTS, GAME = "My unit tests", "Tests by the model", "A text game"
+CHECKS = [JUDGE, RUBRIC, EXPECTED, TESTS, OWN_TESTS]
 if HAS_GAMES:
-    CHECKS[GAME] = "A text game"
+    CHECKS.append(GAME)
 GROUNDED = "Answer only from my lessons and documents"
 KEPT = ("method", "check", "rubric", "game")
 
@@ -31,18 +27,17 @@ KEPT = ("method", "check", "rubric", "game")
 class Choices:
     def __init__(self, server: Server, page: gr.State, attach: gr.UploadButton) -> None:
         self._server, self._page, self._attach = server, page, attach
-        checks = [(label, check) for check, label in CHECKS.items()]
         with gr.Accordion(TITLE, open=False, elem_id="choices") as self._panel:
             with gr.Row():
                 self._method = gr.Dropdown(list(METHODS), label="Method", filterable=False, min_width=120)
-                self._check = gr.Dropdown(checks, label="Check against…", filterable=False, min_width=120)
+                self._check = gr.Dropdown(CHECKS, label="Check against…", filterable=False, min_width=120)
             self._about = html.region("about-method")
             self._boxes = {
                 RUBRIC: html.box(
-                    "rubric", CHECKS[RUBRIC], "One rule on each line. It holds until you choose the judge.", lines=3
+                    "rubric", RUBRIC, "One rule on each line. It holds until you choose the judge.", lines=3
                 ),
-                EXPECTED: html.box("expected", CHECKS[EXPECTED], "The right answer. The model never sees it."),
-                TESTS: html.box("tests", CHECKS[TESTS], "assert double(2) == 4", lines=3),
+                EXPECTED: html.box("expected", EXPECTED, "The right answer. The model never sees it."),
+                TESTS: html.box("tests", TESTS, "assert double(2) == 4", lines=3),
                 GAME: gr.Number(1, label="Game number", precision=0),
             }
             self._grounded = gr.Checkbox(label=GROUNDED, container=False)
@@ -154,9 +149,9 @@ class Choices:
         if method != "reflexion":
             title.append(method)
         if check not in (JUDGE, RUBRIC):
-            title.append(CHECKS[check].lower())
+            title.append(check.lower())
         if check == RUBRIC or system.options.rubric.strip():
-            title.append(CHECKS[RUBRIC].lower())
+            title.append(RUBRIC.lower())
         if count := len(system.documents()):
             title.append("1 document" if count == 1 else f"{count} documents")
         if system.options.grounded:

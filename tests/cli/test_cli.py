@@ -91,3 +91,9 @@ def test_help_needs_no_heavy_import():
 def test_requirements_match_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert (ROOT / "requirements.txt").read_text().splitlines() == project["dependencies"]
+
+
+def test_doctor_checks_the_judges_server_too(server, capsys):
+    nowhere = f"http://127.0.0.1:{free_port()}/v1"
+    assert cli.main(["doctor", "--base-url", server.url, "--judge-base-url", nowhere]) == 1
+    assert "--judge-base-url" in capsys.readouterr().out

@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from reflexion_ui import ReflexionSystem
 from tests.conftest import WARRANTY, until
 
 pytestmark = pytest.mark.browser
@@ -92,3 +93,9 @@ def test_a_second_tab_overwrites_no_rubric_or_setting_with_a_stale_one(app):
     app.ask(WARRANTY)
     expect(stale.locator(".held-to")).to_contain_text("Be new.")
     assert (app.system.options.rubric, app.system.options.system_prompt) == ("Be new.", "Be a pirate.")
+
+
+def test_the_check_that_an_earlier_release_stored_is_still_chosen(app):
+    with ReflexionSystem() as system:
+        system.preferences.keep_drafts(check="An expected answer")
+    expect(app.visit().locator("#choices > button")).to_contain_text("an expected answer")
