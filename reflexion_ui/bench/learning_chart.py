@@ -29,14 +29,17 @@ def draw(results: Mapping[str, Sequence[Reply]]) -> go.Figure:
             line = {"name": name, "line": LINES[name], "legendgroup": name, "showlegend": column == 1}
             figure.add_scatter(y=total, mode="lines", zorder=-rank, row=1, col=column, **line)
         _label_ends(figure, panel, column, LABEL_GAP * top)
-    figure.update_xaxes(title="Questions asked", showgrid=False, range=[0, 1.08 * len(results[MEMORY])])
-    figure.update_yaxes(range=[-0.04 * top, 1.08 * top], zeroline=False, showticklabels=True)
+    figure.update_xaxes(
+        title="Questions graded", showgrid=False, zeroline=False, range=[0, 1.08 * len(results[MEMORY])]
+    )
+    figure.update_yaxes(range=[-0.04 * top, 1.08 * top], zeroline=False, showticklabels=True, ticksuffix=" ")
     return figure.update_layout(
         template="plotly_white",
         title={
             "text": "<b>Learning from corrections</b>",
-            "subtitle": {"text": "The memory starts empty. A simulated person corrects each wrong or declined reply."},
+            "subtitle": {"text": "The memory starts empty. A simulated person teaches each answer that was missed."},
             "x": 0.04,
+            "y": 0.93,
         },
         font={"family": "system-ui, sans-serif", "size": 15, "color": "#1f2937"},
         legend={"orientation": "h", "x": 0.5, "xanchor": "center", "y": -0.2},

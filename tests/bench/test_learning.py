@@ -49,4 +49,4 @@ def test_one_correction_serves_the_next_question_unless_there_is_no_memory(model
     assert of(learning.MEMORY) == of(learning.COSINE) == [("declined", 0, False), ("right", 1, True)]
     assert of(learning.NO_MEMORY) == [("declined", 0, False), ("declined", 1, True)]
     assert "| no memory | 0 of 3" in capsys.readouterr().out
-    assert "Questions asked" in (tmp_path / "curve.html").read_text()
+    assert "Questions graded" in (tmp_path / "curve.html").read_text()
