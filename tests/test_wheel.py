@@ -66,3 +66,12 @@ def test_every_package_that_is_imported_is_declared():
 
 def test_no_module_of_the_wheel_imports_evals():
     assert "evals" not in imported_packages()
+
+
+@pytest.mark.slow
+def test_the_page_imports_no_measuring_module():
+    script = "import sys; from reflexion_ui.ui import launch; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split())
+    from_bench = {name.split(".")[2] for name in loaded if name.startswith("reflexion_ui.bench.")}
+    assert from_bench == {"comparison", "experiment", "results", "statistics", "tasks"}  # the Experiments tab
+    assert "reflexion_ui.models.local.baseline" not in loaded
