@@ -187,7 +187,7 @@ def _add_benchmarks(bench: Parser, settings: Parser) -> None:
     speed = benchmark("speed", "the waits in a chat, against the plain way")
     speed.add_argument("--rounds", type=_count, default=3, help="(default: 3)")
     speed.add_argument("--baseline", metavar="MODEL", help="a GGUF model's original, in transformers' format")
-    speed.add_argument("--only", nargs="+", choices=["chat", "visitors", "llama-bench", "start", "overhead"])
+    speed.add_argument("--only", nargs="+", choices=["chat", "visitors"])
 
 
 def _text_or_file(text: str) -> str:

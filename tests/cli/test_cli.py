@@ -95,5 +95,5 @@ def test_requirements_match_pyproject():
 
 def test_doctor_checks_the_judges_server_too(server, capsys):
     nowhere = f"http://127.0.0.1:{free_port()}/v1"
-    assert cli.main(["doctor", "--base-url", server.url, "--judge-base-url", nowhere]) == 1
+    assert main(["doctor", "--base-url", server.url, "--judge-base-url", nowhere]) == 1
     assert "--judge-base-url" in capsys.readouterr().out
