@@ -1,4 +1,4 @@
-"""Copies what an editor teaches into the shared memory, and takes it back when they do."""
+"""How lessons reach the shared memory without a click: an editor's all do, and the owner's corrections of it."""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -9,13 +9,37 @@ from reflexion_ui.core.lessons import Credit, Lesson, Source
 from reflexion_ui.core.record import new_id, now
 from reflexion_ui.core.team import Member
 from reflexion_ui.memory.editor import LessonEditor
+from reflexion_ui.memory.status import other_answers
 from reflexion_ui.store.store import Store
+from reflexion_ui.text.strings import question_key
 
 FILE = "contributions"
 
 
+def publish_corrections(editor: LessonEditor, owner: str) -> None:
+    """Publishes what has just replaced or amended a published lesson, or others would lack the right answer."""
+    for lesson in editor.touched():
+        if lesson.published or lesson.status != "active" or not _may_be_shared(lesson):
+            continue
+        before = editor.before.get(lesson.id)
+        amended = set(lesson.amends) - set(before.amends if before else ())
+        replaced = {other.id for other in other_answers(lesson, editor.lessons) if other.status == "superseded"}
+        earlier = [editor.before[key] for key in amended | replaced if key in editor.before]
+        if corrected := [one for one in earlier if one.published and one.in_use]:
+            shown = {question_key(one.question) for one in corrected if not one.hides_question}
+            editor.change(
+                lesson.id,
+                published=True,
+                credit=Credit(taught_by=owner, approved_by=owner, at=now()),
+                hides_question=question_key(lesson.question) not in shown,
+            )
+
+
 class Contributions:
-    """What was taught before someone became an editor stays private. What they gave stays when their data goes."""
+    """Copies what an editor teaches into the shared memory, and takes it back when they do.
+
+    What they taught before they became an editor stays private. What they gave stays when their data goes.
+    """
 
     def __init__(
         self,
@@ -25,38 +49,44 @@ class Contributions:
         was_erased: Callable[[str], bool],
     ) -> None:
         self._store, self._name, self._shared, self._was_erased = store, member.name, shared, was_erased
-        if (member.role == "editor") != bool(store.values(FILE).get("since")):
-            store.hold_values(FILE, {"since": now().isoformat() if member.role == "editor" else None})
+        is_editor, was_editor = member.role == "editor", bool(store.values(FILE).get("since"))
+        if is_editor != was_editor:
+            store.hold_values(FILE, {"since": now().isoformat() if is_editor else None})
 
     def given(self) -> Mapping[str, str]:
-        """By the id of the editor's own lesson, that of its source in the shared memory."""
+        """For the id of each lesson that the editor has given, the id of its source in the shared memory."""
         kept = self._store.values(FILE)
         return kept.get("given", {}) if kept.get("since") else {}
 
     def update(self) -> None:
-        """The caller holds the editor's lock. After a crash between the two writes, the next call ends the same."""
+        """Brings the copies in line. After a crash between the two writes, the next call ends the same."""
+        with self._store.locked():
+            given, due = self.given(), self._due()
+            if not (due or given):
+                return
+            lessons = self._store.lessons()
+            with self._shared() as editor:
+                editor.take_back(set(given.values()) - set(due.values()))
+                copies = {source.id: one for one in editor.lessons.values() for source in one.sources}
+                for key, source_id in due.items():
+                    if not self._was_erased(source_id):
+                        copy = copies.get(source_id) or editor.add(self._copy(lessons[key], source_id))
+                        _mirror_relations(editor, copy.id, lessons[key])
+            if due != given:
+                self._store.save_values(FILE, {"given": due})
+
+    def _due(self) -> dict[str, str]:
+        """What `given` should be."""
         if not (since := self._store.values(FILE).get("since")):
-            return
-        given, lessons = self.given(), self._store.lessons()
-        due = {
-            one.id: self._source_id(one)
-            for one in lessons.values()
-            if one.origin == "person" and one.status in ("active", "superseded") and not one.sums_up
-            if one.reach != "person"  # an editor's allergy is not every visitor's
+            return {}
+        given, due = self.given(), {}
+        for lesson in self._store.lessons().values():
+            if not _may_be_shared(lesson) or lesson.sums_up or lesson.status not in ("active", "superseded"):
+                continue
             # Until it has been compared, its comment may not have been read.
-            if one.id in given or (one.compared and one.affirmed_at >= datetime.fromisoformat(since))
-        }
-        if not (due or given):
-            return
-        with self._shared() as editor:
-            editor.take_back(set(given.values()) - set(due.values()))
-            holders = {source.id: one for one in editor.lessons.values() for source in one.sources}
-            for key, source_id in due.items():
-                if not self._was_erased(source_id):
-                    holder = holders.get(source_id) or editor.add(self._copy(lessons[key], source_id))
-                    _follow(editor, holder.id, lessons[key])
-        if due != given:
-            self._store.save_values(FILE, {"given": due})
+            if lesson.id in given or (lesson.compared and lesson.affirmed_at >= datetime.fromisoformat(since)):
+                due[lesson.id] = self._source_id(lesson)
+        return due
 
     def _source_id(self, lesson: Lesson) -> str:
         said = self._store.user, lesson.id, lesson.fingerprint, lesson.reach, lesson.expires, lesson.verbatim
@@ -79,13 +109,19 @@ class Contributions:
         )
 
 
-def _follow(editor: LessonEditor, copy_id: str, own: Lesson) -> None:
+def _may_be_shared(lesson: Lesson) -> bool:
+    return lesson.origin == "person" and lesson.reach != "person"  # one person's allergy is not every visitor's
+
+
+def _mirror_relations(editor: LessonEditor, copy_id: str, own: Lesson) -> None:
     """What an editor's lesson does to shared ones, its copy does for everyone. A later choice of the owner's stands."""
     if not editor[copy_id].statement and editor[copy_id].text == own.text:
         editor.change(copy_id, statement=own.statement)
     editor.amend(copy_id, own.amends)
     settled = {*editor[copy_id].other_answers, *editor[copy_id].compatible}
-    for key in (key for key in (*own.other_answers, *own.compatible) if key in editor.lessons and key not in settled):
+    for key in (*own.other_answers, *own.compatible):
+        if key in settled or key not in editor.lessons:
+            continue
         if key in own.other_answers:
             editor.oppose(copy_id, key)
         else:

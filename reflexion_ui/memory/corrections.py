@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reflexion_ui import thresholds
 from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.lessons import Candidate, Lesson
 from reflexion_ui.core.turns import Turn
@@ -14,33 +15,34 @@ MOST_RULES_COMPARED = 5
 
 
 def standing(memory: Memory, turn: Turn) -> list[Lesson]:
-    """This turn's corrections that still stand, in the person's own words, the newest first."""
-    rejected = {attempt.id for attempt in turn.attempts if attempt.rejected}
-    stored = {source.id: one for one in memory.taught_by(turn) for source in one.sources} if rejected else {}
-    found = [
-        kept.but(sources=given.sources, wrong_answer=given.wrong_answer)
-        for given in lessons_in(turn)
-        if given.origin == "person" and given.sources[0].attempt_id in rejected
-        if (kept := stored.get(given.sources[0].id, given)).status == "active"
-    ]
+    """This turn's corrections that still stand, as the person has since edited them, the newest first."""
+    if not (rejected := {attempt.id for attempt in turn.attempts if attempt.rejected}):
+        return []
+    stored = {source.id: one for one in memory.taught_by(turn) for source in one.sources}
+    found = []
+    for given in lessons_in(turn):
+        [source] = given.sources
+        current = stored.get(source.id, given)
+        if given.origin == "person" and source.attempt_id in rejected and current.status == "active":
+            found.append(current.but(sources=given.sources, wrong_answer=given.wrong_answer))
     return sorted(found, key=lambda lesson: (lesson.affirmed_at, lesson.is_fact), reverse=True)
 
 
 def may_amend(memory: Memory, turn: Turn, attempt: Attempt, candidates: Sequence[Candidate]) -> list[Candidate]:
     """Those of the candidates that a corrected answer was given. Only a sure match is `close` here."""
     given = {lesson.id for lesson in turn.given(attempt)} - _far_rules(memory, turn, attempt)
-    question, found = turn.full_question, []
+    found = {}
     for candidate in candidates:
         for lesson in (one for one in (candidate.lesson, *candidate.linked) if one.id in given):
             confirmed = candidate.confirmed and lesson.is_fact
-            close = confirmed or conflicts.is_same_matter(memory.index(), lesson, question)
+            close = confirmed or conflicts.is_same_matter(memory.index(), lesson, turn.full_question)
             hidden = candidate.hidden_question if lesson is candidate.lesson else ""
-            found.append(candidate.but(lesson=lesson, hidden_question=hidden, confirmed=confirmed, close=close))
-    return list({one.lesson.id: one for one in found}.values())
+            found[lesson.id] = candidate.but(lesson=lesson, hidden_question=hidden, confirmed=confirmed, close=close)
+    return list(found.values())
 
 
 def alike(memory: Memory, corrections: Sequence[Lesson]) -> tuple[Lesson, ...]:
-    """One of these comments on how to answer, with the most like one that was given for another question."""
+    """A correction on how to answer, paired with a like one that was given for another question; or nothing."""
     for new in filter(_is_advice, corrections):
         earlier = [
             one
@@ -49,7 +51,7 @@ def alike(memory: Memory, corrections: Sequence[Lesson]) -> tuple[Lesson, ...]:
         ]
         if earlier:
             [similarities] = memory.index().similarities([new.says], [one.says for one in earlier])
-            if similarities.max() >= retrieval.CLOSE:
+            if similarities.max() >= thresholds.ALIKE_ADVICE_SIMILARITY:
                 return new, earlier[similarities.argmax()]
     return ()
 
@@ -59,7 +61,7 @@ def _is_advice(lesson: Lesson) -> bool:
 
 
 def _far_rules(memory: Memory, turn: Turn, attempt: Attempt) -> set[str]:
-    """There may be dozens of rules, and the retry waits while the model is asked about each that may be amended."""
+    """The ids of all but the rules nearest to the correction. The retry waits while the model is asked about each."""
     rules = [one for one in turn.given(attempt) if one.reach in retrieval.FOR_EVERY_QUESTION]
     if len(rules) <= MOST_RULES_COMPARED or not attempt.feedback:
         return set()

@@ -27,14 +27,14 @@ WORD = re.compile(r"\w+(?:[^\w\s]\w+)*")  # an address or a figure is one
 
 
 class Erasers:
-    """Of some lessons, in one person's data. The words of their other lessons stay."""
+    """Erases some lessons from one person's data. The words of their other lessons stay."""
 
     def __init__(self, lessons: Iterable[Lesson], others: Iterable[Lesson]) -> None:
         kept = [one for one in others if not one.sums_up and any(source.confirmed for source in one.sources)]
         spared = {text for one in kept for text in _texts_of(one)}
         self._each = {lesson.id: Eraser(lesson, spared) for lesson in lessons}
         self._by_clue: dict[str, list[Eraser]] = defaultdict(list)
-        """By what may link a turn to a lesson: its id, its question, its words, or the id of a turn that taught it."""
+        """The erasers, by what may link a turn to a lesson: its id, question or words, or a turn that taught it."""
         for lesson in (eraser.lesson for eraser in self._each.values()):
             turn_ids = filter(None, (source.turn_id for source in lesson.sources))
             for clue in (lesson.id, question_key(lesson.question), lesson.citation, lesson.prompt_text, *turn_ids):
@@ -45,22 +45,22 @@ class Erasers:
         return {text for eraser in self._each.values() for text in eraser.texts}
 
     def mask(self, chats: Iterable[Conversation], others: Iterable[Lesson]) -> tuple[list[Conversation], list[Lesson]]:
-        """The chats go first, since other lessons are linked by the turns that are reached there."""
-        masked = [self._conversation(chat) for chat in chats]
+        """Masked copies of both. The chats go first, since the turns reached there lead to other lessons."""
+        masked = [self._masked_chat(chat) for chat in chats]
         for eraser in self._each.values():
             for turn_id in eraser.reached:
                 self._by_clue[turn_id].append(eraser)
-        masked = [chat.but(turns=tuple(map(self._with_other_lessons, chat.turns))) for chat in masked]
-        return masked, [self._other(lesson) for lesson in others]
+        masked = [chat.but(turns=tuple(map(self._with_masked_lessons, chat.turns))) for chat in masked]
+        return masked, [self._masked_lesson(lesson) for lesson in others]
 
-    def _other(self, lesson: Lesson) -> Lesson:
+    def _masked_lesson(self, lesson: Lesson) -> Lesson:
         named = (*lesson.corrects, *lesson.amends, *lesson.other_answers, *lesson.sums_up)
         turn_ids = filter(None, (source.turn_id for source in lesson.sources))
         for eraser in self._linked_by([*named, *turn_ids]):
             lesson = eraser.related(lesson)
         return lesson
 
-    def _conversation(self, chat: Conversation) -> Conversation:
+    def _masked_chat(self, chat: Conversation) -> Conversation:
         clues = [clue for turn in chat.turns for clue in (turn.id, question_key(turn.full_question))]
         clues += [lesson.id for turn in chat.turns for lesson in turn.lessons]
         notes = (note for turn in chat.turns for attempt in turn.attempts for note in attempt.passages)
@@ -69,14 +69,16 @@ class Erasers:
             chat = eraser.conversation(chat)
         return chat
 
-    def _with_other_lessons(self, turn: Turn) -> Turn:
-        return turn.but(lessons=tuple(map(self._other, turn.lessons)))
+    def _with_masked_lessons(self, turn: Turn) -> Turn:
+        return turn.but(lessons=tuple(map(self._masked_lesson, turn.lessons)))
 
     def _linked_by(self, clues: Iterable[str]) -> list["Eraser"]:
         return list(dict.fromkeys(eraser for clue in clues for eraser in self._by_clue.get(clue, ())))
 
 
 class Eraser:
+    """Erases one lesson."""
+
     def __init__(self, lesson: Lesson, spared: Container[str]) -> None:
         self.lesson, self._spared = lesson, spared
         self.texts = _texts_of(lesson)
@@ -84,26 +86,30 @@ class Eraser:
         """The ids of the turns that it was taken out of."""
 
     def conversation(self, chat: Conversation) -> Conversation:
-        """From the first turn that taught or recalled it, since later answers were written with that one in view."""
+        """Masks it from the first turn that taught or recalled it, since later answers had that turn in view."""
         turns, is_reached = [], False
         for turn in chat.turns:
             copies = [one for one in turn.lessons if one.id == self.lesson.id]
             self.texts |= {text for copy in copies for text in _texts_of(copy)}  # it may have been edited since
-            is_reached = is_reached or bool(copies) or self._taught(turn) or any(map(self._draws_on_it, turn.attempts))
+            if copies or self._was_taught_in(turn) or any(map(self._draws_on_it, turn.attempts)):
+                is_reached = True
             others = tuple(one for one in turn.lessons if one not in copies)
             without = turn.but(lessons=others, attempts=tuple(map(self._without_note, turn.attempts)))
-            turns.append(self._turn(without, turn) if is_reached else without)
             if is_reached:
+                turns.append(self._masked_turn(without, turn))
                 self.reached.add(turn.id)
+            else:
+                turns.append(without)
         return chat.but(turns=tuple(turns))
 
     def related(self, other: Lesson) -> Lesson:
-        """One that was taught on an answer which drew on it quotes that answer, and an insight sums it up."""
-        other = self._within(other) if self.lesson.id in other.sums_up else other
+        """Masks it in another lesson, which may quote an answer that drew on it, or be an insight above it."""
+        if self.lesson.id in other.sums_up:
+            other = self._masked_fields(other)
         return other.but(wrong_answer=self._masked(other.wrong_answer), reflection=self._masked(other.reflection))
 
-    def _taught(self, turn: Turn) -> bool:
-        """A lesson that was taken back no longer names its turn."""
+    def _was_taught_in(self, turn: Turn) -> bool:
+        """Whether the turn taught it. A lesson that was taken back no longer names its turn."""
         if any(source.turn_id == turn.id for source in self.lesson.sources):
             return True
         return same_question(turn.full_question, self.lesson.question) and any(
@@ -111,11 +117,10 @@ class Eraser:
         )
 
     def _is_its_note(self, passage: Passage) -> bool:
-        """A grounded answer is given facts as passages, and with little material all of them."""
-        is_an_earlier_version = passage.document == self.lesson.citation and any(
-            passage.text in one for one in self.texts
-        )
-        return passage.text == self.lesson.prompt_text or is_an_earlier_version
+        """Whether the passage is the lesson, or an earlier version of it. A grounded answer gets facts as passages."""
+        if passage.text == self.lesson.prompt_text:
+            return True
+        return passage.document == self.lesson.citation and any(passage.text in one for one in self.texts)
 
     def _draws_on_it(self, attempt: Attempt) -> bool:
         return any(
@@ -128,25 +133,26 @@ class Eraser:
         others = tuple(one for one in attempt.passages if not self._is_its_note(one))
         return attempt.but(saw=attempt.saw.but(passages=others)) if attempt.saw else attempt
 
-    def _turn(self, turn: Turn, before: Turn) -> Turn:
-        masked = self._within(turn.but(lessons=())).but(lessons=turn.lessons)
+    def _masked_turn(self, turn: Turn, before: Turn) -> Turn:
+        """What the masked words would teach is noted as erased, so that it is never learnt."""
+        masked = self._masked_fields(turn.but(lessons=())).but(lessons=turn.lessons)
         standing = sources_in(before) - {source.id for source in self.lesson.sources}
         return masked.but(erased=(*turn.erased, *sorted(sources_in(masked) - standing)))
 
-    def _within(self, value: T, is_prose: bool = False) -> T:
+    def _masked_fields(self, value: T, is_prose: bool = False) -> T:
         changed: Any = value
-        if isinstance(value, Record) and not isinstance(value, Passage):  # that is its document's
-            changed = value.but(**{name: self._within(field, name in PROSE) for name, field in value})
+        if isinstance(value, Record) and not isinstance(value, Passage):  # a passage is its document's text
+            changed = value.but(**{name: self._masked_fields(field, name in PROSE) for name, field in value})
         elif isinstance(value, tuple):
-            changed = tuple(self._within(one, is_prose) for one in value)
+            changed = tuple(self._masked_fields(one, is_prose) for one in value)
         elif isinstance(value, dict):
-            changed = {key: self._within(one, is_prose) for key, one in value.items()}
+            changed = {key: self._masked_fields(one, is_prose) for key, one in value.items()}
         elif isinstance(value, str) and is_prose:
             changed = self._masked(value)
         return changed
 
     def _masked(self, text: str) -> str:
-        """A model puts a fact in its own way, so there each telling word goes too. Advice is only ever quoted."""
+        """Masks quotations. A model puts a fact in its own way, so of a fact each telling word goes too."""
         if text in self._spared:
             return text
         for whole in sorted(self.texts, key=len, reverse=True):

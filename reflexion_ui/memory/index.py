@@ -1,4 +1,4 @@
-"""Finds texts by meaning and by rare words."""
+"""Embeds texts, caches their vectors, and compares them by meaning and by rare words."""
 
 import contextlib
 import hashlib
@@ -6,6 +6,7 @@ import io
 import threading
 import zipfile
 from collections.abc import Callable, Sequence
+from itertools import islice
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -27,7 +28,7 @@ _recent: WeakKeyDictionary[Encoder, dict[str, np.ndarray]] = WeakKeyDictionary()
 
 
 class Index:
-    """Texts only ever gain a row. The vectors are a cache, kept apart for each embedder."""
+    """One person's texts, each with its vector. The vectors are cached on disk, apart for each embedder."""
 
     def __init__(self, encoder: Encoder, store: Store, busy: Callable[[], bool] = bool) -> None:
         self.encoder = encoder
@@ -36,9 +37,9 @@ class Index:
         if encoder not in _probes:
             _probes[encoder] = encoder.embed(UNRELATED)
         probes, self._recent = _probes[encoder], _recent.setdefault(encoder, {})
-        self._zero = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
+        self._unrelated_cosine = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
         self.probe = probes[0]
-        """Kept with vectors, it tells which embedder they are from."""
+        """A fixed text's vector. Saved with other vectors, it tells which embedder made them."""
         self._saved = self._load()
         self._rows: dict[str, int] = {}
         self._matrix = np.zeros((0, probes.shape[1]), np.float32)
@@ -59,8 +60,9 @@ class Index:
         return self._matrix[rows]
 
     def query_vectors(self, texts: Sequence[str]) -> np.ndarray:
-        """For texts that get no row. The classifiers, the vote and the passages all read a question, and share it."""
-        found = {text: vector for text in texts if (vector := self._recent.get(text)) is not None}
+        """Embeds texts without storing them. The latest are kept at hand, since a question is read several times."""
+        recent = self._recent.copy()  # another thread may clear it
+        found = {text: recent[text] for text in texts if text in recent}
         if new := [text for text in dict.fromkeys(texts) if text not in found]:
             found.update(zip(new, self.encoder.embed(new), strict=True))
             if len(self._recent) > RECENT:
@@ -68,17 +70,19 @@ class Index:
             self._recent.update(found)
         return np.stack([found[text] for text in texts])
 
-    def similarity(self, cosine: np.ndarray) -> np.ndarray:
-        """1 for the same meaning, and about 0 for unrelated texts."""
-        return (cosine - self._zero) / (1 - self._zero)
+    def compare(self, vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The similarity of each vector to one other, or to each of several: 1 for the same meaning, 0 for none."""
+        # Not `@`: that wakes numpy's own threads, which then spin and halve the speed of torch's.
+        cosines = np.einsum("ik,...k->i...", vectors, others)
+        return (cosines - self._unrelated_cosine) / (1 - self._unrelated_cosine)
 
     def has_made(self, probe: np.ndarray | None) -> bool:
-        """A name is too little, since other weights may have come to stand under it."""
+        """Whether this embedder made a saved probe. Its name would not tell, since the weights may have changed."""
         return probe is not None and probe.shape == self.probe.shape and bool(probe @ self.probe > 0.99)
 
     def similarities(self, texts: Sequence[str], others: Sequence[str]) -> np.ndarray:
-        """A row for each text."""
-        return self.similarity(np.einsum("ik,jk->ij", self.vectors(texts), self.vectors(others)))
+        """A matrix with a row for each text, and a column for each of the others."""
+        return self.compare(self.vectors(texts), self.vectors(others))
 
     def search(self, query: str, vector: np.ndarray, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """For each text, its similarity to the query, and the share of the query's rarer words that it has.
@@ -91,15 +95,8 @@ class Index:
             new = [text for text in dict.fromkeys(texts) if text in self._missing] if self._missing else []
         self._embed(sorted(new, key=lambda text: -shared[self._rows[text]])[:AT_ONCE])
         self.fill()
-        # Not `@`: that wakes numpy's own threads, which then spin and halve the speed of torch's.
-        cosines = np.einsum("ij,j->i", self._matrix[: len(shared)], vector)[rows]
-        return self.similarity(cosines).clip(min=0), shared[rows]
-
-    def nearest(self, query: str, vector: np.ndarray, texts: Sequence[str], most: int) -> list[int]:
-        """The places of the nearest texts, and of those that share the rarest words: to an embedder, X200 is X300."""
-        similarity, shared = self.search(query, vector, texts)
-        rows = dict.fromkeys([*np.argsort(-similarity)[:most].tolist(), *np.argsort(-shared)[:AT_ONCE].tolist()])
-        return [row for row in rows if similarity[row] > 0]
+        similarities = self.compare(self._matrix[: len(shared)], vector)
+        return similarities[rows].clip(min=0), shared[rows]
 
     def share_embedded(self, texts: Sequence[str]) -> float:
         return 1 - sum(text in self._missing or text not in self._rows for text in texts) / (len(texts) or 1)
@@ -109,14 +106,14 @@ class Index:
         return self._filler is not None
 
     def fill(self, texts: Sequence[str] = ()) -> None:
-        """Embed these, and whatever else is missing, in the background."""
+        """Embeds these, and whatever else is missing, in the background."""
         with self._lock:
             self._rows_of(texts)
             if self._missing and not self._filler and not self._closed.is_set():
                 self._filler = background.start(self._keep_filling)
 
     def forget(self, texts: Sequence[str]) -> None:
-        """Their vectors leave the disk, since a text can be guessed from its vector."""
+        """Takes their vectors off the disk, since a text can be guessed from its vector."""
         with self._lock:
             self._forgotten |= set(map(_digest, texts))
         forget_vectors(self._store, texts)
@@ -130,19 +127,23 @@ class Index:
     def _keep_filling(self) -> None:
         while True:
             with self._lock:
-                batch = [text for text, _ in zip(self._missing, range(IN_BACKGROUND), strict=False)]
+                batch = list(islice(self._missing, IN_BACKGROUND))
                 if not batch or self._closed.is_set():
                     self._filler = None
                     break
             try:
-                self._closed.wait(0.2) if self._busy() else self._embed(batch)
+                if self._busy():
+                    self._closed.wait(0.2)
+                else:
+                    self._embed(batch)
             except (ReflexionError, RuntimeError):  # the next search starts it again, and reports what is wrong
                 self._filler = None
                 return
         self._save()
 
     def _embed(self, texts: Sequence[str]) -> None:
-        if not self._missing or not (new := sorted({text for text in texts if text in self._missing}, key=len)):
+        new = sorted({text for text in texts if text in self._missing}, key=len)
+        if not new:
             return
         vectors = self.encoder.embed(new)
         with self._lock:
@@ -154,6 +155,7 @@ class Index:
             self._save()
 
     def _rows_of(self, texts: Sequence[str]) -> list[int]:
+        """Each text's row in the matrix. A new text is given one, with its cached vector if there is one."""
         with self._lock:
             with contextlib.suppress(KeyError):
                 return [self._rows[text] for text in texts]
@@ -186,7 +188,7 @@ class Index:
 
 
 def forget_vectors(store: Store, texts: Sequence[str]) -> None:
-    """From the cache of every embedder."""
+    """Removes these texts from the cache of every embedder."""
     keys = set(map(_digest, texts))
     for path in store.folder.glob("cache/vectors-*.npz"):
         _write(store, path.name, {key: one for key, one in _read(store, path.name).items() if key not in keys})

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from reflexion_ui import thresholds
 from reflexion_ui.core.lessons import Lesson, Source
 from reflexion_ui.core.record import new_id, now
 from reflexion_ui.memory.memory import Memory
 
-RELATED = 0.45
 LARGEST_GROUP = 8
 NEWEST = 1000  # lessons of one height that are searched for a group
 
 
 def heights(lessons: Mapping[str, Lesson]) -> dict[str, int]:
-    """Of the insights. An insight is younger than all that it sums up, and a plain lesson's height is 0."""
+    """Each insight's height in the tree, where a plain lesson's is 0. An insight is younger than all under it."""
     found: dict[str, int] = {}
     for insight in sorted((one for one in lessons.values() if one.sums_up), key=lambda one: one.created_at):
         found[insight.id] = 1 + max(found.get(key, 0) for key in insight.sums_up)
@@ -34,20 +34,27 @@ def next_group(memory: Memory, smallest: int) -> list[Lesson]:
     height = heights(lessons)
     for level in range(max(height.values(), default=0) + 1):
         peers = [one for one in free if height.get(one.id, 0) == level][-NEWEST:]
-        if len(peers) >= smallest:
-            vectors = memory.index().vectors([f"{one.question} {one.text}" for one in peers])
-            similarity = memory.index().similarity(vectors @ vectors.T)
-            centre = np.where(similarity >= RELATED, similarity, 0).sum(axis=1).argmax()
-            nearest = np.argsort(-similarity[centre])[:LARGEST_GROUP]
-            if len(group := [peers[row] for row in nearest if similarity[centre, row] >= RELATED]) >= smallest:
-                return group
+        if len(peers) >= smallest and len(group := _densest_group(memory, peers)) >= smallest:
+            return group
     return []
+
+
+def _densest_group(memory: Memory, lessons: list[Lesson]) -> list[Lesson]:
+    texts = [f"{one.question} {one.text}" for one in lessons]
+    similarity = memory.index().similarities(texts, texts)
+    related = similarity >= thresholds.RELATED_SIMILARITY
+    centre = np.where(related, similarity, 0).sum(axis=1).argmax()
+    nearest = np.argsort(-similarity[centre])[:LARGEST_GROUP]
+    return [lessons[row] for row in nearest if related[centre, row]]
 
 
 def grow(
     memory: Memory, sum_up: Callable[[list[Lesson]], Generator[Any, None, None]], smallest: int, most: int
 ) -> Generator[Lesson | None, None, None]:
-    """Yields each new insight, and None at every chance to stop. The leaves stay as they are."""
+    """Yields each new insight, and None at every chance to stop.
+
+    `sum_up` yields the lessons that fit in its prompt, and then the pieces of its text.
+    """
     for _ in range(most):
         if not (group := next_group(memory, smallest)):
             return

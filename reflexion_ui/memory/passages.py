@@ -1,10 +1,10 @@
 """The person's documents: which of their passages bear on a question, and which a lesson may overrule."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from reflexion_ui import thresholds
 from reflexion_ui.core.documents import Overruled, Passage
 from reflexion_ui.core.lessons import Candidate, Lesson
 from reflexion_ui.memory import retrieval
@@ -13,49 +13,36 @@ from reflexion_ui.memory.memory import Memory
 from reflexion_ui.text import lexical
 
 MOST = 3
-FLOOR = 0.35
-NEAR_THE_BEST = 0.7
-SAME_SUBJECT = 0.55
 WHOLE = 4000  # characters; so little material is read in full, and then once for all questions
-PAGE = re.compile(r"^p\. \d+$")  # unlike a heading, it says nothing of the text
 
 
 def searched_text(passage: Passage) -> str:
-    return f"{PAGE.sub('', passage.place)} {passage.text}"
+    return f"{passage.place} {passage.text}"
 
 
 def relevant(memory: Memory, question: str, widely: bool = False) -> list[Passage]:
-    """By meaning and by rare words. Asked about "the document" as such, it gives the start of the newest.
+    """The passages that bear on a question, by meaning and by rare words.
 
     A calculation needs terms that its question does not name, such as a discount, and so looks `widely`.
     """
     if not (libraries := memory.libraries()):
         return []
-    library, parts = [passage for _, own in libraries for passage in own], retrieval.parts_of(question)
-    vectors = libraries[0][0]().query_vectors(parts)
-
-    def promise_of(index: Index, own: Sequence[Passage]) -> np.ndarray:
-        texts = list(map(searched_text, own))
-        searches = (index.search(part, vector, texts) for part, vector in zip(parts, vectors, strict=True))
-        return np.max([similarity + shared / 4 for similarity, shared in searches], axis=0)
-
-    promise = np.concatenate([promise_of(index(), own) for index, own in libraries])
-    least = max(FLOOR, NEAR_THE_BEST * promise.max())
-    if widely and promise.max() >= FLOOR:
-        return [library[row] for row in np.argsort(-promise)[: 2 * MOST]]
-    if found := [library[row] for row in np.argsort(-promise)[:MOST] if promise[row] >= least]:
-        return found
-    asked = set(lexical.tokens(question))
-    named = [one for one in library if (name := set(lexical.tokens(one.document.rpartition(".")[0]))) and name <= asked]
-    if not named and memory.reader().is_about_a_document(question):
-        named = [one for one in library if one.document == library[-1].document]
-    return named[:MOST][::-1]
+    library = [passage for _, own in libraries for passage in own]
+    parts = retrieval.parts_of(question)
+    scores = np.concatenate([_scores(index(), own, parts) for index, own in libraries])
+    if scores.max() < thresholds.LEAST_PASSAGE_SCORE:
+        return _start_of_document(memory, question, library)
+    best_first = np.argsort(-scores)
+    if widely:
+        return [library[row] for row in best_first[: 2 * MOST]]
+    least = max(thresholds.LEAST_PASSAGE_SCORE, thresholds.LEAST_SHARE_OF_BEST_PASSAGE * scores.max())
+    return [library[row] for row in best_first[:MOST] if scores[row] >= least]
 
 
 def for_grounding(
     memory: Memory, found: Sequence[Passage], facts: Sequence[Lesson], candidates: Sequence[Candidate]
 ) -> tuple[list[Passage], list[Passage]]:
-    """The documents' passages and the facts that a grounded answer may rest on. Whatever is missed is handed over."""
+    """The documents' passages and the facts that a grounded answer may rest on: all of them, if they are few."""
     library = [passage for _, own in memory.libraries() for passage in own]
     notes = {one.id: one.as_passage for one in facts}
     if sum(len(one.citation) + len(one.text) for one in (*library, *notes.values())) <= WHOLE:
@@ -65,17 +52,34 @@ def for_grounding(
 
 def nearest_sentences(memory: Memory, passages: Sequence[Passage], lessons: Sequence[Lesson]) -> Iterator[Overruled]:
     """For each of the person's facts, the sentence on its subject, if any. The chat model tells if the two disagree."""
-    sentences = [(passage, sentence) for passage in passages for sentence in lexical.sentences(passage.text)]
-    for lesson in lessons if sentences else ():
-        if lesson.origin == "person" and lesson.reach == "question" and lesson.says:
-            index = memory.index()
-            vectors = index.vectors(
-                [f"{lesson.question} {lesson.prompt_text}", *(sentence for _, sentence in sentences)]
-            )
-            similarity = index.similarity(np.einsum("ij,j->i", vectors[1:], vectors[0]))
-            passage, sentence = sentences[similarity.argmax()]
-            if similarity.max() < SAME_SUBJECT or lexical.ask_about_others(
-                f"{passage.place} {sentence}", lesson.question
-            ):
-                continue
-            yield Overruled(lesson_id=lesson.id, citation=passage.citation, text=sentence)
+    if not (sentences := [(passage, text) for passage in passages for text in lexical.sentences(passage.text)]):
+        return
+    texts = [text for _, text in sentences]
+    for fact in (one for one in lessons if one.origin == "person" and one.reach == "question" and one.says):
+        [similarities] = memory.index().similarities([f"{fact.question} {fact.prompt_text}"], texts)
+        passage, text = sentences[similarities.argmax()]
+        is_on_subject = similarities.max() >= thresholds.SAME_SUBJECT_SIMILARITY
+        if is_on_subject and not lexical.ask_about_others(f"{passage.place} {text}", fact.question):
+            yield Overruled(lesson_id=fact.id, citation=passage.citation, text=text)
+
+
+def _scores(index: Index, passages: Sequence[Passage], parts: Sequence[str]) -> np.ndarray:
+    """Each passage's score for the part of the message that suits it best."""
+    texts = list(map(searched_text, passages))
+    searches = [
+        index.search(part, vector, texts) for part, vector in zip(parts, index.query_vectors(parts), strict=True)
+    ]
+    return np.max([similarity + thresholds.WORD_SHARE_WEIGHT * words for similarity, words in searches], axis=0)
+
+
+def _start_of_document(memory: Memory, question: str, library: Sequence[Passage]) -> list[Passage]:
+    """The first passages of the document that a question names, or of the newest if it asks about "the document"."""
+    found = [one for one in library if _names(question, one.document)]
+    if not found and memory.reader().is_about_a_document(question):
+        found = [one for one in library if one.document == library[-1].document]
+    return found[:MOST][::-1]
+
+
+def _names(question: str, file_name: str) -> bool:
+    words = lexical.tokens(file_name.rpartition(".")[0])
+    return bool(words) and set(words) <= set(lexical.tokens(question))

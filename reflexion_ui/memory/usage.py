@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from reflexion_ui import thresholds
 from reflexion_ui.core.turns import Conversation
 from reflexion_ui.store.folder import Value
 from reflexion_ui.store.store import Store
 
 EVIDENCE = "evidence"
 Counts = Counter[tuple[str, str]]
+"""By a lesson's id and a field of `Usage`."""
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,11 @@ class Usage:
 
     @property
     def flagged(self) -> bool:
-        return self.down >= 2 and self.down > self.up
+        return self.down >= thresholds.FLAGGING_DOWNVOTES and self.down > self.up
 
 
 class UsageCounter:
-    """It recounts only the conversations that have changed."""
+    """Called, it gives each lesson's usage. It recounts only the conversations that have changed."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._changes = store, store.watch_conversations()
@@ -45,7 +47,7 @@ class UsageCounter:
             return defaultdict(Usage, self._usage)
 
     def keep(self, conversation: Conversation) -> None:
-        """Before a conversation is deleted."""
+        """Saves the counts of a conversation that is about to be deleted."""
         if counts := _count(conversation):
             self._store.hold_values(EVIDENCE, {conversation.id: [[*key, count] for key, count in counts.items()]})
 
@@ -66,14 +68,17 @@ def _kept_counts(kept: Value | None) -> Counts:
 def _count(conversation: Conversation) -> Counts:
     counts = Counts()
     for turn in conversation.turns:
-        shaped = [(key, attempt) for attempt in turn.attempts if attempt.saw for key in attempt.saw.lessons]
-        counts.update({(key, "uses") for key, _ in shaped})
+        used = [(key, attempt) for attempt in turn.attempts if attempt.saw for key in attempt.saw.lessons]
+        counts.update({(key, "uses") for key, _ in used})
         advice = {lesson.id for lesson in turn.lessons if lesson.reach != "question"}
-        for key, attempt in shaped:
-            said = attempt.feedback
-            if key in attempt.not_for or (said and key in said.strays):
+        for key, attempt in used:
+            if not (feedback := attempt.feedback):
+                continue
+            if key in attempt.not_for or key in feedback.strays:
                 continue  # it was not for that question, which says nothing against it
-            # Words name the fault, which is seldom the advice that happened to be recalled.
-            if said and (said.approves or key not in advice or not (said.correction or said.better_answer)):
-                counts[key, "up" if said.approves else "down"] += 1
+            names_the_fault = feedback.correction or feedback.better_answer
+            if feedback.approves:
+                counts[key, "up"] += 1
+            elif not (names_the_fault and key in advice):  # that fault is seldom the advice that was recalled
+                counts[key, "down"] += 1
     return counts

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 
 from reflexion_ui.core.attempts import Attempt
@@ -35,7 +35,7 @@ class Wordings:
         return {one.lesson_id for one in latest if not one.confirms and same_question(one.question, question)}
 
     def learn(self, turns: Sequence[Turn]) -> None:
-        """Make the wordings agree with the feedback in these turns."""
+        """Makes the wordings agree with the feedback in these turns."""
         due = {one.id: one for turn in turns for attempt in turn.attempts for one in _wordings_in(turn, attempt)}
         turn_ids = {turn.id for turn in turns}
         with self._store.locked():
@@ -51,17 +51,13 @@ class Wordings:
             self._store.save_wordings(new)
 
     def take_back(self, source_ids: Collection[str]) -> None:
-        with self._store.locked():
-            if taken := [one.id for one in self._store.wordings().values() if one.source_id in source_ids]:
-                self._store.save_wordings([], taken)
+        self._delete(lambda wording: wording.source_id in source_ids)
 
     def drop(self, lesson_ids: Collection[str]) -> None:
-        with self._store.locked():
-            if own := [one.id for one in self._store.wordings().values() if one.lesson_id in lesson_ids]:
-                self._store.save_wordings([], own)
+        self._delete(lambda wording: wording.lesson_id in lesson_ids)
 
     def remove(self, wording_id: str) -> None:
-        """However often it was given."""
+        """Strikes a wording out, however often it was given."""
         with self._store.locked():
             stored = self._store.wordings()
             if wording_id not in stored:
@@ -69,6 +65,11 @@ class Wordings:
             lesson_id, key = stored[wording_id].lesson_id, question_key(stored[wording_id].question)
             same = [one for one in stored.values() if one.lesson_id == lesson_id and question_key(one.question) == key]
             self._store.save_wordings([one.but(removed=True) for one in same])
+
+    def _delete(self, is_due: Callable[[Wording], bool]) -> None:
+        with self._store.locked():
+            if due := [one.id for one in self._store.wordings().values() if is_due(one)]:
+                self._store.save_wordings([], due)
 
 
 def _wordings_in(turn: Turn, attempt: Attempt) -> Iterator[Wording]:

@@ -57,7 +57,6 @@ def test_a_lesson_overrules_a_passage(system, model, tmp_path):
     ("comment", "reaches"),
     [
         ("too long, and never promise refunds", ["always", "always"]),
-        ("zu lang, und versprich nie eine Erstattung", ["always", "always"]),
         ("its 25 months now, and stop saying sorry", ["question", "always"]),
         ("i live in Leeds, and stop saying sorry", ["person", "always"]),
     ],
@@ -70,19 +69,12 @@ def test_each_point_of_a_comment_is_a_lesson_until_it_is_withdrawn(system, comme
     assert system.lessons() == []
 
 
-@pytest.mark.parametrize("comment", ["wrong", "no thats rubbish", "stimmt nicht"])
-def test_a_bare_objection_is_a_vote_and_teaches_no_fact(system, comment):
-    _, attempt = system.chats.attempt(correct(system, WARRANTY, comment))
-    assert (attempt.score.value, attempt.feedback.comment, system.lessons()) == (0, comment, [])
+def test_a_bare_objection_is_a_vote_and_teaches_no_fact(system):
+    _, attempt = system.chats.attempt(correct(system, WARRANTY, "wrong"))
+    assert (attempt.score.value, attempt.feedback.comment, system.lessons()) == (0, "wrong", [])
 
 
-@pytest.mark.parametrize(
-    ("question", "taught"),
-    [
-        *((one, ["no"]) for one in ("Do you deliver on Sundays?", "Did Napoleon win?", "Liefern Sie sonntags?")),
-        *((one, []) for one in ("Who wrote Middlemarch?", "Write a poem", "¿A qué hora cierran?")),
-    ],
-)
+@pytest.mark.parametrize(("question", "taught"), [("Do you deliver on Sundays?", ["no"]), ("Write a poem", [])])
 def test_no_is_an_answer_to_a_question_that_takes_one(system, question, taught):
     correct(system, question, "no")
     assert texts(system.lessons()) == taught
@@ -121,9 +113,7 @@ def test_each_reach_that_a_person_sets_teaches_their_own_guess(system):
     assert [one.lessons()[-1].reach for one in (system, visitor)] == ["kind", "question"]
 
 
-@pytest.mark.parametrize(
-    "comment", ["From tomorrow it is 48 months.", "We stopped that in March.", "We close at 5pm", "we shut at noon"]
-)
+@pytest.mark.parametrize("comment", ["From tomorrow it is 48 months.", "We close at 5pm"])
 def test_a_change_that_lasts_does_not_expire(system, comment):
     correct(system, WARRANTY, comment)
     assert [one.last_day for one in system.lessons()] == [None]

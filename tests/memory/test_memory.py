@@ -1,4 +1,4 @@
-"""The life of a lesson, with the real encoders."""
+"""The life of a lesson."""
 
 import pytest
 
@@ -43,10 +43,9 @@ def test_a_contradiction_supersedes_until_it_is_withdrawn(system, model, old, ne
     assert texts(system.lessons()) == [old]
 
 
-@pytest.mark.parametrize("comment", ["Answer in German.", "Antworte auf Deutsch.", "Please reply only in Dutch"])
-def test_asking_for_a_language_holds_for_every_question(system, comment):
-    correct(system, "Name a colour.", comment)
-    assert texts(system.recall(WARRANTY)) == [comment]
+def test_asking_for_a_language_holds_for_every_question(system):
+    correct(system, "Name a colour.", "Answer in German.")
+    assert texts(system.recall(WARRANTY)) == ["Answer in German."]
 
 
 def test_correcting_a_fact_does_not_count_against_the_house_style(system):

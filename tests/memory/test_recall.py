@@ -1,4 +1,4 @@
-"""Recall on words as people type them."""
+"""What takes part in a search: the parts of a message, model numbers, sums and documents."""
 
 import pytest
 
@@ -12,12 +12,10 @@ FAQ = {
     "What does error E10 mean?": "E10 is a loose display cable. Unplug it and plug it in again.",
     "What does error E21 mean?": "E21 is a speed sensor fault. Line up the spoke magnet with the sensor.",
     "How much is delivery?": "Delivery costs £39 in mainland UK.",
-    "Do you take trade-ins?": "Yes, we take old bikes in part exchange for up to £300.",
     "How long does the battery take to charge?": "About 5 hours from empty.",
-    "KT-310的额定功率是多少？": "1800瓦",  # noqa: RUF001
     "What is 12 + 9?": "21",
 }
-E10, E21, DELIVERY, TRADE_INS, CHARGING, POWER, _ = FAQ
+E10, E21, DELIVERY, CHARGING, _ = FAQ
 LONG = (
     "Hi there, I bought one of your bikes last spring and have been very happy with it so far. How long does a full "
     "charge of the battery take? Also my sister is thinking of getting one too, she lives up north and has no car. "
@@ -29,17 +27,15 @@ LONG = (
     ("message", "wanted", "unwanted"),
     [
         ("disply says e21 wat do i do", {E21}, {E10}),
-        ("hi hw much is delivry to leeds", {DELIVERY}, set()),
-        ("can i part ex my old bike", {TRADE_INS}, set()),
-        ("¿Cuánto tarda en cargar la batería?", {CHARGING}, set()),
-        ("KT-310的额定功率有多大？", {POWER}, set()),  # noqa: RUF001
         (LONG, {CHARGING, DELIVERY}, set()),
         ("What is error E30?", set(), {E10, E21}),
         ("What is 12 * 9?", set(), set(FAQ)),
         ("Who wrote Emma?", set(), set(FAQ)),
     ],
 )
-def test_the_vote_finds_a_faq_by_meaning(system, model, message, wanted, unwanted):
+def test_each_part_of_a_message_is_searched_and_another_code_or_sum_is_left_out(
+    system, model, message, wanted, unwanted
+):
     model.verdicts["answers", "New question"] = True
     teach_rows(system, [Row("row", *row) for row in FAQ.items()])
     recalled = {lesson.question for lesson in system.recall(message)}

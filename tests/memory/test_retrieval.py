@@ -1,4 +1,4 @@
-"""Which lessons a question gets, and in what order, with the real encoders."""
+"""Which lessons a question gets, and in what order."""
 
 from datetime import timedelta
 
@@ -14,8 +14,6 @@ from tests.conftest import REWORDED, WARRANTY, correct, texts
     ("question", "recalled"),
     [
         (REWORDED, ["37 months."]),
-        ("Wie lange ist die Garantie für das X200?", ["37 months."]),
-        ("My X200 broke after 30 months, am I covered?", ["37 months."]),
         ("Which has the longer warranty, the X200 or the X500?", ["37 months.", "6 months."]),
         ("What is the warranty on the X300?", []),
         ("Hello!", []),

@@ -53,9 +53,10 @@ def test_of_several_facts_only_the_one_that_gave_the_answer_gains_a_wording(syst
 
 def test_lessons_with_the_same_answer_pool_their_votes_and_stay_apart(system):
     def votes():
-        index, asked = system.memory.index(), "until when can I use my card"
-        ballots = [voting.Ballot(one.question, one) for one in system.lessons()]
-        return [one.vote for one in voting.vote([(index, ballots)], asked, index.vectors([asked])[0], asked)]
+        asked = "until when can I use my card"
+        [vector] = system.memory.index().vectors([asked])
+        box = voting.Box(system.memory.index, [voting.Ballot(one.question, one) for one in system.lessons()])
+        return [one.vote for one in voting.vote([box], asked, vector, asked)]
 
     system.teach("What is my card's expiry date?", "See the back of it.")
     other = system.teach("How long is my card valid?", "Look in the app.")
