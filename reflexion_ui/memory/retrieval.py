@@ -17,7 +17,6 @@ MOST_CHECKED: dict[Reach, int] = {"question": 3, "kind": 3, "example": 2}
 FOR_EVERY_QUESTION: tuple[Reach, ...] = ("always", "person")
 """Only the room in the prompt limits these."""
 MOST_PARTS, PART_WORDS = 8, 20
-NEAR = thresholds.NEAR_SIMILARITY
 
 
 class Match(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from reflexion_ui import thresholds
 from reflexion_ui.agent import dry_run
 from reflexion_ui.core.lessons import Lesson
 from reflexion_ui.core.request import Request
-from reflexion_ui.memory import retrieval
 from reflexion_ui.system import recall
 from reflexion_ui.text.strings import question_key
 
@@ -104,6 +104,6 @@ def _questions(system: "ReflexionSystem", lesson: Lesson) -> list[tuple[str, boo
         return []
     similarities = system.memory.index().similarities(questions, [lesson.question or lesson.text]).ravel().tolist()
     ranked = sorted(zip(similarities, questions, strict=True), reverse=True)
-    related = [question for similarity, question in ranked if similarity >= retrieval.NEAR][:RELATED]
-    unrelated = [question for similarity, question in ranked if similarity < retrieval.NEAR][-UNRELATED:]
+    related = [question for similarity, question in ranked if similarity >= thresholds.NEAR_SIMILARITY][:RELATED]
+    unrelated = [question for similarity, question in ranked if similarity < thresholds.NEAR_SIMILARITY][-UNRELATED:]
     return [(question, question in related) for question in (*related, *unrelated)]
