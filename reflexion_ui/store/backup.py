@@ -14,7 +14,7 @@ from pathlib import Path
 from reflexion_ui.errors import StoreError
 from reflexion_ui.store.experiment_files import FOLDERS as EXPERIMENTS
 from reflexion_ui.store.folder import folder_lock
-from reflexion_ui.store.record_file import write_atomically
+from reflexion_ui.store.record_file import Stamp, stamp_of, write_atomically
 from reflexion_ui.store.store import ERASED
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 EVERY_SECONDS = 5
 SNAPSHOT = re.compile(r"([\w-]+)\.(\d{8})\.zip")
 
-Stamps = list[tuple[Path, int, int]]
+Stamps = dict[Path, Stamp | None]
 
 
 class Backup:
@@ -38,8 +38,8 @@ class Backup:
         try:
             self._bucket.mkdir(parents=True, exist_ok=True)
             for name, snapshots in self._snapshots().items():
-                if not _stamp(self._folder(name)) and any(map(self._restore, reversed(snapshots))):
-                    self._copied[name] = _stamp(self._folder(name))
+                if not _stamps(self._folder(name)):
+                    self._restore(name, snapshots)
         except OSError as error:
             raise StoreError(f"{self._bucket} cannot be used: {error.strerror}. Check --backup-dir.") from error
         self._thread.start()
@@ -51,9 +51,10 @@ class Backup:
         self.copy()
 
     def copy(self) -> None:
+        """Take a snapshot of each folder that has changed since its last one."""
         try:
             names = {*self._copied, *EXPERIMENTS, *(path.name for path in self._users.glob("*") if path.is_dir())}
-            changed = [name for name in names if _stamp(self._folder(name)) != self._copied.get(name, [])]
+            changed = [name for name in names if _stamps(self._folder(name)) != self._copied.get(name, {})]
             snapshots = self._snapshots() if changed else {}
             for name in changed:
                 self._snapshot(name, snapshots.get(name, []))
@@ -70,37 +71,39 @@ class Backup:
             self.copy()
 
     def _snapshot(self, name: str, older: list[Path]) -> None:
-        folder, content = self._folder(name), io.BytesIO()
-        stamp = _stamp(folder)
-        if stamp:
-            with folder_lock(folder), zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-                stamp = _stamp(folder)
-                for path, *_ in stamp:
-                    archive.write(path, path.relative_to(folder))
+        """Write the folder's next snapshot, and delete all older ones but a spare. An empty folder keeps none."""
+        stamps, spare = _stamps(self._folder(name)), None
+        if stamps:
+            stamps, content = _zipped(self._folder(name))
             number = int(older[-1].suffixes[0][1:]) + 1 if older else 1
-            (self._bucket / f"{name}.{number:08}.zip").write_bytes(content.getvalue())
-        has_erased = any(one[0].stem == ERASED and one not in self._copied.get(name, []) for one in stamp)
-        spare = next((path for path in reversed(older) if stamp and not has_erased and zipfile.is_zipfile(path)), None)
+            (self._bucket / f"{name}.{number:08}.zip").write_bytes(content)
+        copied = self._copied.get(name, {})
+        has_erased = any(path.stem == ERASED and stamp != copied.get(path) for path, stamp in stamps.items())
+        if stamps and not has_erased:
+            spare = next(filter(zipfile.is_zipfile, reversed(older)), None)
         for path in older:
             if path != spare:
                 path.unlink()
-        self._copied[name] = stamp
+        self._copied[name] = stamps
 
-    def _restore(self, snapshot: Path) -> bool:
-        folder = self._folder(snapshot.name.partition(".")[0])
-        try:
-            with zipfile.ZipFile(snapshot) as archive:
-                files = {name: archive.read(name) for name in archive.namelist()}
-        except (zipfile.BadZipFile, EOFError):
-            log.warning("%s is damaged, so the copy before it is used.", snapshot)
-            return False
-        for name, content in files.items():
-            if (folder / name).resolve().is_relative_to(folder.resolve()):
-                write_atomically(folder / name, content)
-        return True
+    def _restore(self, name: str, snapshots: list[Path]) -> None:
+        """Unpack the newest snapshot that is whole."""
+        folder = self._folder(name)
+        for snapshot in reversed(snapshots):
+            try:
+                with zipfile.ZipFile(snapshot) as archive:
+                    files = {folder / file: archive.read(file) for file in archive.namelist()}
+            except (zipfile.BadZipFile, EOFError):
+                log.warning("%s is damaged, so the copy before it is used.", snapshot)
+                continue
+            for path, content in files.items():
+                if path.resolve().is_relative_to(folder.resolve()):
+                    write_atomically(path, content)
+            self._copied[name] = _stamps(folder)
+            return
 
     def _snapshots(self) -> dict[str, list[Path]]:
-        """Oldest first."""
+        """The bucket's snapshots by the name of their folder, oldest first."""
         found: dict[str, list[Path]] = {}
         for path in sorted(self._bucket.iterdir()):
             if named := SNAPSHOT.fullmatch(path.name):
@@ -108,6 +111,16 @@ class Backup:
         return found
 
 
-def _stamp(folder: Path) -> Stamps:
+def _zipped(folder: Path) -> tuple[Stamps, bytes]:
+    content = io.BytesIO()
+    with folder_lock(folder), zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        stamps = _stamps(folder)
+        for path in stamps:
+            archive.write(path, path.relative_to(folder))
+    return stamps, content.getvalue()
+
+
+def _stamps(folder: Path) -> Stamps:
+    """The stamp of each file that is backed up."""
     files = sorted(path for path in folder.rglob("*") if path.suffix in (".json", ".jsonl", ".damaged"))
-    return [(path, stat.st_mtime_ns, stat.st_ino) for path in files for stat in [path.stat()]]
+    return {path: stamp_of(path) for path in files}

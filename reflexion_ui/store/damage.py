@@ -21,14 +21,15 @@ NOTICES = {
 
 
 def recover(file: RecordFile[E]) -> Mapping[str, E]:
-    """In a folder that cannot be changed, a good spare is read where it lies."""
+    """The records of a damaged or missing file, from its spare. In a read-only folder, nothing is moved."""
     spare = file.spare if file.spare and file.spare.exists() else None
     spared = file.read_spare() if spare else None
     try:
         if file.path.exists():
             _set_aside(file.path, "lost" if spared is None else "restored")
         elif spared is not None:
-            (mark := _aside(file.path, "missing")).touch()
+            mark = _aside(file.path, "missing")
+            mark.touch()
             log.warning(notice(mark))
         if spare and spared is None:
             _set_aside(spare, "spare")
@@ -43,12 +44,13 @@ def recover(file: RecordFile[E]) -> Mapping[str, E]:
 
 
 def notice(aside: Path) -> str:
+    """What to tell the person about a file that was set aside."""
     outcome = aside.suffixes[-2].lstrip(".") if len(aside.suffixes) > 1 else "lost"
     return NOTICES.get(outcome, NOTICES["lost"]).format(name=aside.name.partition(".")[0], aside=aside.name)
 
 
 def replace_in(aside: Path, texts: Iterable[str], replacement: str) -> None:
-    """It cannot be parsed, and may be all that is left of other records."""
+    """Erase texts from a damaged file, byte for byte. It may be all that is left of other records, so it stays."""
     content = aside.read_bytes()
     for text in sorted(texts, key=len, reverse=True):
         content = content.replace(json.dumps(text, ensure_ascii=False)[1:-1].encode(), replacement.encode())

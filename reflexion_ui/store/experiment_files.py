@@ -17,7 +17,7 @@ def read(data_dir: Path) -> dict[str, str]:
 
 
 def add(data_dir: Path, files: Mapping[str, str]) -> None:
-    """Those that are here stay as they are."""
+    """Write the files that the data folder lacks. Those that it has stay as they are."""
     for name, text in files.items():
         if not (data_dir / name).exists():
             write_atomically(data_dir / name, text.encode())

@@ -23,27 +23,31 @@ IRREPLACEABLE = ("lessons", "wordings", "settings", "keys")  # they have a spare
 
 
 class Value(Entity, frozen=True):
+    """Any JSON value, stored under its id."""
+
     value: Any
 
 
 class Folder:
-    def __init__(self, folder: Path) -> None:
+    """Named files of records. A save is on disk when it returns. What is held waits in memory for a later save."""
+
+    def __init__(self, folder: Path, upgrades: Mapping[type, Upgrade] | None = None) -> None:
         self.folder = folder
-        self._threads = threading.RLock()
-        self._processes = folder_lock(folder)
+        self._upgrades = upgrades or {}
+        self._thread_lock = threading.RLock()
+        self._file_lock = folder_lock(folder)
         self._lock_failure: OSError | None = None
         self._files: dict[str, RecordFile[Any]] = {}
-        self._holding: set[str] = set()
-        self._upgrades: dict[type, Upgrade] = {}
         with self._explained():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Hold this from a read to the write that depends on it. A folder that cannot be locked can still be read."""
-        with self._threads, self._explained(), contextlib.ExitStack() as stack:
+        with self._thread_lock, self._explained(), contextlib.ExitStack() as stack:
             try:
-                stack.enter_context(self._processes)
+                if not self._file_lock.is_locked:
+                    stack.enter_context(self._file_lock)
                 self._lock_failure = None
             except filelock.Timeout:
                 raise
@@ -53,13 +57,14 @@ class Folder:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
+        """Like `locked`, but it raises if the folder cannot be locked."""
         with self.locked():
             if self._lock_failure:
                 raise self._lock_failure
             yield
 
     def records(self, name: str, kind: type[E]) -> Mapping[str, E]:
-        """It is the same object until they change."""
+        """A file's records by id. The mapping is the same object until they change."""
         with self.locked():
             return self._records(name, kind)
 
@@ -69,16 +74,15 @@ class Folder:
             self._files[name].write(put, drop)
 
     def hold_records(self, name: str, kind: type[E], put: Iterable[E] = (), drop: Iterable[str] = ()) -> None:
-        """For what can be worked out again from other files. It counts at once, and `save_held` writes it."""
+        """Change records in memory only, until `save_held`. Use it for what can be derived again from other files."""
         with self.locked():
             self._records(name, kind)
             self._files[name].hold(put, drop)
-            self._holding.add(name)
 
     def save_held(self, *names: str) -> None:
-        """Of these files, or of all. What finds no room stays held for the next time."""
+        """Write the held changes of these files, or of all. What cannot be written stays held."""
         with self.locked():
-            for name in [one for one in self._holding if one in names or not names]:
+            for name in names or [name for name, file in self._files.items() if file.held]:
                 try:
                     self._write_held(name)
                 except StoreError as error:
@@ -93,6 +97,17 @@ class Folder:
     def hold_values(self, name: str, values: Mapping[str, Any]) -> None:
         self.hold_records(name, Value, _as_records(values))
 
+    def ids_in(self, subfolder: str) -> list[str]:
+        """The ids of the records in a subfolder that has one file for each."""
+        return [path.stem for path in (self.folder / subfolder).glob("*.json") if ID.fullmatch(path.stem)]
+
+    def single_record(self, name: str, kind: type[E]) -> tuple[E | None, int]:
+        """The record of a file that holds only one, and the file's size. The caller holds the lock."""
+        for record in self._records(name, kind).values():
+            return record, self._files[name].size
+        del self._files[name]  # or each unknown id that is asked for would take up memory
+        return None, 0
+
     def cached(self, name: str) -> bytes | None:
         with contextlib.suppress(OSError):
             return (self.folder / "cache" / name).read_bytes()
@@ -104,28 +119,24 @@ class Folder:
             write_atomically(self.folder / "cache" / name, content)
 
     def erase(self, but_for: Iterable[str] = ()) -> None:
-        """Every file, but for the records of these names."""
+        """Delete every file, but for the files of records with these names."""
         kept = {".lock", *(f"{name}.json" for name in but_for)}
         with self.writing():
             files = [path for path in self.folder.rglob("*") if path.is_file() and path.name not in kept]
             for path in sorted(files, key=lambda path: path.suffix != ".spare"):  # or a spare would bring one back
                 path.unlink()
-            self._files, self._holding = {}, set()
+            self._files = {}
 
     def damaged_files(self) -> list[Path]:
         return sorted(self.folder.rglob("*.damaged"))
 
     def _write_held(self, name: str) -> None:
         with self.locked():
-            if name in self._holding:
-                self._records(name, self._files[name].kind)
-                if self._files[name].held:
-                    self.save_records(name, self._files[name].kind)
-                self._holding.remove(name)
-
-    def _records_in(self, subfolder: str) -> list[str]:
-        """The ids that its files are named by."""
-        return [path.stem for path in (self.folder / subfolder).glob("*.json") if ID.fullmatch(path.stem)]
+            file = self._files.get(name)
+            if file and file.held:
+                self._records(name, file.kind)  # if another program has written the file, this drops what was held
+            if file and file.held:
+                self.save_records(name, file.kind)
 
     def _records(self, name: str, kind: type[E]) -> Mapping[str, E]:
         if name not in self._files:
@@ -138,6 +149,7 @@ class Folder:
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turn a failure of the disk or the lock into a message that says what to do."""
         try:
             yield
         except filelock.Timeout as error:
@@ -154,6 +166,7 @@ def _as_records(values: Mapping[str, Any]) -> list[Value]:
 
 
 def file_name(record_id: str) -> str:
+    """The id, once it is known to be safe as a file's name."""
     if not ID.fullmatch(record_id):
         raise InputError(f"{record_id!r} is not an id that reflexion-ui gave. The data was changed by hand.")
     return record_id
@@ -164,6 +177,6 @@ def folder_lock(folder: Path) -> filelock.BaseFileLock:
 
 
 def folder_name(user: str) -> str:
-    """Safe on every file system, and distinct even where case is ignored."""
+    """A name that is safe on every file system, and distinct even where case is ignored."""
     readable = re.sub(r"[^a-z0-9]+", "-", user.lower())[:32].strip("-")
     return f"{readable}-{hashlib.sha256(user.encode(errors='replace')).hexdigest()[:16]}"

@@ -8,12 +8,13 @@ from pathlib import Path
 from reflexion_ui.core.inbox import Entry
 from reflexion_ui.store.record_file import RecordFile
 
-NAME, OWN, HANDLED = "outbox", "inbox", "handled"
-"""A visitor's entries, the owner's own, and what the team has done about any of them."""
+NAME = "outbox"  # the file of a visitor's entries
+OWN = "inbox"  # the file of the owner's own entries
+HANDLED = "handled"  # the file of what the team has done about any entry
 
 
 class Outboxes:
-    """It takes no visitor's lock: a file is only ever replaced whole."""
+    """Reads every visitor's outbox. It needs none of their locks, since a file is only ever replaced whole."""
 
     def __init__(self, users: Path) -> None:
         self._users = users

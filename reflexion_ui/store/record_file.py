@@ -22,7 +22,7 @@ Upgrade = Callable[[int, list[Json]], None]
 
 
 class Stamp(NamedTuple):
-    """It differs once a file has been written."""
+    """What tells one version of a file from the next."""
 
     time: int
     size: int
@@ -43,12 +43,13 @@ class AtomicStorage(Storage):
         self._tables = data
 
     def commit(self) -> bytes:
-        write_atomically(self._path, content := pydantic_core.to_json(self._tables))
+        content = pydantic_core.to_json(self._tables)
+        write_atomically(self._path, content)
         return content
 
 
 class RecordFile(Generic[E]):
-    """The caller holds the folder's lock."""
+    """A file of records of one kind, and perhaps its spare copy. The caller holds the folder's lock."""
 
     def __init__(self, path: Path, kind: type[E], spare: bool = False, upgrade: Upgrade | None = None) -> None:
         self.path, self.kind = path, kind
@@ -79,7 +80,7 @@ class RecordFile(Generic[E]):
         return self._records
 
     def read_spare(self) -> Mapping[str, E] | None:
-        """It stands in until the file itself changes. None if it is damaged."""
+        """The spare's records, which stand in until the file itself changes. None if the spare is damaged."""
         assert self.spare
         try:
             self._records = self._load(self.spare.read_bytes())
@@ -94,7 +95,7 @@ class RecordFile(Generic[E]):
         self.held |= changes
 
     def write(self, put: Iterable[E] = (), drop: Iterable[str] = ()) -> None:
-        """What is held is written too."""
+        """Write these changes together with the held ones."""
         before, new = self.read(), _changes(put, drop)
         changes = self.held | new
         documents = {key: record.model_dump(mode="json") for key, record in changes.items() if record}
@@ -106,8 +107,8 @@ class RecordFile(Generic[E]):
             table.update(lambda document: document.update(documents[document["id"]]), doc_ids=known)
         if added := [key for key in documents if key not in self._doc_ids]:
             self._doc_ids.update(zip(added, table.insert_multiple(documents[key] for key in added), strict=True))
-        if dropped := [self._doc_ids.pop(key) for key in changes if not changes[key] and key in self._doc_ids]:
-            table.remove(doc_ids=dropped)
+        if dropped := [key for key in changes if key not in documents and key in self._doc_ids]:
+            table.remove(doc_ids=[self._doc_ids.pop(key) for key in dropped])
 
         assert isinstance(self._db.storage, AtomicStorage)
         content = self._db.storage.commit()
@@ -120,9 +121,14 @@ class RecordFile(Generic[E]):
     def _load(self, content: bytes | None) -> dict[str, E]:
         try:
             tables = {"meta": {"1": {"format": FORMAT}}} if content is None else json.loads(content)
-            self._check_format(version := tables["meta"]["1"]["format"])
+            version = tables["meta"]["1"]["format"]
+            if version > FORMAT:
+                raise StoreError(
+                    f"{self.path} was written by a newer reflexion-ui (format {version}). Upgrade to open it."
+                )
             if version < FORMAT and self._upgrade:
-                self._upgrade(version, stored := list(tables.get("records", {}).values()))
+                stored = list(tables.get("records", {}).values())
+                self._upgrade(version, stored)
                 tables["records"] = {str(number): record for number, record in enumerate(stored, 1)}
             self._db = TinyDB(self.path, tables, storage=AtomicStorage)
             documents = self._db.table("records").all()
@@ -135,10 +141,6 @@ class RecordFile(Generic[E]):
         with contextlib.suppress(OSError):  # the file itself is safe, and the next write tries again
             if self.spare and not (self.spare.exists() and self.spare.read_bytes() == content):
                 write_atomically(self.spare, content)
-
-    def _check_format(self, version: int) -> None:
-        if version > FORMAT:
-            raise StoreError(f"{self.path} was written by a newer reflexion-ui (format {version}). Upgrade to open it.")
 
 
 def _changes(put: Iterable[E], drop: Iterable[str]) -> dict[str, E | None]:
@@ -177,11 +179,12 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def _replace(source: Path, target: Path) -> None:
-    for _ in range(10 if os.name == "nt" else 0):  # virus scanners hold fresh files open for a moment
-        try:
-            return os.replace(source, target)
-        except PermissionError:
-            time.sleep(0.05)
+    if os.name == "nt":  # virus scanners hold fresh files open for a moment
+        for _ in range(10):
+            try:
+                return os.replace(source, target)
+            except PermissionError:
+                time.sleep(0.05)
     return os.replace(source, target)
 
 

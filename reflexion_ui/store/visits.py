@@ -22,10 +22,12 @@ def note(store: Store) -> None:
 
 
 def noted(data_dir: Path) -> list[Path]:
+    """The folders of the visitors whose visit was noted."""
     return [mark.parent for mark in data_dir.glob(f"users/*/{FILE}.json")]
 
 
 def expire(folder: Path, seconds: float, present: Iterable[str], is_needed: Callable[[Entry], bool]) -> None:
+    """Clear the folder of a visitor who has been away for longer than `seconds`, and is not among those `present`."""
     with contextlib.suppress(OSError, ValueError, ReflexionError):
         visit = next(iter(RecordFile(folder / f"{FILE}.json", Value).read().values()), None)
         if visit and time.time() - visit.value > seconds and folder.name not in map(folder_name, present):
@@ -38,7 +40,8 @@ def clear(folder: Path, is_needed: Callable[[Entry], bool]) -> None:
     entries = files.records(outboxes.NAME, Entry).values()
     settled = [one.id for one in entries if not is_needed(one)]
     if len(settled) == len(entries):
-        return shutil.rmtree(folder)
+        shutil.rmtree(folder)
+        return
     if settled:
         files.save_records(outboxes.NAME, Entry, drop=settled)
     files.erase(but_for=[outboxes.NAME, FILE])

@@ -46,6 +46,7 @@ def test_a_change_from_outside_is_seen_and_not_overwritten(system):
     assert [(one.title, one.turns[0].answer[-7:]) for one in system.store.conversations()] == [("Renamed", "months.")]
 
 
+@pytest.mark.slow
 def test_two_processes_lose_nothing(system):
     script = """import sys; from reflexion_ui import ReflexionSystem
 store = ReflexionSystem().store

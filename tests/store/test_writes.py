@@ -150,9 +150,13 @@ def test_when_the_spare_is_damaged_too_both_are_kept_and_the_loss_is_said(system
     system.teach(WARRANTY, "37 months")
     file = system.store.folder / "lessons.json"
     file.with_suffix(".spare").write_text("{spare")
-    file.unlink() if is_missing else file.write_text("{file")
+    if is_missing:
+        file.unlink()
+    else:
+        file.write_text("{file")
     assert ReflexionSystem().lessons() == []
-    assert {path.read_text() for path in system.store.damaged_files()} == {"{spare", *["{file"] * (not is_missing)}
+    kept = {path.read_text() for path in system.store.damaged_files()}
+    assert kept == ({"{spare"} if is_missing else {"{spare", "{file"})
     assert ["damaged too" in notices(system), "put back" in notices(system)] == [True, False]
 
 
@@ -166,7 +170,7 @@ def test_a_comment_that_is_refused_as_too_long_teaches_nothing_and_is_kept(syste
     assert refusal.value.__notes__ == ["Your words are set aside, and teach nothing."]
     for opened in (system, ReflexionSystem()):
         _, saved = opened.chats.attempt(attempt)
-        assert texts(opened.lessons()) == [earlier] * bool(earlier)
+        assert texts(opened.lessons()) == ([earlier] if earlier else [])
         assert comment not in texts(opened.curation.all().values())
         assert (saved.feedback and saved.feedback.comment, saved.set_aside[-1].comment) == (earlier, comment)
 
