@@ -3,17 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from statistics import mode
 from typing import NamedTuple
 
 from reflexion_ui.errors import InputError, UnknownColumns, one_line
-from reflexion_ui.files.grid import Cell, Grid, shown
+from reflexion_ui.files.grid import HEADER_WITHIN, Cell, Grid, first_full_row, shown
 
 HEADERS = {
     "question": set("question questions q prompt input query instruction frage pregunta".split()),
     "answer": set("answer answers a response completion output reply antwort réponse respuesta".split()),
 }
-HEADER_WITHIN = 30  # rows
 LONGEST_HEADER = 200
 QUESTION_MARK = re.compile("[?\N{FULLWIDTH QUESTION MARK}\N{ARABIC QUESTION MARK}]")
 
@@ -25,7 +23,7 @@ class Layout(NamedTuple):
     first: int
     """The table's first row."""
     columns: Sequence[int]
-    """Of the question and of the answer."""
+    """The question's column and the answer's."""
     note: str = ""
     headed: bool = True
 
@@ -36,16 +34,10 @@ def header_row(grid: Grid, names: Names) -> int | None:
     return next((number for number, line in rows if all(_matches(line.cells, names).values())), None)
 
 
-def first_full_row(grid: Grid) -> int | None:
-    """Whatever stands above it is a title. None if this is no table."""
-    filled = [sum(map(bool, line.cells)) for line in grid]
-    if not (usual := mode([count for count in filled if count > 1] or [0])):
-        return None
-    return next((number for number, count in enumerate(filled[:HEADER_WITHIN]) if count > usual / 2), None)
-
-
 def layout(name: str, grid: Grid, names: Names) -> Layout:
-    if (at := header_row(grid, names)) is None:
+    """Where the table begins, and which columns hold the questions and the answers."""
+    at = header_row(grid, names)
+    if at is None:
         return _in_order(name, grid, names)
     header = grid[at].cells
     found, labels = _matches(header, names), _labels(header)
@@ -67,11 +59,11 @@ def key(cell: Cell) -> str:
 
 
 def _in_order(name: str, grid: Grid, names: Names) -> Layout:
-    """Two columns need no known header. If one of them has one, the other is the other."""
+    """Take a table of two columns as question and answer, or the other way round if one's header says so."""
     at = first_full_row(grid)
-    if at is None or 2 * sum(len(line.cells) > 1 for line in grid[at:]) <= len(grid) - at:
+    if at is None or not _is_mostly_columns(grid[at:]):
         raise InputError(f"{name} has no question and answer columns. Give it one of each.")
-    place, first = grid[at]
+    first = grid[at].cells
     used = sorted({n for line in grid[at:] for n, cell in enumerate(line.cells[: len(first)]) if cell})
     found, labels = _matches(first, names), _labels(first)
     missing = [given for role, given in names.items() if given and len(found[role]) != 1]
@@ -81,15 +73,23 @@ def _in_order(name: str, grid: Grid, names: Names) -> Layout:
         raise UnknownColumns(f"{name} has no {lacks}; it has {_listed(offered)}. Choose two of them.", offered)
 
     swapped = found["question"] == used[1:] or found["answer"] == used[:1]
-    question, answer = columns = used[::-1] if swapped else used
-    taken = f"{name} has two columns, taken in {'reverse ' * swapped}order"
-    if place != "header" and not any(found.values()) and QUESTION_MARK.search(shown(first[question])):
-        return Layout(at, columns, f"{taken}: question, then answer. Its first row is a question, not a header.", False)
+    columns = used[::-1] if swapped else used
+    question, answer = columns
+    taken = f"{name} has two columns, taken in {'reverse order' if swapped else 'order'}"
+    if not grid[at].is_header and not any(found.values()) and QUESTION_MARK.search(shown(first[question])):
+        note = f"{taken}: question, then answer. Its first row is a question, not a header."
+        return Layout(at, columns, note, headed=False)
     roles = f"{labels[question]!r} as the question and {labels[answer]!r} as the answer"
     return Layout(at, columns, f"{taken}: {roles}. That row is their header, and is not taught.")
 
 
+def _is_mostly_columns(grid: Grid) -> bool:
+    """Whether most lines have several cells. In prose, only a few have a comma."""
+    return sum(len(line.cells) > 1 for line in grid) > len(grid) / 2
+
+
 def _matches(cells: Sequence[Cell], names: Names) -> dict[str, list[int]]:
+    """For the question and for the answer, the columns that this row would head."""
     keys = [key(cell) for cell in cells]
 
     def named(name: str) -> list[int]:
@@ -107,10 +107,15 @@ def _labels(header: Sequence[Cell]) -> list[str]:
     """A name of its own for each column, even if its header is empty or repeated."""
     texts = [" ".join(shown(cell)[:LONGEST_HEADER].split()) for cell in header]
     counts = Counter(texts)
-    return [
-        f"column {n}" if not text else text if counts[text] == 1 else f"{text} (column {n})"
-        for n, text in enumerate(texts, 1)
-    ]
+    labels = []
+    for number, text in enumerate(texts, 1):
+        if not text:
+            labels.append(f"column {number}")
+        elif counts[text] > 1:
+            labels.append(f"{text} (column {number})")
+        else:
+            labels.append(text)
+    return labels
 
 
 def _listed(labels: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""Reads CSV and its kin."""
+"""Reads CSV, TSV and other tables whose cells are separated by one character."""
 
 import csv
 import re
@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from reflexion_ui.errors import InputError
-from reflexion_ui.files.grid import MOST_CELLS, Grid, Line, grid, too_many
+from reflexion_ui.files.grid import MOST_CELLS, Grid, Line, to_grid
+from reflexion_ui.files.reading import too_many
 
 DELIMITERS = "\t;|,"  # on a tie, the one that is rarest in prose
 SAMPLE = 200_000  # characters
@@ -16,10 +17,11 @@ MOST_SEPARATORS = 5 * MOST_CELLS  # spreadsheets pad with empty cells
 
 
 def read(name: str, text: str, headed: Callable[[Grid], bool] = lambda _: False) -> Grid:
-    """The right separator is the one that yields a header, or else the most even rows."""
+    """The text's rows, split by the separator that yields a header, or else by the one that gives even rows."""
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
     declared = re.match(r'"?sep=(.)"?\1*$', text, re.IGNORECASE | re.MULTILINE)  # Excel's hint
-    text = text[declared.end() :] if declared else text
+    if declared:
+        text = text[declared.end() :]
 
     def merit(delimiter: str) -> tuple[bool, int]:
         rows = csv.reader(text[:SAMPLE].split("\n"), delimiter=delimiter, skipinitialspace=True)
@@ -31,11 +33,13 @@ def read(name: str, text: str, headed: Callable[[Grid], bool] = lambda _: False)
     if text.count(delimiter) + text.count("\n") > MOST_SEPARATORS:
         raise too_many(name, MOST_SEPARATORS, "cells, counting the empty ones")
     lines = (Line(f"row {number}", cells) for number, cells in enumerate(_records(name, text, delimiter), 1))
-    return grid(name, (line for line in lines if delimiter != "|" or not _is_rule(line)))
+    if delimiter == "|":
+        lines = (line for line in lines if not _is_rule(line))
+    return to_grid(name, lines)
 
 
 def _records(name: str, text: str, delimiter: str) -> Iterator[list[str]]:
-    """By the rules of CSV, but where a quotation mark is plainly part of the text."""
+    """The rows by the rules of CSV, except where a quotation mark is plainly part of the text."""
     lines = text.split("\n")
     at = count = 0
     while at < len(lines):
@@ -69,12 +73,12 @@ def _spliced(lines: list[str], width: int, delimiter: str) -> bool:
 
 
 def _loosely(line: str, delimiter: str) -> list[str]:
-    """Quotation marks stay, unless they enclose a whole cell."""
+    """The cells of one line. Quotation marks stay, unless they enclose a whole cell."""
     mark = re.escape(delimiter)
     cells = re.findall(rf'(?: *+"((?:[^"]|"")*+)" *|([^{mark}]*)){mark}', line + delimiter)
     return [quoted.replace('""', '"') or bare for quoted, bare in cells]
 
 
 def _is_rule(line: Line) -> bool:
-    """The line under the header of a Markdown table."""
+    """Whether it is the line under the header of a Markdown table."""
     return not "".join(map(str, line.cells)).strip(" :-")

@@ -14,26 +14,34 @@ NEXT = "\n\n# next"
 
 
 def literal(text: str) -> str:
-    """Nothing in it is markup."""
+    """The text, escaped so that nothing in it is markup."""
     escaped = re.sub(r"[\\`*_\[\]>#|&~$]", r"\\\g<0>", text).replace("<", "&lt;")
-    lines = (re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", line.strip(" \t")) for line in re.split(r"\r\n?|\n", escaped))
-    indents = (len(line) - len(line.lstrip(" \t")) for line in re.split(r"\r\n?|\n", text))
-    return "  \n".join("\N{NO-BREAK SPACE}" * bool(line) * n + line for n, line in zip(indents, lines, strict=True))
+    return "  \n".join(map(_literal_line, re.split(r"\r\n?|\n", escaped)))
 
 
 def inert(answer: str) -> str:
     """An answer's Markdown, without live HTML or images. Where a parser cannot confirm that, it is a block of code."""
-    budget = Budget()
-    with contextlib.suppress(TooCostly):
-        for candidate in (answer, _escaped(answer)) if len(answer) <= LONGEST else ():
-            if all(_harmless(parser, candidate, budget) for parser in _dialects()):
-                return candidate
+    if len(answer) <= LONGEST:
+        budget = Budget()
+        with contextlib.suppress(TooCostly):
+            for candidate in (answer, _escaped(answer)):
+                if all(_harmless(parser, candidate, budget) for parser in _dialects()):
+                    return candidate
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", answer)), default=0))
     return f"{fence}text\n{answer}\n{fence}"
 
 
+def _literal_line(line: str) -> str:
+    """The line with its indent kept, and with a backslash where it would begin a list or underline a heading."""
+    words = line.strip(" \t")
+    if not words:
+        return ""
+    indent = len(line) - len(line.lstrip(" \t"))
+    return "\N{NO-BREAK SPACE}" * indent + re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", words)
+
+
 def _escaped(answer: str) -> str:
-    """Right for all but the oddest answers. It closes the last block of code, too."""
+    """The answer with HTML and images escaped outside code, and its last fence closed. Odd Markdown can defeat it."""
     lines, fence = [], ""
     for line in answer.split("\n"):
         mark = FENCE.match(line)
@@ -48,7 +56,7 @@ def _escaped(answer: str) -> str:
 
 
 def _harmless(parser: Any, text: str, budget: Budget) -> bool:
-    """It holds nothing live, defines no link for another answer to use, and swallows nothing that follows it."""
+    """Whether the text holds nothing live, defines no link for another answer, and swallows nothing after it."""
     found: dict[str, Any] = {"budget": budget}
     blocks = parser.parse(text + NEXT, found)
     tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
@@ -60,7 +68,7 @@ def _harmless(parser: Any, text: str, budget: Budget) -> bool:
 
 @functools.cache
 def _dialects() -> list[Any]:
-    """Tables and formulas change where a code span ends, and not every reader has them."""
+    """Parsers with and without tables and formulas, since those change where a code span ends."""
     from markdown_it import MarkdownIt
     from mdit_py_plugins.dollarmath import dollarmath_plugin
 

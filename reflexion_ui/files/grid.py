@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import mode
 from typing import NamedTuple
 
-from reflexion_ui.errors import InputError
+from reflexion_ui.files.reading import too_many
 from reflexion_ui.text.strings import clean
 
 MOST_ROWS = 100_000
 MOST_COLUMNS = 1_000
 MOST_CELLS = 1_000_000
+HEADER_WITHIN = 30  # rows
 
 
 @dataclass(frozen=True)
@@ -26,20 +28,26 @@ Cell = str | Unreadable
 
 class Line(NamedTuple):
     place: str
-    """As a person would name it."""
+    """Where the row is, as a person would say it: row 3."""
     cells: Sequence[Cell]
+    is_header: bool = False
+    """True where the format itself says so, as for the keys of JSON objects."""
 
 
 Grid = list[Line]
 """The rows that hold something."""
 
 
-def grid(name: str, lines: Iterable[Line]) -> Grid:
+def to_grid(name: str, lines: Iterable[Line]) -> Grid:
+    """The lines with tidy cells, and without the empty lines."""
     kept: Grid = []
-    for place, cells in lines:
-        if any(cells) and any(cells := [_tidy(cell) for cell in cells]):
-            kept.append(Line(place, cells))
-            check_size(name, len(kept), sum(map(bool, cells)))
+    for line in lines:
+        if not any(line.cells):  # spreadsheets pad with many of these, and tidying is slow
+            continue
+        tidy = [_tidy(cell) for cell in line.cells]
+        if any(tidy):
+            kept.append(Line(line.place, tidy, line.is_header))
+            check_size(name, len(kept), sum(map(bool, tidy)))
     return kept
 
 
@@ -50,8 +58,14 @@ def check_size(name: str, rows: int, columns: int) -> None:
             raise too_many(name, most, what)
 
 
-def too_many(name: str, most: int, what: str) -> InputError:
-    return InputError(f"{name} has more than {most:,} {what}, which is the limit. Keep the part that you need.")
+def first_full_row(grid: Grid) -> int | None:
+    """The row where the table begins, below any titles. None if the grid holds no table."""
+    filled = [sum(map(bool, line.cells)) for line in grid]
+    widths = [count for count in filled if count > 1]
+    if not widths:
+        return None
+    usual = mode(widths)
+    return next((number for number, count in enumerate(filled[:HEADER_WITHIN]) if count > usual / 2), None)
 
 
 def shown(cell: Cell) -> str:
@@ -59,4 +73,6 @@ def shown(cell: Cell) -> str:
 
 
 def _tidy(cell: Cell) -> Cell:
-    return clean(cell.replace("\N{NO-BREAK SPACE}", " ").replace("\0", "")) if cell and isinstance(cell, str) else cell
+    if cell and isinstance(cell, str):
+        return clean(cell.replace("\N{NO-BREAK SPACE}", " ").replace("\0", ""))
+    return cell

@@ -2,18 +2,19 @@
 
 import json
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from reflexion_ui.errors import InputError
-from reflexion_ui.files.grid import Cell, Grid, Line, Unreadable, check_size, grid
+from reflexion_ui.files.grid import Cell, Grid, Line, Unreadable, check_size, to_grid
 
 MOST_DEPTH = 100
 VALUE = re.compile(r"[^\s,]")
 
 
 def unfenced(text: str) -> str:
-    """For a table that was copied from a chat."""
+    """The text without the code fence that it has when it was copied from a chat."""
     return re.sub(r"\A\s*```\w*\n(.*)```\s*\Z", r"\1", text, flags=re.DOTALL)
 
 
@@ -22,7 +23,7 @@ def is_json(name: str, text: str) -> bool:
 
 
 def read(name: str, text: str) -> list[Any]:
-    """From a JSON list, or one value after another. A number that Python would change stays as it is written."""
+    """The items of a JSON list, or the values of JSON Lines. A number that Python would change stays as written."""
     decoder = json.JSONDecoder(
         parse_float=str,
         parse_int=lambda digits: int(digits) if len(digits) < 20 else digits,
@@ -40,11 +41,7 @@ def read(name: str, text: str) -> list[Any]:
             raise too_deep from None
         found.append(value)
         check_size(name, len(found), 1)
-    level = found
-    for _ in range(MOST_DEPTH):
-        inner = (one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list))
-        level = [value for values in inner for value in values if isinstance(value, dict | list)]
-    if level:
+    if _is_too_deep(found):
         raise too_deep
     return found[0] if len(found) == 1 and isinstance(found[0], list) else found
 
@@ -61,25 +58,42 @@ def as_grid(name: str, records: list[Any]) -> Grid:
     """Lists are rows. Objects are rows under a header of their keys."""
     check_size(name, len(records), 1)
     if all(isinstance(record, list) for record in records):
-        return grid(name, (Line(f"row {n}", list(map(_cell, record))) for n, record in enumerate(records, 1)))
-    objects = [_keyed(record) if isinstance(record, dict) else None for record in records]
-    header = {key: pair[0] for record in objects for key, pair in (record or {}).items()}
+        return to_grid(name, (Line(f"row {n}", list(map(_cell, record))) for n, record in enumerate(records, 1)))
+    header = {}
+    for record in records:
+        if isinstance(record, dict):
+            header.update(_keys(record))
     check_size(name, len(records), len(header))
-    rows: list[list[Cell]] = [
-        [Unreadable("it is not an object") if one is None else _cell(one.get(key, ("", None))[1]) for key in header]
-        for one in objects
-    ]
-    lines = (Line(f"row {number}", row) for number, row in enumerate(rows, 1))
-    return grid(name, [Line("header", list(header.values())), *lines])
+    lines = [Line(f"row {number}", _cells(record, header)) for number, record in enumerate(records, 1)]
+    return to_grid(name, [Line("header", list(header.values()), is_header=True), *lines])
 
 
-def _keyed(record: dict[str, Any]) -> dict[str, tuple[str, Any]]:
-    """A key that is spelled another way in another row is the same column, unless one row has both spellings."""
-    keyed = {key.strip().casefold(): (key, value) for key, value in record.items()}
-    return keyed if len(keyed) == len(record) else {key: (key, value) for key, value in record.items()}
+def _is_too_deep(level: list[Any]) -> bool:
+    for _ in range(MOST_DEPTH):
+        inner = (one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list))
+        level = [value for values in inner for value in values if isinstance(value, dict | list)]
+    return bool(level)
+
+
+def _keys(record: dict[str, Any]) -> dict[str, str]:
+    """The record's keys by their column. Case and spaces make no new column, unless one record has both spellings."""
+    keys = {key.strip().casefold(): key for key in record}
+    return keys if len(keys) == len(record) else {key: key for key in record}
+
+
+def _cells(record: Any, columns: Collection[str]) -> list[Cell]:
+    if not isinstance(record, dict):
+        return [Unreadable("it is not an object")] * len(columns)
+    keys = _keys(record)
+    return [_cell(record[keys[column]]) if column in keys else "" for column in columns]
 
 
 def _cell(value: Any) -> Cell:
-    if isinstance(value, dict | list):
-        return Unreadable("a list or an object stands in place of a text")
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+    match value:
+        case None:
+            return ""
+        case str():
+            return value
+        case dict() | list():
+            return Unreadable("a list or an object stands in place of a text")
+    return json.dumps(value)

@@ -8,7 +8,7 @@ UNSAFE_IN_ADDRESS = str.maketrans({sign: quote(sign) for sign in " ()"})
 
 
 def link(text: str, address: str) -> str:
-    """As in Markdown. A place in the same file is no address, and one that the text spells out is not said twice."""
+    """A Markdown link, or only the text if it spells out the address or the link stays within the file."""
     bare = address.removeprefix("mailto:").removeprefix("https://").removeprefix("http://").rstrip("/")
     if not text.strip() or address.startswith("#") or bare in text:
         return text
@@ -20,7 +20,7 @@ def struck(text: str) -> str:
 
 
 def raised(text: str) -> str:
-    """Or a million would read 106."""
+    """The text after a caret, so that 10 to the power of 6 does not read as 106."""
     core = text.strip()
     if core in ORDINALS:
         return text
@@ -32,6 +32,6 @@ def lowered(text: str) -> str:
 
 
 def _around(text: str, before: str, after: str) -> str:
-    """Blank edges stay outside."""
+    """Put marks around the text, and leave the spaces at its ends outside them."""
     core = text.strip()
     return text.replace(core, before + core + after, 1) if core else text

@@ -31,10 +31,12 @@ class Export:
 
 
 def read(name: str, text: str) -> Export | None:
-    """None if the text is something else."""
+    """The feedback in the text, or None if the text is something else."""
     if CSV_HEADER.match(text):
         raise InputError(f"{name} is Open WebUI's CSV export, which leaves out the questions. Export it as JSON.")
-    records = json_records.read(name, text) if json_records.is_json(name, text) and '"user_id"' in text else []
+    if not json_records.is_json(name, text) or '"user_id"' not in text:
+        return None
+    records = json_records.read(name, text)
     if not any(_at(record, "type") == "rating" and record.keys() & {"data", "snapshot"} for record in records):
         return None
     found = list(map(_entry, records))
@@ -43,6 +45,7 @@ def read(name: str, text: str) -> Export | None:
 
 
 def _entry(record: Any) -> Entry | str:
+    """The record as an entry of the inbox, or why it makes none."""
     vote, comment = VOTES.get(_text(record, "data", "rating")), _text(record, "data", "comment")
     messages = _at(record, "snapshot", "chat", "chat", "history", "messages")
     answer = _at(messages, _text(record, "meta", "message_id"))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from reflexion_ui.files.grid import too_many
+from reflexion_ui.files.reading import too_many
 
 PASSAGE = 500  # characters, which is about as much as the embedder reads
 LONGEST_ROW = 2_000
@@ -21,34 +21,37 @@ class Piece(NamedTuple):
 
 
 def of_text(text: str, place: str = "") -> Iterator[Piece]:
-    """Whole paragraphs where they fit, and else whole lines, sentences or words."""
+    """Cut text into whole paragraphs where they fit, and else into whole lines, sentences or words."""
     from semchunk.semchunk import chunk as split
 
-    # The splitter cuts at line ends, and then at spaces. Chinese has no spaces, and a wrapped line's end is no end.
+    # The splitter cuts at line ends, and then at spaces. So a Chinese full stop gains a space, marked by \0, and the
+    # end of a wrapped line becomes a space, marked by \1. Both are undone in the chunks.
     marked = re.sub(r"。(?=\S)", "。\0 ", unwrapped(_tidy(text), "\1 "))
     for chunk in map(str, split(marked, PASSAGE, len, memoize=False)):
-        if chunk := re.sub("\1 ?", "\n", re.sub("\0 ?", "", chunk)).strip("\n").rstrip():
-            yield Piece(place, chunk)
+        restored = re.sub("\1 ?", "\n", re.sub("\0 ?", "", chunk)).strip("\n").rstrip()
+        if restored:
+            yield Piece(place, restored)
 
 
 def unwrapped(text: str, gap: str = " ") -> str:
-    """Joins a long line to the next, where that goes on with its sentence."""
+    """Join a long line to the next, where that goes on with its sentence."""
     return re.sub(r"\n(?<=.{40}[\w, ]\n)(?=(\w))", lambda found: gap if found[1].islower() else "\n", text)
 
 
 def row_of(cells: Sequence[str]) -> str:
-    """As in Markdown, where an empty cell still shows."""
+    """A table's row as Markdown writes it, so that an empty cell still shows."""
     return " ".join(f"| {' | '.join(cells)} |".split())
 
 
 def of_table(header: str, rows: Sequence[str], place: str = "") -> Iterator[Piece]:
-    """Whole rows, under their header. Where a title spans columns, the row under it tells them apart."""
+    """Cut a table into whole rows under their header. If a title spans columns, the header has two rows."""
     titles = [title.strip() for title in header.split("|")]
     if rows and any(one and one == other for one, other in itertools.pairwise(titles)):
         header, rows = f"{header}\n{rows[0]}", rows[1:]
     held: list[str] = []
     for row in rows:
-        for part in [row] if len(row) <= LONGEST_ROW else [piece.text for piece in of_text(row)]:
+        parts = [row] if len(row) <= LONGEST_ROW else [piece.text for piece in of_text(row)]
+        for part in parts:
             if held and len("\n".join([header, *held, part])) > PASSAGE:
                 yield Piece(place, "\n".join([header, *held]))
                 held = []
@@ -57,7 +60,10 @@ def of_table(header: str, rows: Sequence[str], place: str = "") -> Iterator[Piec
 
 
 def of_markdown(name: str, text: str, converted: bool = False) -> Iterator[Piece]:
-    """The parser only marks out lines, so none can be lost. A `converted` text loses its converter's escapes."""
+    """Cut Markdown into pieces, each placed under its headings. A `converted` text loses its converter's escapes.
+
+    The parser only says on which lines the headings and tables are, so no line can be lost.
+    """
     from markdown_it.common.utils import unescapeAll
 
     lines = _tidy(text).split("\n")
@@ -72,7 +78,8 @@ def of_markdown(name: str, text: str, converted: bool = False) -> Iterator[Piece
     held: list[str] = []
     at = 0
     marked = [block for block in blocks if block.kind in ("heading", "table")]
-    for block, following in zip(marked, [*marked[1:], None], strict=False):
+    end = _Block("end", len(lines), len(lines), level=0)
+    for block, following in itertools.pairwise([*marked, end]):
         held += lines[at : block.start]
         at = block.end
         if block.kind == "table":
@@ -82,8 +89,7 @@ def of_markdown(name: str, text: str, converted: bool = False) -> Iterator[Piece
             held = []
             continue
         title = " ".join((unescapeAll(block.title) if converted else block.title).split())
-        heads_text = any(lines[at : following.start if following else None])
-        heads_something = heads_text or (following and following.level > block.level)
+        heads_something = any(lines[at : following.start]) or following.level > block.level
         above = [one for one in path if one[0] < block.level]
         new_path = [*above, (block.level, _shortened(title))] if heads_something else above
         if new_path != path:
@@ -100,12 +106,12 @@ class _Block:
     start: int
     end: int
     level: int = 7
-    """A heading's. Anything else lies under them all."""
+    """A heading's level. Any other block lies below them all."""
     title: str = ""
 
 
 class _Tokens(list[Any]):
-    """Keeps only those that mark out a block. A few short lines can make a table of millions of empty cells."""
+    """Keeps only the tokens that begin a block, since a few lines can make a table of millions of empty cells."""
 
     def __init__(self, name: str) -> None:
         self._name, self._seen = name, 0
@@ -140,7 +146,7 @@ def _blocks(name: str, text: str) -> list[_Block]:
 
 
 def _tidy(text: str) -> str:
-    """Without long runs of blank space, which mean nothing and are slow to split."""
+    """The text without long runs of blank space, which mean nothing and are slow to split."""
     spaced = re.sub(r"[^\S\n]{80,}|\N{NO-BREAK SPACE}", " ", re.sub("[\0\1]", "", text))
     lines = (line.rstrip() for line in spaced.split("\n"))
     return re.sub(r"\n{4,}", "\n\n\n", "\n".join(lines).replace("\r", "\n"))

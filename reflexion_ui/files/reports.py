@@ -36,20 +36,22 @@ def markdown(conversation: Conversation) -> str:
     for turn in conversation.turns:
         blocks += ["## You", literal(turn.question)]
         blocks += [f"Lesson used: {literal(f'{lesson.question} {lesson.text}')}" for lesson in turn.lessons]
-        blocks += [] if turn.attempts else ["**Unfinished:** It was stopped or failed before there was an answer."]
+        if not turn.attempts:
+            blocks.append("**Unfinished:** It was stopped or failed before there was an answer.")
         for number, attempt in enumerate(turn.attempts, 1):
             shown = ", shown in the chat" if attempt == turn.best else ""
-            blocks += [f"## {'Your answer' if attempt.author == 'person' else f'Attempt {number}'}{shown}"]
-            blocks += [inert(attempt.text), *_remarks(attempt)]
+            title = "Your answer" if attempt.author == "person" else f"Attempt {number}"
+            blocks += [f"## {title}{shown}", inert(attempt.text), *_remarks(attempt)]
     return "\n\n".join(blocks) + "\n"
 
 
 def _remarks(attempt: Attempt) -> list[str]:
     score = attempt.score
+    value = "none" if score.value is None else f"{score.value:g}/10"
     remarks = {
         "Unfinished": UNFINISHED.get(attempt.finish, "") if attempt.author == "model" else "",
         "Sources": "; ".join(attempt.citations),
-        "Score": f"{'none' if score.value is None else f'{score.value:g}/10'} ({score.source}). {score.reason}",
+        "Score": f"{value} ({score.source}). {score.reason}",
         "Your comment": attempt.feedback.comment if attempt.feedback else "",
         "Reflection": attempt.reflection,
     }
@@ -57,5 +59,5 @@ def _remarks(attempt: Attempt) -> list[str]:
 
 
 def _cell(text: str) -> str:
-    """A spreadsheet would run what starts like a formula."""
+    """The text, after an apostrophe if it starts like a formula, which a spreadsheet would run."""
     return f"'{text}" if re.match(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]", text) else text

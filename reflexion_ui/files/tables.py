@@ -6,9 +6,10 @@ from datetime import date
 from pathlib import Path
 
 from reflexion_ui.errors import InputError, UnknownColumns
-from reflexion_ui.files import OLD_OFFICE, ZIP, columns, decode, delimited, json_records, open_webui, read_bytes
+from reflexion_ui.files import columns, delimited, json_records, open_webui
 from reflexion_ui.files.columns import Layout, Names
 from reflexion_ui.files.grid import Grid, Unreadable, shown
+from reflexion_ui.files.reading import OLD_OFFICE, ZIP, decode, read_bytes
 from reflexion_ui.text.dates import day
 
 
@@ -26,11 +27,11 @@ class Row:
 class Table:
     rows: list[Row]
     encoding: str = ""
-    """A workbook has none."""
+    """The encoding that the text was read in. A workbook has none."""
     notes: tuple[str, ...] = ()
-    """For the person: whatever was guessed or left out."""
+    """What the person is told was guessed or left out."""
     feedback: open_webui.Export | None = None
-    """In place of rows, if the file is another app's feedback."""
+    """Another app's feedback, if the file holds that in place of rows."""
 
 
 def read_table(
@@ -66,7 +67,8 @@ def _grid(name: str, text: str, names: Names) -> Grid:
     if not json_records.is_json(name, text):
         return delimited.read(name, text, headed)
     records = json_records.read(name, text)
-    if headed(grid := json_records.as_grid(name, records)) or len(records) != 1:
+    grid = json_records.as_grid(name, records)
+    if headed(grid) or len(records) != 1:
         return grid
     if isinstance(records[0], dict) and all(map(columns.QUESTION_MARK.search, records[0])):  # {"When?": "At nine."}
         return json_records.as_grid(name, [list(pair) for pair in records[0].items()])
@@ -74,8 +76,9 @@ def _grid(name: str, text: str, names: Names) -> Grid:
 
 
 def _table(name: str, sheets: dict[str, Grid], names: Names) -> Table:
-    """Of the sheets with a known header. Where there are none, of those with two columns."""
-    if not (sheets := {title: grid for title, grid in sheets.items() if grid}):
+    """The rows of the sheets with a known header or, if there are none, of the sheets with two columns."""
+    sheets = {title: grid for title, grid in sheets.items() if grid}
+    if not sheets:
         raise InputError(f"{name} is empty. It needs a question column and an answer column.")
     headed = [title for title, grid in sheets.items() if columns.header_row(grid, names) is not None]
     layouts, errors = {}, []
@@ -88,7 +91,8 @@ def _table(name: str, sheets: dict[str, Grid], names: Names) -> Table:
             errors.append(error)
     if not layouts:
         raise errors[0]
-    if not (rows := [row for title, layout in layouts.items() for row in _rows(sheets[title], layout)]):
+    rows = [row for title, layout in layouts.items() for row in _rows(sheets[title], layout)]
+    if not rows:
         raise InputError(f"{name} has a header but no rows. Add a question and its answer.")
     notes = [layout.note for layout in layouts.values() if layout.note]
     notes += [f"The sheet {one!r} was left out: it has no such columns." for one in sheets if one not in layouts]
@@ -99,7 +103,7 @@ def _rows(grid: Grid, layout: Layout) -> Iterator[Row]:
     first = grid[layout.first].cells
     header = [columns.key(first[number]) for number in layout.columns] if layout.headed else None
     last_days = [n for n, cell in enumerate(first) if layout.headed and columns.key(cell) == "expires"]
-    for place, cells in grid[layout.first :]:
+    for place, cells, _ in grid[layout.first :]:
         pair = [cells[number] if number < len(cells) else "" for number in layout.columns]
         if list(map(columns.key, pair)) == header:  # also further down, in files that were joined
             continue
@@ -111,4 +115,7 @@ def _rows(grid: Grid, layout: Layout) -> Iterator[Row]:
             expires = day(next((shown(cells[number]) for number in last_days if number < len(cells)), None))
         except InputError:
             problems.append("it expires on no clear date; write that like 2027-03-31")
-        yield Row(place, problem=problems[0]) if problems else Row(place, shown(pair[0]), shown(pair[1]), "", expires)
+        if problems:
+            yield Row(place, problem=problems[0])
+        else:
+            yield Row(place, shown(pair[0]), shown(pair[1]), expires=expires)

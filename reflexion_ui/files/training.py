@@ -39,7 +39,8 @@ def _rated(conversations: Iterable[Conversation]) -> Iterator[tuple[list[Row], l
             rated = sorted((a.feedback.given_at, a.text, a.approved) for a in turn.attempts if a.feedback and a.text)
             verdicts = {tuple(text.split()): (text, approved) for _, text, approved in rated}.values()
             yield prompt, [text for text, good in verdicts if good], [text for text, good in verdicts if not good]
-            earlier = [*prompt, *_reply(turn.answer)] if turn.answer else earlier
+            if turn.answer:
+                earlier = [*prompt, *_reply(turn.answer)]
 
 
 def _reply(text: str) -> list[Row]:

@@ -1,17 +1,20 @@
-"""Turns a Word file into Markdown, by way of HTML."""
+"""Turns a word processor's file into Markdown: docx and doc by way of HTML, and ODT and RTF directly."""
 
 import io
 import re
 import zipfile
 from typing import Literal
 
+import anydoc
 import office_oxide
 
+from reflexion_ui.errors import InputError
 from reflexion_ui.files import html
-from reflexion_ui.files.grid import too_many
+from reflexion_ui.files.reading import too_many
 
 MOST_TAGS = 400_000
 MOST_CELLS = 200_000
+LINE_BREAK = re.compile(r"(?<=[^\s\\])\\(\n)(?=\S)")  # as Markdown writes one within a paragraph
 STYLING = re.compile(r"</?(span|strong|em|u|mark)\b[^<>]*>")
 SEAM = re.compile(r"</(del|sub|sup)><\1>")  # Word cuts text into runs wherever it was edited
 EQUATION_SIGNS = {
@@ -34,14 +37,37 @@ PASSED_OVER = {
 """What office_oxide does not read, and the same as text or a cell: notes' marks, rows that start late, equations."""
 
 
-def to_markdown(name: str, content: bytes, kind: Literal["docx", "doc"]) -> str:
+def to_markdown(name: str, content: bytes) -> str:
+    kind = anydoc.format_from_bytes(content)
+    if kind not in ("docx", "doc", "odt", "rtf"):
+        raise InputError(
+            f"{name} is an archive, or an office file that is damaged, protected or of another kind. "
+            "Save it as docx, xlsx or PDF, without a password."
+        )
+    try:
+        if kind == "docx" or kind == "doc":
+            return _of_word(name, content, kind)
+        return LINE_BREAK.sub(r"\1", anydoc.to_markdown_bytes(content, kind)).replace("<br>", " ")
+    except InputError:
+        raise
+    except anydoc.ResourceLimitError:
+        raise InputError(f"{name} is too large or too deeply nested. Attach the part that you need.") from None
+    except Exception as error:  # a damaged file fails in many ways
+        if "encrypted" in str(error).lower():
+            raise InputError(f"{name} is protected by a password. Save a copy without one.") from None
+        raise InputError(f"{name} is a damaged office file. Save it again.") from None
+
+
+def _of_word(name: str, content: bytes, kind: Literal["docx", "doc"]) -> str:
+    """Convert with office_oxide, since anydoc drops footers and raised text, and shows hidden text."""
     document = office_oxide.Document.from_bytes(_spelt_out(content) if kind == "docx" else content, kind)
     page = SEAM.sub("", STYLING.sub("", document.to_html()))
     if page.count("</") > MOST_TAGS:
         raise too_many(name, MOST_TAGS // 2, "paragraphs and table cells")
     soup = html.parsed(name, page)
-    # These hold for every page, and would else fall under the last heading before them.
-    soup.insert(0, margins := soup.new_tag("div"))
+    # Headers and footers hold for every page, so they go first, where they fall under no heading.
+    margins = soup.new_tag("div")
+    soup.insert(0, margins)
     margins.extend(list(dict.fromkeys(one.extract() for one in soup.find_all(["header", "footer"]))))
     return html.to_markdown(name, soup, MOST_CELLS)
 

@@ -4,7 +4,7 @@ import bisect
 import datetime
 import itertools
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.cell.rich_text import CellRichText, TextBlock
@@ -13,11 +13,19 @@ from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 from openpyxl.worksheet.cell_range import CellRange
 
-from reflexion_ui.files import marks, office, room, unpacks_too_far
-from reflexion_ui.files.grid import MOST_CELLS, Cell, Unreadable, check_size, too_many
-from reflexion_ui.files.number_formats import LONGEST_FORMAT, Formatted
+from reflexion_ui.files import marks
+from reflexion_ui.files.grid import MOST_CELLS, Cell, Unreadable, check_size
+from reflexion_ui.files.reading import room, too_many, unpacks_too_far
 
 YES = ("1", "true")
+LONGEST_FORMAT = 255  # as in Excel
+
+
+class Formatted(NamedTuple):
+    """A number with the code of its format, which has yet to be applied."""
+
+    value: float | datetime.timedelta
+    code: str
 
 
 @dataclass
@@ -38,10 +46,10 @@ class Sheet:
 
 
 class Allowance:
-    """Cells can share one text, and a range can stand for many cells, so each use counts."""
+    """Counts cells and text against the limits. Cells can share one text, and a range can stand for many cells."""
 
     def __init__(self, name: str, content: bytes) -> None:
-        self.name, self._most_text = name, room(content, office.MOST_UNPACKED)
+        self.name, self._most_text = name, room(content)
         self._cells = self._text = 0
 
     def spend(self, text: str) -> None:
@@ -109,7 +117,7 @@ def _read(book: Any, source: Any, allowance: Allowance) -> Sheet:
 
 
 def _value(cell: Any) -> Cell | Formatted:
-    """Dates are written the ISO way, since the order of day and month in Excel's depends on who opens the file."""
+    """The cell's value. Dates are written the ISO way, since Excel's order of day and month depends on the locale."""
     if cell.data_type == "e":
         return Unreadable("a formula has no value")
     match value := cell.value:
@@ -131,7 +139,7 @@ def _value(cell: Any) -> Cell | Formatted:
 
 
 def _marked(cell: Any) -> str:
-    """Of a cell whose parts have fonts of their own."""
+    """The text of a cell whose parts have their own fonts, with marks on what is struck out, raised or lowered."""
     text, wholly = "", _is_struck(cell)
     for (strike, height), runs in itertools.groupby(cell.value, lambda run: _font(cell, run)):
         part = unescape("".join(map(str, runs)))
@@ -145,9 +153,11 @@ def _marked(cell: Any) -> str:
 
 def _is_struck(cell: Any) -> bool:
     runs = cell.value if isinstance(cell.value, CellRichText) else [cell.value]
-    return all(_font(cell, run)[0] for run in runs if str(run).strip()) and bool(str(cell.value).strip())
+    strikes = [_font(cell, run)[0] for run in runs if str(run).strip()]
+    return bool(strikes) and all(strikes)
 
 
 def _font(cell: Any, run: object) -> tuple[bool, str | None]:
+    """Whether a run of text is struck out, and whether it is raised or lowered."""
     font = run.font if isinstance(run, TextBlock) else cell.font
     return bool(font.strike), font.vertAlign
