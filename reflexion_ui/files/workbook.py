@@ -125,8 +125,6 @@ def _hyperlink(formula: str, saved: Cell, rows: Rows) -> Cell:
 
     found = LINK.fullmatch(formula)
     if not found:
-        if shown(saved).startswith(("http://", "https://")):
-            return saved
         return Unreadable("a formula works out its link; put the address itself in the cell", shown(saved))
     address, words = ("".join(map(value, re.findall(PART, one or "", re.IGNORECASE))) for one in found.groups())
     return marks.link(shown(saved) or words or address, address)

@@ -61,7 +61,8 @@ def spoiled(content, dice):
         spans = [found.span() for found in re.finditer(rb'(?<=:) ?"[^"]*"|\w+|\W', content)] or [(0, 0)]
         start, end = dice.choice(spans)
         new = dice.choice([dice.choice(JUNK), dice.choice(JUNK), b"", content[start:end] * 300])
-        content = content[:start] + new + content[end:] * (dice.random() < 0.9)
+        rest = content[end:] if dice.random() < 0.9 else b""
+        content = content[:start] + new + rest
     return content
 
 

@@ -67,5 +67,14 @@ def test_a_link_around_a_heading_and_its_text_keeps_them_apart(passages):
     assert passages("a.html", "<a href=/x200><h2>X200</h2><p>24 months</p></a>") == [("[X200](/x200)", "24 months")]
 
 
+def test_a_table_that_lays_out_a_page_keeps_its_headings(passages):
+    page = f"<table><tr><td>Menu<tr><td><h1>X200</h1>{'It lasts. ' * 60}</table>"
+    assert {place for place, _ in passages("a.html", page)} == {"", "X200"}
+
+
+def test_a_page_is_known_by_its_start_and_its_title_stands_apart(passages):
+    assert passages("saved", "<!DOCTYPE html><title>Prices</title>£45") == [("", "Prices\n\n£45")]
+
+
 def test_hidden_text_is_named(saved):
     assert "“£60”" in read_document(saved("a.html", "<p hidden>£60<p>£45")).notes[0]

@@ -96,6 +96,15 @@ def test_a_wrong_name_is_never_passed_over(read, names):
         read("Q,A\na,b", **names)
 
 
+@pytest.mark.parametrize(
+    "content",
+    ["sep=;\nQ;A\na;b\nc;d", "Q,A\na,b\nq,a\nc,d", '{"Q": "a", "A": "b"}\n{"q": "c", "a ": "d"}'],
+    ids=["Excel's hint", "a repeated header", "keys spelt two ways"],
+)
+def test_only_the_rows_of_a_table_are_taught(read, content):
+    assert read(content) == [("a", "b"), ("c", "d")]
+
+
 def test_prose_is_no_table(read):
     with pytest.raises(InputError, match="no question and answer columns"):
         read("Hello, world\nWe sell bikes.\nWe mend them too.")
