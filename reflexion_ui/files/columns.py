@@ -12,6 +12,7 @@ HEADERS = {
     "question": set("question questions q prompt input query instruction frage pregunta".split()),
     "answer": set("answer answers a response completion output reply antwort réponse respuesta".split()),
 }
+EXPIRES = "expires"
 LONGEST_HEADER = 200
 QUESTION_MARK = re.compile("[?\N{FULLWIDTH QUESTION MARK}\N{ARABIC QUESTION MARK}]")
 
@@ -67,7 +68,7 @@ def _in_order(name: str, grid: Grid, names: Names) -> Layout:
     used = sorted({n for line in grid[at:] for n, cell in enumerate(line.cells[: len(first)]) if cell})
     found, labels = _matches(first, names), _labels(first)
     missing = [given for role, given in names.items() if given and len(found[role]) != 1]
-    if missing or len(used) != 2:
+    if missing or len(used) != 2 or EXPIRES in map(key, first):
         lacks = f"column {one_line(missing[0])!r}" if missing else "question and answer columns"
         offered = [labels[n] for n in used]
         raise UnknownColumns(f"{name} has no {lacks}; it has {_listed(offered)}. Choose two of them.", offered)

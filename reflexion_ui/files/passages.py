@@ -13,7 +13,6 @@ LONGEST_ROW = 2_000
 LONGEST_HEADING = 300
 MOST_LINES = 100_000
 MOST_TOKENS = 600_000  # the parser makes three for each cell of a table
-LONG_LINE_END = re.compile(r"\n(?<=.{40}[\w, ]\n)(?=(\w))")  # a wrapped line's, if a small letter follows
 
 
 class Piece(NamedTuple):
@@ -27,12 +26,21 @@ def of_text(text: str, place: str = "") -> Iterator[Piece]:
 
     # The splitter cuts at line ends, and then at spaces. So a Chinese full stop gains a space, marked by \0, and the
     # end of a wrapped line becomes a space, marked by \1. Both are undone in the chunks.
-    marked = LONG_LINE_END.sub(lambda found: "\1 " if found[1].islower() else "\n", _tidy(text))
-    marked = re.sub(r"。(?=\S)", "。\0 ", marked)
+    marked = re.sub(r"。(?=\S)", "。\0 ", unwrapped(_tidy(text), "\1 "))
     for chunk in map(str, split(marked, PASSAGE, len, memoize=False)):
         restored = re.sub("\1 ?", "\n", re.sub("\0 ?", "", chunk)).strip("\n").rstrip()
         if restored:
             yield Piece(place, restored)
+
+
+def unwrapped(text: str, gap: str = " ") -> str:
+    """Join a long line to the next, where that goes on with its sentence."""
+    return re.sub(r"\n(?<=.{40}[\w, ]\n)(?=(\w))", lambda found: gap if found[1].islower() else "\n", text)
+
+
+def row_of(cells: Sequence[str]) -> str:
+    """A table's row as Markdown writes it, so that an empty cell still shows."""
+    return " ".join(f"| {' | '.join(cells)} |".split())
 
 
 def of_table(header: str, rows: Sequence[str], place: str = "") -> Iterator[Piece]:

@@ -13,7 +13,7 @@ import liteparse
 import pypdf
 
 from reflexion_ui.errors import InputError
-from reflexion_ui.files.passages import Piece, of_table, of_text
+from reflexion_ui.files.passages import Piece, of_table, of_text, row_of, unwrapped
 from reflexion_ui.files.reading import MB, MOST_UNPACKED, unpacks_too_far
 from reflexion_ui.text.strings import clean, normal_form
 
@@ -72,9 +72,9 @@ def passages(content: bytes, texts: Sequence[str]) -> Iterator[Piece]:
     for number, page in enumerate(_with_tables(content, texts), 1):
         for part in page:
             if isinstance(part, str):
-                yield from of_text(_without_ligatures(part), f"p. {number}")
+                yield from of_text(_flowing(part), f"p. {number}")
             else:
-                header, *rows = (_without_ligatures(_row(cells)) for cells in part.rows)
+                header, *rows = (_flowing(row_of(cells)) for cells in part.rows)
                 yield from of_table(header, rows, f"p. {number}")
 
 
@@ -91,13 +91,11 @@ def notes(name: str, texts: Sequence[str]) -> tuple[str, ...]:
     return (f"In {name}, {which} gave no text. A scan needs text recognition (OCR) first.",)
 
 
-def _without_ligatures(text: str) -> str:
-    return re.sub("[\ufb00-\ufb06]", lambda found: unicodedata.normalize("NFKC", found[0]), text)
-
-
-def _row(cells: Sequence[str]) -> str:
-    """A table's row as Markdown writes it, so that an empty cell still shows."""
-    return " ".join(f"| {' | '.join(cells)} |".split())
+def _flowing(text: str) -> str:
+    """The text without what typesetting did to it: ligatures, hyphens, and line ends within a sentence."""
+    text = re.sub("[\ufb00-\ufb06]", lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    text = re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", text)
+    return unwrapped(text.replace(" \n", "\n"))
 
 
 def _with_tables(content: bytes, texts: Sequence[str]) -> list[Page]:

@@ -102,7 +102,7 @@ def _table(name: str, sheets: dict[str, Grid], names: Names) -> Table:
 def _rows(grid: Grid, layout: Layout) -> Iterator[Row]:
     first = grid[layout.first].cells
     header = [columns.key(first[number]) for number in layout.columns] if layout.headed else None
-    last_days = [n for n, cell in enumerate(first) if layout.headed and columns.key(cell) == "expires"]
+    last_days = [n for n, cell in enumerate(first) if layout.headed and columns.key(cell) == columns.EXPIRES]
     for place, cells, _ in grid[layout.first :]:
         pair = [cells[number] if number < len(cells) else "" for number in layout.columns]
         if list(map(columns.key, pair)) == header:  # also further down, in files that were joined

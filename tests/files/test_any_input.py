@@ -26,7 +26,7 @@ pytestmark = pytest.mark.usefixtures("capped")
 
 ROWS = [["Q", "A"], ["When?", 9.5], ["Where, then?", 'At "the" café']]
 ARCHIVE = Path(__file__).parents[1] / "fixtures/format-1/archive.json"
-CASES = Path(cases.__file__).parent
+CASES = Path(__file__).parents[2] / "evals" / "cases"
 SAMPLES = {
     "a.csv": (read_table, lambda: 'Q;A\nWhen?;"At\nnine"\nWhere?;Café'.encode()),
     "a.json": (read_table, lambda: b'{"faq": [{"q": "When?", "a": 9}, {"q": "Where?", "a": [null]}]}'),

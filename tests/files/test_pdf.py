@@ -79,3 +79,11 @@ def test_a_table_without_lines_is_never_jumbled(passages, align):
     found = passages("a.pdf", printed(rows, borders_layout="NONE", width=100, v_align=align))
     words = " ".join(text for _, text in found).replace("|", " ").split()
     assert words == [*" ".join(cell for row in rows for cell in row).split(), "Page", "1"]
+
+
+def test_a_sentence_is_whole_again_where_the_line_ended_inside_it(passages):
+    page = (
+        "Every bicycle that we sell comes with a two-year war-\nranty on the frame, the fork and both of the\nwheels."
+    )
+    [(_, text)] = passages("terms.pdf", printed(page))
+    assert "a two-year warranty on the frame, the fork and both of the wheels." in text

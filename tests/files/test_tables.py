@@ -167,3 +167,8 @@ def test_a_sheet_that_is_left_out_is_named(saved):
     )
     assert (len(table.rows), table.encoding) == (1, "")
     assert "'Old' was left out" in table.notes[0]
+
+
+def test_a_column_of_last_days_is_never_taken_for_the_questions(read):
+    with pytest.raises(InputError, match="has no question and answer columns"):
+        read("Answer,Expires\nAt nine.,2027-03-31\n")

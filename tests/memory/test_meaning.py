@@ -36,7 +36,7 @@ def test_no_case_is_a_training_example():
     asked = CASES["recall"]["off_topic"] + [text for entry in CASES["recall"]["faq"] for text in entry["asked"]]
     cases = [CASES["reach"], CASES["comments"], CASES["questions"], later_comments, asked]
     assert words_of_each_text(cases) & words_of_each_text(EXAMPLES) == set()
-    for table in ("task", "intent", "message", "request", "span", "about"):
+    for table in ("task", "intent", "message", "request", "span", "about", "reply"):
         assert words_of_each_text(CLASSIFIER_CASES[table]) & words_of_each_text(EXAMPLES[table]) == set()
 
 
