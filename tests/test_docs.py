@@ -51,3 +51,10 @@ def test_every_relative_link_leads_somewhere(page):
 def test_every_setting_is_described():
     text = PAGES[ROOT / "docs/settings.md"]
     assert [name for name in Settings.model_fields if f"`--{name.replace('_', '-')}`" not in text] == []
+
+
+def test_each_source_file_that_the_contributors_page_names_exists():
+    root = Path(__file__).parent.parent
+    named = re.findall(r"`([\w/]+\.(?:py|html))`", (root / "docs/contributing.md").read_text(encoding="utf-8"))
+    assert named
+    assert [name for name in named if not ((root / name).exists() or (root / "reflexion_ui" / name).exists())] == []

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from reflexion_ui.agent import reflector
 from reflexion_ui.agent.actors import direct, player, react, team
-from reflexion_ui.agent.evaluators import critic, expected, heuristics, judge, unit_tests
+from reflexion_ui.agent.evaluators import critic, given_checks, heuristics, judge
 from reflexion_ui.agent.retries import Policy
 from reflexion_ui.agent.tools import games, testing
 from reflexion_ui.core.attempts import Attempt
@@ -22,14 +22,13 @@ Part = Callable[[Models, Request, Attempt], Events]
 
 WRITTEN_BY_MODEL = "auto"
 """In place of tests, this has the model write them."""
-CHECKS = (expected.evaluate, unit_tests.evaluate, heuristics.evaluate)
 
 
 @dataclass(frozen=True)
 class Method:
     summary: str
     actor: Part = direct.act
-    evaluators: Sequence[Part] = (*CHECKS, judge.evaluate)
+    evaluators: Sequence[Part] = (heuristics.evaluate, judge.evaluate)
     reflector: Part = reflector.reflect
     policy: Policy = field(default_factory=Policy)
 
@@ -46,7 +45,9 @@ METHODS = {
     "self-refine": Method(
         "Critiques its own draft, then revises it.", reflector=reflector.critique, policy=Policy(revises=True)
     ),
-    "critic": Method("Verifies the answer with tools, then revises it.", evaluators=(*CHECKS, critic.evaluate)),
+    "critic": Method(
+        "Verifies the answer with tools, then revises it.", evaluators=(heuristics.evaluate, critic.evaluate)
+    ),
     "react": Method("Thinks, searches and runs Python, step by step.", actor=react.act),
     "team": Method("Several roles, a vote and a review.", actor=team.act, reflector=reflector.blame),
 }
@@ -59,8 +60,16 @@ def named(name: str) -> Method:
 
 
 def of(turn: Turn) -> Method:
+    """The turn's method, with the checks that the person gave for it."""
     method = named(turn.method)
-    return replace(method, actor=player.act, reflector=reflector.reflect) if turn.checks.game else method
+    if turn.checks.game:
+        return replace(method, actor=player.act, reflector=reflector.reflect)
+    given: list[Part] = []
+    if turn.checks.expected:
+        given.append(given_checks.expected_answer)
+    if turn.checks.tests or turn.checks.tests_by == "model":
+        given.append(given_checks.unit_tests)
+    return replace(method, evaluators=(*given, *method.evaluators))
 
 
 def checks(expected: str | float | None, tests: str | Sequence[str] | None, game: int | None) -> Checks:

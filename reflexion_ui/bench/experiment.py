@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from reflexion_ui.agent import loop, methods
-from reflexion_ui.agent.evaluators import expected
+from reflexion_ui.agent.evaluators import given_checks
 from reflexion_ui.agent.tools import sandbox, testing
 from reflexion_ui.bench import results
 from reflexion_ui.bench.results import BASELINE, Outcome, Plan, Setup
@@ -195,7 +195,7 @@ class Experiment:
             check = attempt.score_from("check")
             return check.passed if check else False
         asking = request.but(turn=request.turn.but(checks=task.checks))
-        events = self._engine.do(USER + task.id, expected.evaluate, asking, attempt)
+        events = self._engine.do(USER + task.id, given_checks.expected_answer, asking, attempt)
         judged = list(self._watched(Run(asking.turn, events)))
         return next((event.score.passed for event in judged if isinstance(event, Scored)), False)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 
-from reflexion_ui.agent.evaluators import agreement, judge, recomputation, unit_tests
+from reflexion_ui.agent.evaluators import agreement, given_checks, judge, recomputation
 from reflexion_ui.agent.tools import sandbox, search, testing
 from reflexion_ui.core.attempts import Attempt, Step
 from reflexion_ui.core.events import Event, Events, Scored, Stepped
@@ -20,7 +20,7 @@ def evaluate(models: Models, request: Request, attempt: Attempt) -> Events:
     if testing.functions(sandbox.code_in(attempt.text)):
         if not checks.tests and checks.tests_by == "person":
             turn = request.turn.but(checks=checks.but(tests_by="model"))
-            yield from unit_tests.evaluate(models, request.but(turn=turn), attempt)
+            yield from given_checks.unit_tests(models, request.but(turn=turn), attempt)
         yield from judge.evaluate(models, request, attempt)
         return
     if request.kind != "calculation":
