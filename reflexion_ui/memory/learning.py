@@ -26,6 +26,8 @@ def learn(editor: LessonEditor, turns: Sequence[Turn]) -> None:
         current = [due.pop(source.id) for source in kept if source.id in due]
         reflected = next((one for one in current if one.reflection), lesson)
         editor.change(lesson.id, reflection=reflected.reflection, role=reflected.role)
+        if not lesson.reach_known and (known := [one for one in current if one.reach_known]):
+            editor.change(lesson.id, reach=known[0].reach, reach_known=True)
         editor.amend(lesson.id, [key for one in current for key in one.amends])
         editor.keep_sources(lesson, kept)
     for lesson in due.values():
@@ -50,7 +52,9 @@ def _taught_by(turn: Turn, attempt: Attempt) -> list[Lesson]:
         return _from_approval(turn, attempt, feedback)
     at = feedback.given_at
     if feedback.better_answer and any(other.approved for other in turn.rewrites(attempt)):
-        return [_lesson(turn, attempt, "person", at, comment=feedback.comment, answer=feedback.better_answer)]
+        edit = _lesson(turn, attempt, "person", at, comment=feedback.comment, answer=feedback.better_answer)
+        # A hand-over has no manner to improve on, so what replaces it is the missing fact.
+        return [edit.but(reach_known=True) if attempt.outcome == "declined" else edit]
     if feedback.correction:
         return [_lesson(turn, attempt, "person", at, comment=point) for point in feedback.points or [feedback.comment]]
     if feedback.better_answer:

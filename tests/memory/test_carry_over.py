@@ -190,11 +190,24 @@ def test_an_edit_of_a_fact_is_no_example_and_a_correction_does_not_amend_an_exam
     "feedback", [{"better_answer": "Send it back within 45 days."}, {"comment": "mention the 45 days"}]
 )
 def test_a_grounded_answer_may_rest_on_an_example_or_a_convention(model, feedback):
+    with ReflexionSystem() as before:
+        before.feedback(before.ask("Explain our refund process").best.id, **feedback)
     system = ReflexionSystem(grounded=True)
-    system.feedback(system.ask("Explain our refund process").best.id, **feedback)
     assert system.lessons()[0].reach in ("example", "kind")
     model.answers("You have 45 days.")
     assert system.ask("Explain our refund process").answer == "You have 45 days."
+
+
+@pytest.mark.parametrize("was_guessed_otherwise", [False, True])
+def test_what_replaces_a_hand_over_is_a_fact_however_open_the_request(model, was_guessed_otherwise):
+    with ReflexionSystem(grounded=True) as system:
+        declined = system.ask("Explain our refund process")
+        assert declined.outcome == "declined"
+        system.feedback(declined.best.id, better_answer="Send it back within 45 days.")
+        if was_guessed_otherwise:
+            with system.memory.editing() as editor:
+                editor.change(system.lessons()[0].id, reach="example", reach_known=False)
+    assert [lesson.reach for lesson in ReflexionSystem().lessons()] == ["question"]
 
 
 def test_an_approved_haiku_is_not_repeated(system, model):
