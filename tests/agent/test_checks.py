@@ -204,3 +204,7 @@ def test_a_correction_is_still_watched_for_when_a_check_has_decided(system, mode
     turn = system.feedback(system.ask(WARRANTY, expected=12).best.id, comment=CORRECTION)
     assert "37" in turn.answer
     assert turn.best.score_from("judge").reason == "Agrees with your correction."
+
+
+def test_a_numbered_loop_is_found_without_a_space_after_its_numbers():
+    assert heuristics.loops("\n".join(f"{number})check the cable" for number in range(1, 12)), False, "What now?")

@@ -3,7 +3,6 @@
 import itertools
 import re
 
-from reflexion_ui.agent.material import LIST_NUMBER
 from reflexion_ui.core.attempts import Attempt
 from reflexion_ui.core.events import Events, Scored
 from reflexion_ui.core.request import Request
@@ -11,6 +10,7 @@ from reflexion_ui.core.scores import Score
 from reflexion_ui.models import Models
 
 WORD = re.compile(r"[^\W\d_]+|\d+")
+LIST_NUMBER = re.compile(r"^[ \t]*\d+[.)]", re.MULTILINE)
 LONGEST_PHRASE = 60  # words
 
 
