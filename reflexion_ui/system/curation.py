@@ -19,7 +19,6 @@ from reflexion_ui.text.strings import clean, required
 
 
 class Marks(TypedDict, total=False):
-    status_override: StatusOverride
     pinned: bool
     verbatim: bool
 

@@ -85,8 +85,8 @@ def lesson_json(lesson: Lesson) -> dict[str, Any]:
         "claim",
         "compared",
         "expiry_edited",
+        "surely_matters",
     }
-    internal |= {"surely_matters"}
     return lesson.model_dump(mode="json", exclude={*internal, *(lesson.model_extra or ())}) | {"text": lesson.text}
 
 

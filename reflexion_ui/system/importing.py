@@ -9,6 +9,7 @@ from reflexion_ui.core.lessons import Lesson, Status
 from reflexion_ui.files.tables import Row
 from reflexion_ui.memory import conflicts
 from reflexion_ui.memory.editor import taught
+from reflexion_ui.memory.status import other_answers
 from reflexion_ui.system.import_history import Import
 from reflexion_ui.system.reflexion_system import ReflexionSystem
 from reflexion_ui.text.strings import question_key
@@ -82,7 +83,7 @@ def _outcomes(
             return "merged", f"into the lesson on “{holder.question}”"
         if holder.status == "superseded":
             return "added", "a later row supersedes it"
-        replaced = [f"it supersedes “{stored[key].text}”" for key in holder.other_answers if key in stored]
+        replaced = [f"it supersedes “{old.text}”" for old in other_answers(holder, stored)]
         doubted = [f"it may conflict with “{stored[key].question}”" for key in holder.conflicts if key in stored]
         return "added", "; ".join([*replaced[-1:], *doubted])
 
@@ -101,7 +102,7 @@ def _unknown(rows: Sequence[Row], stored: Mapping[str, Lesson]) -> tuple[dict[in
 
     def outdates(number: int, old: Lesson) -> bool:
         """A later file wins over an earlier one. It never undoes what the person has since said, edited or deleted."""
-        winners = [stored[key] for key in old.other_answers if key in stored and stored[key].status == "active"]
+        winners = [other for other in other_answers(old, stored) if other.status == "active"]
         latest = [max(winner.sources, key=lambda source: source.at) for winner in winners]
         return old.status == "superseded" and all(
             source.imported and last.get(_words(source.question, source.text), -1) < number for source in latest

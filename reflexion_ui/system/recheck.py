@@ -36,7 +36,7 @@ def check(system: "ReflexionSystem", lesson: Lesson) -> Generator[Checked | None
     """Asks the lesson's question again. Yields None at every chance to stop, and then the result."""
     request = _request(system, lesson.question)
     answer = yield from _answer(system, request)
-    recalled = _without(system, lesson, request) != request
+    recalled = _without(system, lesson, request).lessons != request.lessons
     if lesson.is_fact:
         [holds] = system.engine.do(system.settings.user, dry_run.holding, answer, lesson)
     else:
@@ -66,7 +66,7 @@ def replay(system: "ReflexionSystem", lesson: Lesson) -> Generator[Replayed | No
     for question, related in _questions(system, lesson):
         request = _request(system, question, trying=lesson)
         other_request = _without(system, lesson, request)
-        recalled = other_request != request
+        recalled = other_request.lessons != request.lessons
         without = yield from _answer(system, other_request)
         with_it = (yield from _answer(system, request)) if recalled else without
         yield Replayed(question, related, recalled, without, with_it)

@@ -207,7 +207,7 @@ class ReflexionSystem:
 
     def forget(self, lesson_id: str) -> None:
         """Delete a lesson. The Lessons tab can restore it."""
-        self.curation.mark(lesson_id, status_override="deleted")
+        self.curation.override_status({lesson_id: "deleted"})
 
     def erase(self, *lesson_ids: str) -> None:
         """Erase lessons for good: from the files, and from every chat that taught or recalled them."""

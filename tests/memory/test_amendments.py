@@ -164,7 +164,7 @@ def edit(system, winner):
 
 
 def disable_and_enable(system, winner):
-    system.curation.mark(winner.id, status_override="disabled")
+    system.curation.override_status({winner.id: "disabled"})
     system.curation.affirm(winner.id)
 
 

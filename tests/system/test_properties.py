@@ -196,7 +196,7 @@ class Curator(RuleBasedStateMachine):
             self.system.curation.affirm(self.ids[at])
             self.disabled.remove(at)
         elif at not in self.winner_over:
-            self.system.curation.mark(self.ids[at], status_override="disabled")
+            self.system.curation.override_status({self.ids[at]: "disabled"})
             self.disabled.add(at)
 
     @rule()
